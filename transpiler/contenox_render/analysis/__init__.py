@@ -1,0 +1,1 @@
+"""Reasoning about every call at once: diff, invariants and lint."""

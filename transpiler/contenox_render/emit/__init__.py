@@ -1,0 +1,1 @@
+"""From resolved settings to rules, chains, bytes and files."""

@@ -1,0 +1,1 @@
+"""Decide a call as the runtime does."""

@@ -1,0 +1,1 @@
+"""Where other agent tools say that their secrets live."""

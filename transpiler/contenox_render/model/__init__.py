@@ -1,0 +1,1 @@
+"""Frozen data that knows nothing of files or formats."""

@@ -1,0 +1,1 @@
+"""Inheritance and overlays: pure functions from model to model."""
