@@ -1,0 +1,77 @@
+"""An agent as its Markdown declares it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from attrs import frozen
+
+from contenox_render.model.origin import Origin, Stated
+
+Dialect = Literal["claude-code", "antigravity"]
+Words = Stated[tuple[str, ...]]
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Declaration:
+    """One Markdown file."""
+
+    origin: Origin
+    name: str
+    description: str
+    body: str
+    posture: Stated[str]
+    tools: Words | None = None
+    disallowed_tools: Words | None = None
+    model: Stated[str] | None = None
+    effort: Stated[str] | None = None
+    max_turns: Stated[int] | None = None
+    is_mission: bool = True
+    granted_servers: tuple[str, ...] = ()
+    brought: tuple[str, ...] = ()
+    """The servers that it brings, by name, then the services."""
+    default_branch: Stated[str] | None = None
+
+
+class TreeNode(NamedTuple):
+    """A leaf, or a router over its branches. A single-file agent is a leaf that is its own recovery."""
+
+    declaration: Declaration
+    label: str = ""
+    branches: tuple["TreeNode", ...] = ()
+    recovery: Declaration | None = None
+
+    def leaves(self) -> Iterator["TreeNode"]:
+        if not self.branches:
+            yield self
+        for branch in self.branches:
+            yield from branch.leaves()
+
+
+class DeclaredAgent(NamedTuple):
+    id: str
+    section: str
+    """The name of its table under `[agents]`."""
+    root: TreeNode
+    imported: bool
+    """It lies in another tool's folder, so a refusal is only a warning."""
+    is_tree: bool = False
+    failure: Declaration | None = None
+
+    @property
+    def stem(self) -> str:
+        return self.id.removeprefix("chain-")
+
+    @property
+    def origin(self) -> Origin:
+        return self.root.declaration.origin
+
+    def working_declarations(self) -> list[Declaration]:
+        """Those whose tasks call tools."""
+        pairs = ((leaf.declaration, leaf.recovery) for leaf in self.root.leaves())
+        return list(dict.fromkeys(each for pair in pairs for each in pair if each))
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    path: str

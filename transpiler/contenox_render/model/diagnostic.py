@@ -1,0 +1,95 @@
+"""A diagnostic is data: message, location and help are kept apart."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from attrs import frozen
+
+from contenox_render.model.origin import Origin, Position, Source, Span
+
+Severity = Literal["error", "warning", "note"]
+
+_SILENCER = r"#\s*lint:\s*allow\s+([a-z-]+(?:[\s,]+[a-z-]+)*)"
+_LAYER_ORDER = {"shipped": 0, "home": 1, "workspace": 2}
+
+
+@frozen(repr=False)
+class Diagnostic:
+    severity: Severity
+    code: str
+    message: str
+    origin: Origin | None = None
+    help: str = ""
+    at_key: bool = False
+    span: Span | None = None
+    """An exact place, for a fault that has no key path, such as a syntax error."""
+    quote_line: bool = True
+
+    def position(self) -> Position | None:
+        if self.origin is None:
+            return None
+        return self.origin.source.position(self.span) if self.span else self.origin.position(self.at_key)
+
+
+def error(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+    return Diagnostic("error", code, message, origin, help, at_key)
+
+
+def warning(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+    return Diagnostic("warning", code, message, origin, help, at_key)
+
+
+def note(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+    return Diagnostic("note", code, message, origin, help, at_key)
+
+
+class Invalid(Exception):
+    """Input that cannot be used. `salvaged` is its valid part, so that later checks can still run."""
+
+    def __init__(self, *diagnostics: Diagnostic, salvaged: object = None) -> None:
+        super().__init__(diagnostics[0].message)
+        self.diagnostics = diagnostics
+        self.salvaged = salvaged
+
+
+def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Without repeats, by layer, file and line."""
+
+    def order(diagnostic: Diagnostic) -> tuple[int, str, tuple[int, ...]]:
+        if diagnostic.origin is None:
+            return -1, "", ()
+        source = diagnostic.origin.source
+        return _LAYER_ORDER[source.layer], source.path, diagnostic.position() or ()
+
+    return sorted(dict.fromkeys(diagnostics), key=order)
+
+
+def _silencers(source: Source) -> dict[int, list[str]]:
+    """The codes that `# lint: allow` comments name, by line."""
+    if "lint:" not in source.text:
+        return {}
+    found = ((span, re.search(_SILENCER, source.text[span[0] : span[1]])) for span in source.layout.comments)
+    return {source.position(span).line: re.split(r"[\s,]+", match[1]) for span, match in found if match}
+
+
+def unsilenced(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Drop what a comment on the line, or the line above, allows. Errors cannot be silenced."""
+    placed = [(each, each.origin.source if each.origin else None, each.position()) for each in diagnostics]
+    silencers = {source: _silencers(source) for source in {source for _, source, _ in placed} if source}
+    taken = {(source, position.line, each.code) for each, source, position in placed if position}
+
+    def is_silenced(code: str, source: Source, position: Position | None) -> bool:
+        allowed = silencers[source]
+        if position is None:
+            return any(code in codes for codes in allowed.values())
+        above = position.line - 1
+        # A comment that trails a finding of its own is spent there.
+        reaches_down = code in allowed.get(above, ()) and (source, above, code) not in taken
+        return reaches_down or code in allowed.get(position.line, ())
+
+    return [
+        each
+        for each, source, position in placed
+        if each.severity == "error" or source is None or not is_silenced(each.code, source, position)
+    ]

@@ -1,0 +1,103 @@
+"""Where a value was written. Lines and columns are worked out only when one is shown."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from attrs import frozen
+
+T_co = TypeVar("T_co", covariant=True)
+
+KeyPath = tuple[str | int, ...]
+Span = tuple[int, int]
+Layer = Literal["shipped", "home", "workspace"]
+
+
+class Layout(NamedTuple):
+    """Offsets into a file's text."""
+
+    keys: dict[KeyPath, Span]
+    values: dict[KeyPath, Span]
+    comments: list[Span]
+
+
+class Position(NamedTuple):
+    """Counted from 1, in code points. `width` stops at the end of the line."""
+
+    line: int
+    column: int
+    width: int
+
+
+@frozen(eq=False, repr=False)
+class Source:
+    path: str
+    label: str
+    """A name that is the same on every machine, such as `~/.contenox/agents.toml`."""
+    layer: Layer
+    text: str = ""
+    scan: Callable[[str], Layout] | None = None
+    private: bool = False
+    """The file may hold secrets, so neither its lines nor its values are ever quoted."""
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self.scan(self.text) if self.scan else Layout({}, {}, [])
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self.lines[:-1]), initial=0))
+
+    def position(self, span: Span) -> Position:
+        line = bisect_right(self.line_starts, span[0])
+        column = span[0] - self.line_starts[line - 1]
+        return Position(line, column + 1, max(1, min(span[1] - span[0], len(self.lines[line - 1]) - column)))
+
+
+class Origin(NamedTuple):
+    source: Source
+    path: KeyPath = ()
+
+    def child(self, *steps: str | int) -> "Origin":
+        return Origin(self.source, self.path + steps)
+
+    @property
+    def by_user(self) -> bool:
+        return self.source.layer != "shipped"
+
+    @property
+    def envelope(self) -> str | None:
+        """The envelope that states this value."""
+        return str(self.path[1]) if len(self.path) > 1 and self.path[0] == "envelopes" else None
+
+    def position(self, at_key: bool = False) -> Position | None:
+        """Of the value or its key; for a key that is not written, of the nearest table around it."""
+        keys, values, _ = self.source.layout
+        for length in range(len(self.path), 0, -1):
+            path = self.path[:length]
+            first, second = (keys, values) if at_key or length < len(self.path) else (values, keys)
+            if span := first.get(path) or second.get(path):
+                return self.source.position(span)
+        return None
+
+    def place(self) -> str:
+        """`label:line`, to mention inside a sentence."""
+        position = self.position()
+        return f"{self.source.label}:{position.line}" if position else self.source.label
+
+
+class Stated(NamedTuple, Generic[T_co]):
+    """A value, and where it was written."""
+
+    value: T_co
+    origin: Origin
+
+
+def value_or(stated: Stated[T_co] | None, default: T_co) -> T_co:  # type: ignore[misc]
+    return default if stated is None else stated.value

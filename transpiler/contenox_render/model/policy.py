@@ -1,0 +1,93 @@
+"""A policy as the runtime loads it: a first-match list of rules, and bounds."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from attrs import field, frozen
+
+from contenox_render.model.origin import Origin, Stated
+
+Action = Literal["allow", "approve", "deny"]
+Operator = Literal[
+    "eq",
+    "glob",
+    "host",
+    "command_blacklist",
+    "command_ask_always",
+    "command_prefix_allowlist",
+    "no_command_substitution",
+]
+Tool = tuple[str, str]
+Block = Mapping[str, Stated[Any]]
+
+PERMISSIVENESS: dict[Action, int] = {"deny": 0, "approve": 1, "allow": 2}
+SHELL_OPERATORS = frozenset(
+    {"command_blacklist", "command_ask_always", "command_prefix_allowlist", "no_command_substitution"}
+)
+WILDCARDS = ("", "*")
+WAIT_FOREVER = -1
+MAX_WAIT_SECONDS = 168 * 3600
+
+READ_TOOLS: tuple[Tool, ...] = (
+    *(("local_fs", tool) for tool in ("read_file", "read_file_range", "list_dir")),
+    *(("native-fs-browse", tool) for tool in ("grep", "find_files", "stat_file", "count_stats", "list_dir")),
+)
+WRITE_TOOLS: tuple[Tool, ...] = tuple(("local_fs", tool) for tool in ("write_file", "edit_file", "sed"))
+SHELL_TOOL: Tool = ("local_shell", "local_shell")
+MISSION_START: Tool = ("mission", "mission_start")
+MISSION_TOOLS: tuple[Tool, ...] = tuple(
+    ("mission", tool) for tool in ("mission_report", "mission_plan", "mission_ask_attention", "mission_finish")
+)
+
+
+class Condition(NamedTuple):
+    key: str
+    op: Operator
+    value: str
+
+
+@frozen(repr=False)
+class Rule:
+    tools: str
+    tool: str
+    action: Action
+    when: tuple[Condition, ...] = ()
+    timeout_s: int = 0
+    on_timeout: str = ""
+    origin: Origin | None = field(default=None, eq=False)
+    """The entry that emitted the rule; `None` for the rules that every mission agent gets."""
+    entries: tuple[Stated[str], ...] = field(default=(), eq=False)
+    """For a list that was joined into one value, its entries as written."""
+
+    def covers(self, tools: str, tool: str) -> bool:
+        return (self.tools == tools or self.tools in WILDCARDS) and (self.tool == tool or self.tool in WILDCARDS)
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Policy:
+    rules: tuple[Rule, ...]
+    default_action: Action = "approve"
+    default_origin: Origin | None = None
+    compute: Block | None = None
+    attention: Block | None = None
+    trusted_binaries: Block | None = None
+    header: str = ""
+    reserved: tuple[str, ...] = ()
+
+
+class Call(NamedTuple):
+    tools: str
+    tool: str
+    args: Mapping[str, object]
+
+
+def is_wider(action: Action, than: Action) -> bool:
+    return PERMISSIVENESS[action] > PERMISSIVENESS[than]
+
+
+def policy_file_name(name: str) -> str:
+    return f"hitl-policy-{name}.json"
+
+
+def chain_file_name(name: str) -> str:
+    return f"chain-agent-{name}.json"

@@ -1,0 +1,59 @@
+"""What the classes that mirror a user's file are declared with. The strict reader and the schema both read it."""
+
+from typing import Any, NamedTuple
+
+from attrs import NOTHING, Attribute, field, fields, frozen
+
+from contenox_render.model.origin import Origin
+
+REQUIRED = NOTHING
+
+
+class Between(NamedTuple):
+    """Bounds for an integer, both included."""
+
+    low: int
+    high: int = 2**63 - 1
+
+
+class Matching(NamedTuple):
+    """A pattern that the whole of a string must match, and the same in words."""
+
+    pattern: str
+    meaning: str
+    fix: str = ""
+
+
+class AtMost(NamedTuple):
+    """A bound on the entries of a list or table."""
+
+    entries: int
+
+
+@frozen(eq=False, repr=False, kw_only=True)
+class Table:
+    origin: Origin
+
+
+def key(description: str = "", default: object = None) -> Any:
+    """One key of a table. `None` stands for "not written", so that `0` and `false` count as values."""
+    metadata = {"description": description}
+    if isinstance(default, dict):
+        return field(factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+def keys_of(table: type[Table]) -> "tuple[Attribute[Any], ...]":
+    return tuple(fields(table))[1:]  # The first field is the origin.
+
+
+def stated_keys(table: Table | None) -> dict[str, Any]:
+    """The keys that some file wrote, in the order that the class declares them."""
+    if table is None:
+        return {}
+    values = ((each.name, getattr(table, each.name)) for each in keys_of(type(table)))
+    return {name: value for name, value in values if value is not None and value != {}}
+
+
+def sets_any_key(table: Table | None) -> bool:
+    return bool(stated_keys(table))

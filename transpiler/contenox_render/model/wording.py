@@ -1,0 +1,51 @@
+"""Rules, in the words that `show`, `explain`, `diff` and `lint` all use."""
+
+from collections.abc import Sequence
+
+from contenox_render.model.origin import Origin
+from contenox_render.model.policy import READ_TOOLS, SHELL_TOOL, WILDCARDS, WRITE_TOOLS, Action, Condition, Rule, Tool
+
+PARTICIPLES: dict[Action, str] = {"allow": "allowed", "approve": "asked about", "deny": "denied"}
+
+_AXES: dict[tuple[Tool, ...], str] = {READ_TOOLS: "files.read", WRITE_TOOLS: "files.write", (SHELL_TOOL,): "shell"}
+
+
+def tool_name(tool: Tool) -> str:
+    return ".".join("*" if half in WILDCARDS else half for half in tool)
+
+
+def tools_in_words(tools: Sequence[Tool]) -> str:
+    if tuple(tools) in _AXES:
+        return _AXES[tuple(tools)]
+    toolsets = {toolset for toolset, _ in tools}
+    if len(tools) > 1 and len(toolsets) == 1:
+        return f"{tools[0][0]}: {len(tools)} tools"
+    return ", ".join(map(tool_name, tools))
+
+
+def condition_in_words(condition: Condition) -> str:
+    key, op, value = condition
+    entries = ", ".join(entry.strip() for entry in value.split(","))
+    return {
+        "eq": f"{key} is {value}",
+        "glob": f"{key} {value}",
+        "host": f"{key} is at {entries}",
+        "command_blacklist": f"runs {entries}",
+        "command_ask_always": f"runs {entries}",
+        "command_prefix_allowlist": f"starts with {entries}",
+        "no_command_substitution": "has a substitution such as $(...)",
+    }[op]
+
+
+def conditions_in_words(rule: Rule) -> str:
+    return " and ".join(map(condition_in_words, rule.when))
+
+
+def source_in_words(origin: Origin | None) -> str:
+    """The file and line, and the table that states it."""
+    if origin is None:
+        return "built in"
+    table = origin.envelope or {"policy": "[policy]", "agents": "[agents]"}.get(
+        str(origin.path[0]) if origin.path else ""
+    )
+    return f"{origin.place()} {table}" if table else origin.place()

@@ -1,0 +1,132 @@
+"""The layers of `agents.toml`: found, merged and read into one `Config`."""
+
+import os
+from collections.abc import Sequence
+from functools import cache, reduce
+from typing import NamedTuple, cast
+
+from attrs import evolve
+
+from contenox_render.model.config import Config
+from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
+from contenox_render.model.origin import KeyPath, Layer, Origin, Source, Stated
+from contenox_render.read.disk import MISSING
+from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
+from contenox_render.read.nodes import Node
+from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER, Places, is_inside, shipped_file
+from contenox_render.read.strict import StrictReader
+from contenox_render.read.toml_file import read_toml
+
+SHIPPED_LABEL = "shipped/agents.toml"
+
+
+class Layers(NamedTuple):
+    """Each file's nodes, weakest first."""
+
+    files: list[Node]
+    warnings: list[Diagnostic]
+
+
+def source_in(places: Places, root: str, path: str) -> Source:
+    """Names a file below the workspace or the home directory."""
+    layer: Layer = "workspace" if root == places.workspace else "home"
+    return Source(path, places.label(path), layer)
+
+
+def _passed_over_config(places: Places) -> list[Diagnostic]:
+    """The nearest `agents.toml` is not always the workspace's, and a user who edits it must be told."""
+    root = next((root for root in places.above if places.has(root, CONFIG_NAME)), None)
+    marked_as_workspace = places.has(places.workspace, "workspace.id")
+    if root is None or root == places.workspace or (marked_as_workspace and is_inside(places.workspace, root)):
+        return []
+    path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
+    message = f"this file is not read, because the workspace is {places.workspace}"
+    help = "create an empty file named workspace.id beside it to mark its folder as a workspace"
+    return [warning("other-workspace", Origin(Source(path, path, "workspace")), message, help)]
+
+
+def read_layers(places: Places, defaults: str | None = None) -> Layers:
+    disk = places.disk
+    if defaults is None:
+        wanted = [(Source(shipped_file(CONFIG_NAME), SHIPPED_LABEL, "shipped"), disk.read)]
+    else:
+        wanted = [(Source(defaults, places.label(defaults), "shipped"), disk.read_named)]
+    for root in reversed(places.roots):
+        path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
+        if disk.kind(path) != MISSING:
+            wanted.append((source_in(places, root, path), disk.read))
+
+    layers = Layers([], _passed_over_config(places))
+    faults: list[Diagnostic] = []
+    for source, read in wanted:
+        try:
+            nodes, had_bom = read_toml(source, read)
+        except Invalid as invalid:
+            faults += invalid.diagnostics
+            continue
+        layers.files.append(nodes)
+        if had_bom:
+            message = "the file starts with a byte order mark, and the runtime refuses such a file"
+            found = warning("byte-order-mark", nodes.origin, message, 'save it as "UTF-8", not "UTF-8 with BOM"')
+            layers.warnings.append(evolve(found, span=(0, 1)))
+    if faults:
+        raise Invalid(*faults)
+    return layers
+
+
+def _is_deny_list(path: KeyPath) -> bool:
+    owner = path[:-1]
+    return path[-1] == "always_deny" and (
+        owner == ("policy",) or (owner[:1], len(owner)) == (("envelopes",), 2) or owner[::2] == ("agents", "policy")
+    )
+
+
+def merge(weak: Node, strong: Node) -> Node:
+    """Tables merge and anything else replaces, except that an `always_deny` list keeps every file's rules.
+
+    Its origin is the strongest file's, which is all that the runtime's reading needs to drop the others.
+    """
+    if isinstance(weak.value, dict) and isinstance(strong.value, dict):
+        merged = dict(weak.value)
+        for name, child in strong.value.items():
+            merged[name] = merge(merged[name], child) if name in merged else child
+        return Stated(merged, strong.origin)
+    if isinstance(weak.value, list) and isinstance(strong.value, list) and _is_deny_list(strong.origin.path):
+        return Stated(weak.value + strong.value, strong.origin)
+    return strong
+
+
+@cache
+def _reader() -> StrictReader:
+    reader = StrictReader()
+    teach_envelopes(reader)
+    return reader
+
+
+def _explain_missing_grant(fault: Diagnostic) -> Diagnostic:
+    if fault.code != "missing-key":
+        return fault
+    help = 'add grant = "allow", "approve" or "deny": a table takes it neither from a parent nor from a bare action'
+    return evolve(fault, help=help)
+
+
+def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
+    """The merged files, and their errors. With errors, the config holds only what was valid."""
+    merged = reduce(merge, files)
+    tables = dict(merged.value)
+    if "envelopes" in tables:
+        tables["envelopes"] = trim_envelopes(tables["envelopes"])
+    # Envelopes are checked once merged; any other value must be right even where a stronger file replaces it.
+    alone = [
+        Stated({name: table for name, table in file.value.items() if name != "envelopes"}, file.origin)
+        for file in files[:-1]
+        if file.origin.source.label != SHIPPED_LABEL
+    ]
+    faults: list[Diagnostic] = []
+    for node in (*alone, Stated(tables, merged.origin)):
+        try:
+            config = _reader().read(node, Config)
+        except Invalid as invalid:
+            faults += map(_explain_missing_grant, invalid.diagnostics)
+            config = cast(Config, invalid.salvaged)  # No top-level key is required, so there is always one.
+    return config, faults

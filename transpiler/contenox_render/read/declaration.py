@@ -1,0 +1,216 @@
+"""One declaration's fields, in the Claude Code or the Antigravity format."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from contenox_render.model.config import POSTURES
+from contenox_render.model.declaration import Declaration, Dialect, Words
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
+from contenox_render.model.origin import Stated
+from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.read.frontmatter import Markdown, no_frontmatter
+from contenox_render.read.nodes import kind_of
+from contenox_render.read.servers import brought_names, granted_names
+
+T = TypeVar("T")
+
+MAX_NAME_BYTES = 200
+
+_COMMON_FIELDS = ("name", "description", "tools", "permissionMode", "model")
+_FIELDS: dict[Dialect, tuple[str, ...]] = {
+    "claude-code": (*_COMMON_FIELDS, "disallowedTools", "posture", "effort", "maxTurns", "mcpServers", "remoteTools"),
+    "antigravity": (*_COMMON_FIELDS, "mainAgent", "subagent"),
+}
+_FORMAT_NAMES: dict[Dialect, str] = {"claude-code": "Claude Code", "antigravity": "Antigravity"}
+_TELLTALES: dict[Dialect, tuple[str, ...]] = {
+    "antigravity": ("mainAgent", "commandExecutionPolicy"),
+    "claude-code": ("disallowedTools", "isolation", "skills", "memory", "color", "maxTurns"),
+}
+_COMMON_MODES = {"default": "ask_always", "manual": "ask_always", "acceptEdits": "auto_edit"}
+_MODES: dict[Dialect, dict[str, str]] = {
+    "claude-code": _COMMON_MODES | {"auto": "auto_edit", "plan": "read_only", "dontAsk": "read_only"},
+    "antigravity": _COMMON_MODES | {"readOnly": "read_only"},
+}
+_WHY_NOT_CARRIED = {
+    "color": "it only affects how another tool shows the agent",
+    "hooks": "contenox runs no hooks, so whatever they guard is unguarded",
+    "memory": "contenox keeps no memory for an agent",
+    "isolation": "contenox does not give an agent its own work tree",
+    "background": "contenox decides how a mission runs",
+    "skills": "put skills in .contenox/skills/ and write {{skills}} in the prompt",
+    "commandExecutionPolicy": "the posture's envelope decides which commands run",
+    "default": "only a tree's agent.md with branches has a default",
+}
+_MEANT_AS_TOOLS = ("allowedtools", "allowedtool", "allowtools", "tools", "tool")
+
+
+def detect_dialect(markdown: Markdown) -> Dialect:
+    """For `.agents/agents/`, which both formats use."""
+    if markdown.fields is None:
+        raise no_frontmatter(markdown)
+    signs = {dialect: [key for key in keys if key in markdown.fields] for dialect, keys in _TELLTALES.items()}
+    found = [dialect for dialect, keys in signs.items() if keys]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        first, second = (signs[dialect][0] for dialect in found)
+        message = f"cannot tell the format: {first} is Antigravity's, and {second} is Claude Code's"
+        raise Invalid(error("unknown-format", markdown.origin.child(second), message, "remove one", at_key=True))
+    message = "cannot tell whether this is an Antigravity or a Claude Code declaration"
+    help = "move it to .contenox/agents/, or mark it as Antigravity's by adding:\nmainAgent: false"
+    raise Invalid(error("unknown-format", markdown.origin.child("name"), message, help, at_key=True))
+
+
+class _Fields:
+    """Reads the fields that a format knows. Faults are collected, so that a refusal gives them all."""
+
+    def __init__(self, markdown: Markdown, known: tuple[str, ...], dialect: Dialect) -> None:
+        self.origin, self.dialect = markdown.origin, dialect
+        self.values: dict[str, Any] = {key: value for key, value in (markdown.fields or {}).items() if key in known}
+        self.faults: list[Diagnostic] = []
+        self.remarks: list[Diagnostic] = []
+
+    def refuse(self, code: str, key: str, message: str, help: str) -> None:
+        self.faults.append(error(code, self.origin.child(key), message, help))
+
+    def attempt(self, read: Callable[[Any, Any], tuple[str, ...]], key: str) -> tuple[str, ...]:
+        try:
+            return read(self.values.get(key), self.origin.child(key))
+        except Invalid as invalid:
+            self.faults += invalid.diagnostics
+            return ()
+
+    def required(self, key: str, example: str) -> str:
+        value = self.values.get(key)
+        if isinstance(value, str) and value.strip():
+            return value.strip()
+        if key not in self.values:
+            help = f"add a line to the frontmatter:\n{key}: {example}"
+            self.faults.append(
+                Diagnostic("error", "missing-field", f"{key} is missing", self.origin, help, span=(0, 3))
+            )
+        elif value is None or isinstance(value, str):
+            self.refuse("missing-field", key, f"{key} is blank", f"write:\n{key}: {example}")
+        else:
+            help = f'put it in quotes:\n{key}: "..."'
+            self.refuse("missing-field", key, f"{key} must be text, but YAML reads it as {kind_of(value)}", help)
+        return ""
+
+    def name(self) -> str:
+        name = self.required("name", "my-agent")
+        unsafe = r"[/\\\x00-\x1f\x7f-\x9f]+"
+        if re.search(unsafe, name):
+            help = f"a name becomes part of a file name; write:\nname: {quote(re.sub(unsafe, '-', name).strip('.-'))}"
+            self.refuse("bad-name", "name", f"{quote(name)} holds a path separator or a control character", help)
+        elif len(name.encode()) > MAX_NAME_BYTES:
+            message = f"the name is longer than {MAX_NAME_BYTES} bytes"
+            self.refuse("bad-name", "name", message, "shorten it: it becomes part of a file name")
+        return name
+
+    def optional(self, key: str, kind: type[T]) -> Stated[T] | None:
+        value = self.values.get(key)
+        if isinstance(value, float) and kind is int and math.isfinite(value):
+            value = int(value)
+        if isinstance(value, str):
+            value = value.strip() or None
+        if type(value) is kind:
+            return Stated(value, self.origin.child(key))
+        if value is not None:
+            message = f"{key} is ignored: it must be {kind_of(kind())}, but is {kind_of(value)}"
+            help = {str: "put it in quotes", int: "write digits, without quotes", bool: "write true or false"}[kind]
+            self.remarks.append(warning("ignored-field", self.origin.child(key), message, help))
+        return None
+
+    def words(self, key: str) -> Words | None:
+        value = self.values.get(key)
+        if value is None:
+            return None
+        items = value.split(",") if isinstance(value, str) else value
+        if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+            message = f"{key} must be a list of names, or one comma-separated string"
+            self.refuse("bad-tools", key, message, f"for example:\n{key}: Read, Edit")
+            return None
+        names = (str(item).strip() for item in items if item is not None)
+        return Stated(tuple(name for name in names if name), self.origin.child(key))
+
+    def posture(self) -> Stated[str]:
+        from_mode, written = self.posture_from_mode(), self.values.get("posture")
+        if written is None:
+            return from_mode
+        word = str(written).strip().lower() if isinstance(written, str) else kind_of(written)
+        if word not in POSTURES:
+            help = f"{did_you_mean(word, POSTURES)}write {listing(POSTURES, 'or')}"
+            self.refuse("bad-posture", "posture", f"{quote(word)} is not a posture", help)
+        return Stated(word, self.origin.child("posture"))
+
+    def posture_from_mode(self) -> Stated[str]:
+        mode, modes = self.optional("permissionMode", str), _MODES[self.dialect]
+        if mode is None:
+            return Stated("ask_always", self.origin)
+        decides = self.values.get("posture") is None
+        if mode.value == "bypassPermissions":
+            message = "bypassPermissions is refused: no posture runs everything unasked"
+            self.refuse("bypass", "permissionMode", message, "the closest is:\npermissionMode: acceptEdits")
+        elif mode.value not in modes and decides:
+            message = f"{quote(mode.value)} is not a permission mode, so the agent asks before each write or command"
+            help = f"{did_you_mean(mode.value, modes)}write {listing(modes, 'or')}"
+            self.remarks.append(warning("unknown-mode", mode.origin, message, help))
+        elif mode.value in ("plan", "dontAsk") and decides:
+            message = f"permissionMode {mode.value} has no equal in contenox, and becomes read_only"
+            self.remarks.append(note("not-carried", mode.origin, message))
+        return Stated(modes.get(mode.value, "ask_always"), mode.origin)
+
+
+def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
+    origin = markdown.origin.child(key)
+    gets_all_tools = (markdown.fields or {}).get("tools") is None
+    if gets_all_tools and re.sub(r"[-_ ]", "", key).lower() in _MEANT_AS_TOOLS:
+        message = f"{quote(key)} is not read, so the agent gets every tool"
+        return note("all-tools", origin, message, "rename the key to tools", at_key=True)
+    if key in _WHY_NOT_CARRIED:
+        reason = _WHY_NOT_CARRIED[key]
+    elif any(key in fields for fields in _FIELDS.values()):
+        reason = f"the {_FORMAT_NAMES[dialect]} format does not have it"
+    else:
+        reason = f"contenox has no such field. {did_you_mean(key, _FIELDS[dialect]).capitalize()}".rstrip(". ")
+    return note("not-carried", origin, f"{quote(key)} is not carried: {reason}", at_key=True)
+
+
+def read_declaration(
+    markdown: Markdown, dialect: Dialect, is_router: bool = False
+) -> tuple[Declaration, list[Diagnostic]]:
+    """The declaration, and its warnings and notes. Raises `Invalid` for one that is refused."""
+    if markdown.fields is None:
+        raise no_frontmatter(markdown)
+    known = (*_FIELDS[dialect], "default") if is_router else _FIELDS[dialect]
+    fields = _Fields(markdown, known, dialect)
+    main_agent, subagent = fields.optional("mainAgent", bool), fields.optional("subagent", bool)
+    grants_servers = isinstance(fields.values.get("mcpServers"), list)
+    servers = fields.attempt(granted_names if grants_servers else brought_names, "mcpServers")
+    services = fields.attempt(brought_names, "remoteTools")
+    declaration = Declaration(
+        origin=markdown.origin,
+        name=fields.name(),
+        description=fields.required("description", "What the agent is for"),
+        body=markdown.body,
+        posture=fields.posture(),
+        tools=fields.words("tools"),
+        disallowed_tools=fields.words("disallowedTools"),
+        model=fields.optional("model", str),
+        effort=fields.optional("effort", str),
+        max_turns=fields.optional("maxTurns", int),
+        is_mission=not (main_agent and main_agent.value) or bool(subagent and subagent.value),
+        granted_servers=servers if grants_servers else (),
+        brought=services if grants_servers else servers + services,
+        default_branch=fields.optional("default", str),
+    )
+    if fields.faults:
+        raise Invalid(*fields.faults)
+    remarks = fields.remarks + [_not_carried(markdown, key, dialect) for key in markdown.fields if key not in known]
+    if markdown.fields.get("tools", "") is None:
+        help = 'list the tools; or write tools: [] for none, or tools: "*" if you mean all'
+        origin = markdown.origin.child("tools")
+        remarks.append(note("all-tools", origin, "tools has no value, so the agent gets every tool", help, at_key=True))
+    return declaration, remarks

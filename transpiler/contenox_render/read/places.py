@@ -1,0 +1,70 @@
+"""Finding the workspace, the home directory and the shipped defaults.
+
+An unchanged render imports this module, so it must import next to nothing.
+"""
+
+import os
+
+from contenox_render.read.disk import FILE, Disk
+
+STATE_FOLDER = ".contenox"
+CONFIG_NAME = "agents.toml"
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def shipped_file(name: str) -> str:
+    """A wheel carries `shipped/` inside the package; a checkout keeps it at the top."""
+    top = PACKAGE_FOLDER
+    if not os.path.isdir(os.path.join(top, "shipped")):
+        top = os.path.dirname(os.path.dirname(top))
+    return os.path.join(top, "shipped", name)
+
+
+def home_folder() -> str:
+    return os.path.abspath(os.path.expanduser("~"))
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder itself, then each one above it."""
+    found = [folder]
+    while (parent := os.path.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path.startswith(os.path.join(folder, ""))
+
+
+class Places:
+    """The folders that one run reads. `home` is None when it is left out, or is the workspace itself."""
+
+    def __init__(self, start: str, use_home: bool = True, disk: Disk | None = None) -> None:
+        self.disk = disk or Disk()
+        self.start = self.disk.real(os.path.abspath(start))
+        self.use_home = use_home
+        home = home_folder()
+        real_home = self.disk.real(home)
+        self.above = [folder for folder in ancestors(self.start) if folder != real_home]
+        candidates = ancestors(self.start) if use_home else self.above
+        self.workspace = next((folder for folder in candidates if self.has(folder, "workspace.id")), self.start)
+        self.home = home if use_home and real_home != self.workspace else None
+
+    def has(self, root: str, name: str) -> bool:
+        return self.disk.kind(os.path.join(root, STATE_FOLDER, name)) == FILE
+
+    def state(self, *names: str) -> str:
+        """A path in the workspace's `.contenox/`."""
+        return os.path.join(self.workspace, STATE_FOLDER, *names)
+
+    @property
+    def roots(self) -> list[str]:
+        """Strongest first."""
+        return [self.workspace, self.home] if self.home else [self.workspace]
+
+    def label(self, path: str) -> str:
+        """A name for a path that does not depend on the machine, where there is one."""
+        for root, prefix in zip(self.roots, ("", "~/"), strict=False):
+            if is_inside(path, root):
+                return prefix + path[len(os.path.join(root, "")) :].replace(os.sep, "/")
+        return path

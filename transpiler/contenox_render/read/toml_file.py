@@ -1,0 +1,85 @@
+"""Reading one TOML 1.0 file into nodes."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tomli
+from attrs import evolve
+
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.origin import Origin, Source
+from contenox_render.read.nodes import MAX_DEPTH, Node, to_nodes
+from contenox_render.read.positions import scan_toml
+from contenox_render.read.text_file import BOM, MIB, read_text
+
+MAX_TOML_BYTES = 1 * MIB
+
+# The parser's words, and the usual cause of each.
+_CAUSES = (
+    ("Cannot overwrite", "a key may be set once in a file: remove one of the two"),
+    ("Duplicate inline", "a key may be set once in a table: remove one of the two"),
+    ("Cannot declare", "a table may be opened once in a file: move these keys under its first header"),
+    ("Cannot mutate", "a value written inline is closed: add the key inside its brackets, or use headers for both"),
+    ("Cannot redefine", "this table has a header of its own: move the key there"),
+    ("Unescaped", "write \\\\ for a backslash, or use 'single quotes'"),
+    ("Invalid hex", "write \\\\ for a backslash, or use 'single quotes'"),
+    ("Illegal character '\\n'", "the closing quote is missing"),
+    ("Unclosed array", "put a comma between the entries, and close the list with ]"),
+    ("Unclosed inline", "in TOML 1.0 an inline table stays on one line, with commas between its keys"),
+    ("Expected '='", 'write key = value; a key that holds *, / or a space needs "quotes"'),
+)
+
+
+class TomlFile(NamedTuple):
+    root: Node
+    had_bom: bool
+
+
+def _syntax_help(fault: tomli.TOMLDecodeError) -> str:
+    before, rest = fault.doc[: fault.pos].rstrip(" \t"), fault.doc[fault.pos :]
+    following = rest[:1]
+    if following and following in "\u201c\u201d\u2018\u2019\u201e":
+        return "this is a typographic quote: TOML takes only straight ones, \" or '"
+    if following == "\r":
+        return "save the file with LF or CRLF line ends"
+    if following and following not in "\n\t" and not following.isprintable():
+        return f"there is an invisible character here, U+{ord(following):04X}: remove it, or type a plain space"
+    if following == "}" and before.endswith(","):
+        return "TOML 1.0, which the runtime reads, allows no comma before }"
+    if following in ("\n", "#") and before.endswith((",", "{")):
+        return "TOML 1.0, which the runtime reads, keeps an inline table on one line: use a [table] header instead"
+    if fault.msg == "Invalid value" and re.match(r"(?i:true|false)\b", rest):
+        return "write true and false in lower case"
+    if fault.msg == "Invalid value" and following.strip():
+        return 'text needs quotes, as in key = "value"'
+    if fault.msg.startswith("Expected newline") and before[-1:].isdigit():
+        return 'a number has no unit or separator but _; a duration needs quotes, as in "30m"'
+    if following == "*":
+        return 'a key that holds * needs quotes, as in "github.*"'
+    return next((help for words, help in _CAUSES if fault.msg.startswith(words)), "")
+
+
+def _syntax_error(fault: tomli.TOMLDecodeError, source: Source) -> Diagnostic:
+    origin = Origin(evolve(source, text=fault.doc, scan=None))
+    start = min(fault.pos, len(fault.doc.rstrip("\n")))
+    if source.private:
+        return Diagnostic("error", "syntax", "invalid TOML", origin, span=(start, start))
+    message = f"invalid TOML: {fault.msg[0].lower()}{fault.msg[1:200]}"
+    return Diagnostic("error", "syntax", message, origin, _syntax_help(fault), span=(start, start))
+
+
+def read_toml(source: Source, read: Callable[[str, int], bytes]) -> TomlFile:
+    """`source` names the file; the nodes point at a copy of it that holds the text."""
+    written = read_text(source, read, MAX_TOML_BYTES)
+    text = written.removeprefix(BOM)
+    try:
+        data = tomli.loads(text)
+    except tomli.TOMLDecodeError as fault:
+        raise Invalid(_syntax_error(fault, source)) from None
+    except RecursionError:
+        raise Invalid(error("limit", Origin(source), f"the file is nested more than {MAX_DEPTH} deep")) from None
+    except ValueError:  # Python refuses to convert thousands of digits.
+        raise Invalid(error("limit", Origin(source), "an integer does not fit in 64 bits")) from None
+    source = evolve(source, text=text.replace("\r\n", "\n"), scan=scan_toml)
+    return TomlFile(to_nodes(data, source), written.startswith(BOM))
