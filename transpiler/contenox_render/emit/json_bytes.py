@@ -1,0 +1,59 @@
+"""A policy or a chain as the bytes of its file."""
+
+import orjson
+
+from contenox_render.model.policy import Policy, Rule
+
+POLICY_SCHEMA = "https://contenox.com/schema/hitl-policy-v1.schema.json"
+
+
+def json_bytes(document: object) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+
+def rule_document(rule: Rule) -> dict[str, object]:
+    document: dict[str, object] = {"tools": rule.tools, "tool": rule.tool}
+    if rule.when:
+        document["when"] = [{"key": key, "op": op, "value": value} for key, op, value in rule.when]
+    document["action"] = rule.action
+    if rule.timeout_s:
+        document["timeout_s"] = rule.timeout_s
+    if rule.on_timeout:
+        document["on_timeout"] = rule.on_timeout
+    return document
+
+
+def block_documents(policy: Policy) -> dict[str, dict[str, object]]:
+    blocks = {"compute": policy.compute, "attention": policy.attention, "trusted_binaries": policy.trusted_binaries}
+    return {
+        name: {key: stated.value for key, stated in block.items() if stated.value}
+        for name, block in blocks.items()
+        if block is not None
+    }
+
+
+class PolicySerialiser:
+    """Serialises a rule once, however many policies inherit it."""
+
+    def __init__(self) -> None:
+        # Keyed by identity, which is far cheaper than a rule's hash. Holding the rule keeps its id its own.
+        self._fragments: dict[int, tuple[orjson.Fragment, Rule]] = {}
+
+    def _fragment(self, rule: Rule) -> tuple[orjson.Fragment, Rule]:
+        indented = orjson.dumps(rule_document(rule), option=orjson.OPT_INDENT_2).replace(b"\n", b"\n    ")
+        self._fragments[id(rule)] = entry = orjson.Fragment(indented), rule
+        return entry
+
+    def serialise(self, policy: Policy) -> bytes:
+        known = self._fragments.get
+        notes = {"//": policy.header, "//reserved": policy.reserved}
+        return json_bytes(
+            {
+                "$schema": POLICY_SCHEMA,
+                **{key: text for key, text in notes.items() if text},
+                "version": 1,
+                "default_action": policy.default_action,
+                "rules": [(known(id(rule)) or self._fragment(rule))[0] for rule in policy.rules],
+                **block_documents(policy),
+            }
+        )

@@ -1,0 +1,168 @@
+"""Each declared agent with its settings, tools and posture worked out."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from attrs import evolve
+
+from contenox_render.model.config import POSTURES, AgentSettings, Config, PolicySettings, Reading
+from contenox_render.model.declaration import Declaration, DeclaredAgent, TreeNode
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
+from contenox_render.model.origin import Stated, value_or
+from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.read.discovery import Discovery, refusal
+from contenox_render.resolve.overlay import overlay, stated_rules
+from contenox_render.resolve.tools import Toolbox, ToolNames
+
+_NEEDED_CHAIN_KEYS = ("token_limit", "main_rounds", "recovery_rounds")
+
+
+class Agent(NamedTuple):
+    declared: DeclaredAgent
+    settings: AgentSettings
+    """The root's, with the agent's section merged over them."""
+    posture: Stated[str]
+    toolboxes: Mapping[Declaration, Toolbox]
+    remarks: list[Diagnostic]
+
+    @property
+    def is_mission(self) -> bool:
+        return not self.declared.is_tree and self.declared.root.declaration.is_mission
+
+    @property
+    def max_turns(self) -> Stated[int] | None:
+        return None if self.declared.is_tree else self.declared.root.declaration.max_turns
+
+
+def _settings(config: Config, section: AgentSettings | None, reading: Reading) -> AgentSettings:
+    """Standing rules are the one thing that a section adds to, where it replaces all else."""
+    settings = overlay(config, section) if section else config
+    if settings.policy is None:
+        return settings
+    parts = [each.policy for each in (config, section) if each and each.policy]
+    denies = tuple(rule for part in parts for rule in stated_rules(part.always_deny, reading))
+    allows = tuple(rule for part in parts for rule in stated_rules(part.always_allow, reading))
+    origin = settings.policy.origin
+    policy: PolicySettings = evolve(
+        settings.policy, always_deny=Stated(denies, origin), always_allow=Stated(allows, origin)
+    )
+    return evolve(settings, policy=policy)
+
+
+def _tree_posture(agent: DeclaredAgent, remarks: list[Diagnostic]) -> Stated[str]:
+    by_posture = {leaf.declaration.posture.value: leaf for leaf in reversed(list(agent.root.leaves()))}
+    chosen = next(by_posture[word] for word in ("read_only", "auto_edit", "ask_always") if word in by_posture)
+    posture = chosen.declaration.posture
+    if len(by_posture) > 1:
+        leaves = listing(f"{quote(leaf.label)} is {word}" for word, leaf in sorted(by_posture.items()))
+        message = f"a tree has one policy, so all of {quote(agent.id)} runs as {posture.value}, though {leaves}"
+        help = "give the leaves one posture, or make them separate agents"
+        remarks.append(warning("mixed-postures", posture.origin, message, help))
+    return posture
+
+
+def _nodes(node: TreeNode) -> Iterator[TreeNode]:
+    yield node
+    for branch in node.branches:
+        yield from _nodes(branch)
+
+
+def _tree_remarks(agent: DeclaredAgent) -> Iterator[Diagnostic]:
+    if agent.section != agent.id:
+        message = f"this tree's id is {quote(agent.id)}, but its section in agents.toml goes by its folder"
+        help = f"its settings belong under [agents.{quote(agent.section)}]"
+        yield warning("tree-section", agent.origin.child("name"), message, help)
+    for node in _nodes(agent.root):
+        for each in filter(None, (node.declaration, node.recovery)):
+            if each.max_turns:
+                yield note("not-carried", each.max_turns.origin, "maxTurns is not carried: a tree has no turn limit")
+            if "{{skills}}" in each.body:
+                yield note("not-carried", each.origin, "{{skills}} is expanded only in a single-file agent")
+            if each.posture.origin.path and (node.branches or each is node.recovery):
+                message = "this posture is not carried: a tree takes its posture from its leaves' agent.md"
+                yield note("not-carried", each.posture.origin, message)
+            for words in filter(None, (each.tools, each.disallowed_tools)) if node.branches else ():
+                if words.value:
+                    message = f"{words.origin.path[0]} is not carried: a branch does not inherit it from its router"
+                    yield note("not-carried", words.origin, message)
+
+
+def _model_remark(declaration: Declaration, settings: AgentSettings, config: Config) -> Iterator[Diagnostic]:
+    model = declaration.model
+    if model is None or model.value == "inherit":
+        return
+    if not (settings.routing and value_or(settings.routing.pin_model, False)):
+        help = "to use it, set pin_model = true under [routing]"
+        yield note("not-carried", model.origin, f"model {quote(model.value)} is not used: the session's is", help)
+    elif model.value not in config.models:
+        help = f'{did_you_mean(model.value, config.models)}add {quote(model.value)} = "provider:model" under [models]'
+        yield note("not-carried", model.origin, f"model {quote(model.value)} is not used: it is not in [models]", help)
+
+
+def _resolve(
+    declared: DeclaredAgent, remarks: list[Diagnostic], settings: AgentSettings, config: Config, names: ToolNames
+) -> Agent:
+    toolboxes = {each: names.toolbox(each, declared.id, remarks) for each in declared.working_declarations()}
+    for each in toolboxes:
+        remarks += _model_remark(each, settings, config)
+    if declared.is_tree:
+        remarks += _tree_remarks(declared)
+    if declared.stem in config.envelopes:
+        message = f"agent {quote(declared.id)} runs under the envelope {quote(declared.stem)}, which owns its file name"
+        help = "its posture and [policy] do not apply; rename one of the two if that is not meant"
+        remarks.append(note("envelope-owns-name", declared.origin.child("name"), message, help))
+    posture = _tree_posture(declared, remarks) if declared.is_tree else declared.root.declaration.posture
+    return Agent(declared, settings, posture, toolboxes, remarks)
+
+
+def _name_clash(declared: DeclaredAgent, taken: dict[str, str]) -> Iterator[Diagnostic]:
+    other = taken.setdefault(declared.stem.casefold(), declared.stem)
+    if other != declared.stem:
+        message = (
+            f"{quote(declared.stem)} and {quote(other)} differ only in case: on macOS and Windows they are one file"
+        )
+        yield warning("name-clash", declared.origin.child("name"), message, "rename one of them")
+
+
+def resolve_agents(found: Discovery, config: Config, reading: Reading) -> tuple[dict[str, Agent], list[Diagnostic]]:
+    """Agents by file stem, and what there is to say of the sources that yield none."""
+    agents: dict[str, Agent] = {}
+    passed_over = list(found.diagnostics)
+    names, root_settings = ToolNames(config.tools, reading), _settings(config, None, reading)
+    taken = {name: name for name in config.envelopes}
+    for declared, remarks in found.agents:
+        if first := agents.get(declared.stem):
+            message = f"{declared.origin.source.label} is skipped: {first.declared.origin.source.label} has its id"
+            help = f"only the first {quote(declared.stem)} is used; rename one to keep both"
+            passed_over.append(warning("duplicate-id", declared.origin.child("name"), message, help))
+            continue
+        section = config.agents.get(declared.section)
+        settings = _settings(config, section, reading) if section else root_settings
+        try:
+            agent = agents[declared.stem] = _resolve(declared, list(remarks), settings, config, names)
+        except Invalid as invalid:
+            passed_over += refusal(invalid.diagnostics, declared.imported)
+        else:
+            agent.remarks.extend(_name_clash(declared, taken))
+    return dict(sorted(agents.items())), passed_over
+
+
+def sections_for_no_agent(config: Config, found: Discovery) -> Iterator[Diagnostic]:
+    sections = {declared.section for declared, _ in found.agents}
+    for name, section in config.agents.items():
+        if name not in sections:
+            scoped = [each for each in (f"claude-code-{name}", f"antigravity-{name}") if each in sections]
+            guess = f"did you mean {quote(scoped[0])}? " if scoped else did_you_mean(name, sections)
+            message = f"there is no agent {quote(name)}, so this section has no effect"
+            yield note("no-effect", section.origin, message, f"{guess}a section goes by the agent's id", at_key=True)
+
+
+def missing_defaults(config: Config) -> Iterator[Diagnostic]:
+    """What agents need, and only a replacement for the shipped defaults can lack."""
+    for key in _NEEDED_CHAIN_KEYS:
+        if config.chain is None or getattr(config.chain, key) is None:
+            yield error("missing-key", None, f"agents need chain.{key}, and no file sets it", "set it in the defaults")
+    for posture in POSTURES:
+        if posture not in config.envelopes and not (config.policy and posture in config.policy.postures):
+            help = f"add [envelopes.{posture}] or [policy.postures.{posture}] to the defaults"
+            yield error("missing-key", None, f"agents need the posture {posture}, and no file defines it", help)

@@ -1,0 +1,85 @@
+"""`extends`: each envelope with all that it inherits."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from contenox_render.model.config import Config, Reading
+from contenox_render.model.diagnostic import Diagnostic, error
+from contenox_render.model.envelope import Envelope, StandingRule
+from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.resolve.overlay import overlay, stated_rules, without_duplicates
+
+MAX_CHAIN = 8
+
+
+class Resolved(NamedTuple):
+    envelope: Envelope
+    """Every grant and block that applies. Its own standing lists are superseded by the two below."""
+    lineage: tuple[str, ...] = ()
+    """Its name, then each ancestor's."""
+    always_deny: tuple[StandingRule, ...] = ()
+    always_allow: tuple[StandingRule, ...] = ()
+
+
+def _lineage_fault(name: str, envelopes: Mapping[str, Envelope]) -> Diagnostic | None:
+    """Only for the envelope that is at fault, not for each of its descendants."""
+    extends = envelopes[name].extends
+    if extends is None:
+        return None
+    if extends.value not in envelopes:
+        others = [other for other in envelopes if other != name]
+        help = f"{did_you_mean(extends.value, others)}the envelopes are {listing(sorted(others), most=12)}"
+        message = f"{quote(name)} extends {quote(extends.value)}, which is not an envelope"
+        return error("extends", extends.origin, message, help)
+    chain = [name]
+    while (parent := envelopes[chain[-1]].extends) and parent.value in envelopes and len(chain) <= MAX_CHAIN:
+        if parent.value in chain:
+            by_user = [each for each in chain if (link := envelopes[each].extends) and link.origin.by_user]
+            if parent.value != name or name != min(by_user or chain):
+                return None
+            message = f"extends goes round in a circle: {' -> '.join([*chain, name])}"
+            return error("extends", extends.origin, message, "remove one of these links")
+        chain.append(parent.value)
+    if len(chain) <= MAX_CHAIN:
+        return None
+    message = f"{quote(name)} has a chain of more than {MAX_CHAIN} envelopes: {' -> '.join(chain)}"
+    return error("extends", extends.origin, message, "extend an envelope nearer to the root")
+
+
+def lineage_faults(config: Config, written: Collection[str] = ()) -> list[Diagnostic]:
+    """`written` names every envelope in the files, so that one that failed to load is not also called missing."""
+    envelopes = {name: Envelope(origin=config.origin) for name in written if name not in config.envelopes}
+    envelopes |= config.envelopes
+    return [fault for name in envelopes if (fault := _lineage_fault(name, envelopes))]
+
+
+def inherit(parent: Resolved | None, name: str, own: Envelope, reading: Reading) -> Resolved:
+    base = parent or Resolved(own)
+    denies, allows = stated_rules(own.always_deny, reading), stated_rules(own.always_allow, reading)
+    return Resolved(
+        overlay(parent.envelope, own) if parent else own,
+        (name, *base.lineage),
+        without_duplicates(base.always_deny, denies) if denies else base.always_deny,
+        without_duplicates(base.always_allow, allows) if allows else base.always_allow,
+    )
+
+
+def resolve_envelopes(config: Config, reading: Reading) -> dict[str, Resolved]:
+    """For a config without `lineage_faults`, sorted by name. A shared parent is resolved once."""
+    done: dict[str, Resolved] = {}
+
+    def resolve(name: str) -> Resolved:
+        if name not in done:
+            own = config.envelopes[name]
+            done[name] = inherit(resolve(own.extends.value) if own.extends else None, name, own, reading)
+        return done[name]
+
+    return {name: resolve(name) for name in sorted(config.envelopes)}
+
+
+def with_root_denies(resolved: Resolved, config: Config, reading: Reading) -> Resolved:
+    """`[[policy.always_deny]]` leads an envelope's own policy, except in the runtime's reading."""
+    if reading == "runtime" or config.policy is None:
+        return resolved
+    denies = without_duplicates(stated_rules(config.policy.always_deny, reading), resolved.always_deny)
+    return resolved._replace(always_deny=denies)

@@ -1,0 +1,106 @@
+"""From the tool names in a declaration to toolsets, with the fix for each name that is dropped."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from contenox_render.model.config import Reading
+from contenox_render.model.declaration import Declaration, Words
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note
+from contenox_render.model.text import listing, nearest, quote, toml_key
+
+_EQUIVALENTS = {
+    "Grep": "native-fs-browse.grep",
+    "grep_search": "native-fs-browse.grep",
+    "Glob": "native-fs-browse.find_files",
+    "find_by_name": "native-fs-browse.find_files",
+    "LS": "local_fs.list_dir",
+    "list_dir": "local_fs.list_dir",
+    "MultiEdit": "local_fs.edit_file",
+    "NotebookEdit": "local_fs.edit_file",
+    "NotebookRead": "local_fs.read_file",
+    "write_to_file": "local_fs.write_file",
+    "WebFetch": "webtools.*",
+}
+_BUILT_IN_TOOLSETS = ("local_fs", "local_shell", "webtools", "mission")
+
+
+class Toolbox(NamedTuple):
+    """What one declaration's tasks are handed."""
+
+    toolsets: tuple[str, ...]
+    hidden: tuple[str, ...]
+    configured: tuple[str, ...] | None
+    """The toolsets whose `tools_policies` go along; None for all."""
+
+
+def _fix(name: str, table: Mapping[str, str]) -> str:
+    if mcp := re.fullmatch(r"mcp__(.+?)(?:__(.+))?", name):
+        return f"write {quote(mcp[1] + '.' + (mcp[2] or '*'))}"
+    if "(" in name or ")" in name:
+        tool = name.partition("(")[0] if "(" in name else "Bash"
+        return f"write {quote(tool)}, and put the limit in the posture's envelope (prefix_allowlist, deny_paths)"
+    if name in _BUILT_IN_TOOLSETS:
+        return f"write {quote(name + '.*')}"
+    parts = re.split(r"[\s;|]+", name)
+    if len(parts) > 1 and any(part in table for part in parts):
+        return f"separate names with commas: {quote(', '.join(parts))}"
+    guess = None if name in _EQUIVALENTS else nearest(name, table)
+    if guess and abs(len(guess) - len(name)) <= 1:
+        return f"write {quote(guess)}"
+    return f'add {toml_key(name)} = "{_EQUIVALENTS.get(name, "toolset.tool")}" under [tools] in agents.toml'
+
+
+class ToolNames:
+    """Resolves names through `[tools]`."""
+
+    def __init__(self, table: Mapping[str, str], reading: Reading) -> None:
+        self.table, self.reading = table, reading
+        self.fixes: dict[str, str] = {}
+
+    def fix(self, name: str) -> str:
+        if name not in self.fixes:
+            self.fixes[name] = _fix(name, self.table)
+        return self.fixes[name]
+
+    def resolve(self, name: str) -> str | None:
+        if name in self.table:
+            return self.table[name]
+        is_exclusion = name.startswith("!") and name != "!" and self.reading == "default"
+        return name if is_exclusion or name == "*" or "." in name or name.startswith(("native-", "decl-")) else None
+
+    def resolve_all(self, names: Words, remarks: list[Diagnostic]) -> tuple[str, ...]:
+        resolved = {name: self.resolve(name) for name in names.value}
+        outcome = "is dropped" if names.origin.path == ("tools",) else "is not hidden"
+        for name, tool in resolved.items():
+            excluded = self.table.get(name[1:]) if name.startswith("!") else None
+            if excluded:
+                message = f"{quote(name)} excludes nothing: ! takes a toolset"
+                help = f"write {quote('!' + excluded.partition('.')[0])}, or use disallowedTools"
+            # A scoped name with a dot in its pattern passes through, though no toolset has such a name.
+            elif (tool is None and not name.startswith("!")) or (tool == name and "(" in name):
+                message, help = f"{quote(name)} {outcome}: it names no contenox tool", self.fix(name)
+            else:
+                continue
+            remarks.append(note("tool-dropped", names.origin, message, help, at_key=True))
+        return tuple(dict.fromkeys(tool for tool in resolved.values() if tool))
+
+    def toolbox(self, declaration: Declaration, agent_id: str, remarks: list[Diagnostic]) -> Toolbox:
+        """Raises `Invalid` when tools are named and none resolves."""
+        names, disallowed = declaration.tools, declaration.disallowed_tools
+        hidden = self.resolve_all(disallowed, remarks) if disallowed else ()
+        brought = tuple(f"decl-{_slug(agent_id)}-{_slug(name)}" for name in declaration.brought)
+        if names is None:
+            return Toolbox(tuple(dict.fromkeys(("*", *brought))), hidden, None)
+        named = tuple(tool.partition(".")[0] for tool in self.resolve_all(names, remarks))
+        if names.value and not named:
+            message = f"none of its tools is known: {listing(map(quote, names.value), most=6)}"
+            help = "\n".join(f"{quote(name)}: {self.fix(name)}" for name in names.value[:3])
+            raise Invalid(error("no-tools", names.origin, message, help))
+        mission = ("mission",) if declaration.is_mission else ()
+        toolsets = tuple(dict.fromkeys((*named, *mission, *declaration.granted_servers, *brought)))
+        return Toolbox(toolsets, hidden, None if "*" in named else named)
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9_-]", "-", name.lower())
