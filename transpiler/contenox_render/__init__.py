@@ -1,1 +1,19 @@
+"""Compile `agents.toml` and Markdown agents into contenox policies.
+
+The names in `__all__` are the whole public API. They load on first use, as the command starts here too.
+"""
+
 __version__ = "0.1.0"
+__all__ = ["Diagnostic", "InvalidInput", "Workspace", "load"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contenox_render._api import Diagnostic, InvalidInput, Workspace, load
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from contenox_render import _api
+
+        return getattr(_api, name)

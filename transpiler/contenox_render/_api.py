@@ -1,0 +1,99 @@
+"""The public API. It never prints, exits or writes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from attrs import frozen
+
+from contenox_render.emit.build import Build, read_inputs
+from contenox_render.model import diagnostic as internal
+from contenox_render.model.text import quote
+from contenox_render.read.places import Places
+
+
+@frozen(kw_only=True)
+class Diagnostic:
+    """An error, a warning or a note. `file` is absolute; `line` and `column` count from 1."""
+
+    severity: Literal["error", "warning", "note"]
+    code: str
+    message: str
+    help: str
+    file: str | None
+    line: int | None
+    column: int | None
+
+    def __str__(self) -> str:
+        place = "".join(f"{part}:" for part in (self.file, self.line, self.column) if part)
+        return f"{place} {self.severity}: {self.message}".lstrip()
+
+
+class InvalidInput(Exception):
+    """The input cannot be used. `diagnostics` holds every error that was found."""
+
+    def __init__(self, diagnostics: tuple[Diagnostic, ...]) -> None:
+        super().__init__(diagnostics)
+        self.diagnostics = diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.diagnostics))
+
+
+def _published(diagnostics: Iterable[internal.Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(
+        Diagnostic(
+            severity=each.severity,
+            code=each.code,
+            message=each.message,
+            help=each.help,
+            file=each.origin.source.path if each.origin else None,
+            line=position.line if (position := each.position()) else None,
+            column=position.column if position else None,
+        )
+        for each in diagnostics
+    )
+
+
+@contextmanager
+def _public_errors() -> Iterator[None]:
+    try:
+        yield
+    except internal.Invalid as invalid:
+        raise InvalidInput(_published(internal.in_reading_order(invalid.diagnostics))) from None
+    except OSError as fault:
+        found = internal.error("unreadable", None, f"cannot read {quote(str(fault.filename))}: {fault.strerror}")
+        raise InvalidInput(_published([found])) from None
+
+
+class Workspace:
+    """A valid configuration, compiled. Get one from `load`."""
+
+    def __init__(self, _build: Build) -> None:
+        self._build = _build
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Warnings and notes, and an error for each declaration in `.contenox/agents/` that was refused."""
+        return _published(self._build.diagnostics)
+
+    def files(self) -> dict[str, bytes]:
+        """What a render writes, by file name, sorted."""
+        return {name: self._build.content(name) for name in self._build.file_names}
+
+
+def load(
+    start: str | os.PathLike[str] = ".",
+    *,
+    home: bool = True,
+    defaults: str | os.PathLike[str] | None = None,
+    as_runtime: bool = False,
+) -> Workspace:
+    """Read the workspace that `start` lies in. Raises `InvalidInput`."""
+    with _public_errors():
+        if not os.path.isdir(start):
+            raise internal.Invalid(internal.error("usage", None, f"{quote(os.fspath(start))} is not a folder"))
+        places = Places(os.fspath(start), use_home=home)
+        inputs = read_inputs(places, None if defaults is None else os.path.abspath(defaults))
+        return Workspace(Build(inputs, "runtime" if as_runtime else "default"))
