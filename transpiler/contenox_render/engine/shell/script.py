@@ -1,0 +1,64 @@
+"""What the operators need to know about one piece of shell text."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class UnparsableError(Exception):
+    """The runtime's parser refuses the text in this dialect."""
+
+
+class Word(NamedTuple):
+    text: str | None
+    """Without quotes and backslashes; None when the word holds an expansion."""
+    literal: bool = False
+    """No shell could read it as anything but `text`."""
+    variable: str | None = None
+    """NAME, when the whole word is `$NAME` or `${NAME}`, quoted or not."""
+
+
+@dataclass(slots=True, eq=False)
+class Command:
+    """A simple command. It has at least one word."""
+
+    words: tuple[Word, ...]
+    piped_from: "Command | None" = None
+    """The last simple command of the previous stage of its pipeline."""
+    piped_from_group: bool = False
+    """That stage is a compound command."""
+
+    @property
+    def program(self) -> str | None:
+        """The base name of the first word, when that is known."""
+        name = self.words[0].text
+        return base_name(name) if name else None
+
+
+class Assignment(NamedTuple):
+    value: str | None
+    standalone: bool
+    """It is a statement of its own, not the environment of a command."""
+    commands_before: int
+
+
+@dataclass(slots=True)
+class Script:
+    commands: list[Command] = field(default_factory=list)
+    assignments: dict[str, list[Assignment]] = field(default_factory=dict)
+    substitutes: bool = False
+    parsed: bool = True
+    obstacle: str | None = None
+    """The first thing that keeps it from being one chain of simple commands, such as "a redirect"."""
+    doubt: str | None = None
+    """Why the runtime may read it otherwise. Every other field is then a guess."""
+
+    def note_obstacle(self, obstacle: str) -> None:
+        self.obstacle = self.obstacle or obstacle
+
+    def note_doubt(self, construct: str) -> None:
+        self.doubt = self.doubt or f"the line has {construct}"
+
+
+def base_name(path: str) -> str:
+    """Go's path.Base, for a path that is not empty."""
+    return path.rstrip("/").rpartition("/")[2] or "/"
