@@ -24,6 +24,7 @@ from contenox_render.engine.shell.parse import MAX_LINE_BYTES, parse
         # As POSIX sh, where these are ordinary words.
         ("time a; export B; [[ c ]]; $'d'", [["time", "a"], ["export", "B"], ["[[", "c", "]]"], ["$d"]]),
         ("((a))", [["a"]]),
+        ("f(\r) { a; }", [["a"]]),
         # As bash, once any part is not POSIX.
         ("time a <(b); export C=1; [[ -f d ]]", [["b"], ["a", None]]),
         ("a &>log b |& c <<<d", [["a", "b"], ["c"]]),
