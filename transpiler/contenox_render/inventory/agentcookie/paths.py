@@ -1,0 +1,58 @@
+"""Where agentcookie keeps things, and which paths a manifest declares. Paths are only text here."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from contenox_render.inventory.agentcookie.values import source_path, target_path
+from contenox_render.model.diagnostic import Invalid
+from contenox_render.model.origin import Origin
+from contenox_render.read.nodes import Node
+
+STATE_FOLDER = ".agentcookie"
+
+SecretPaths = dict[str, Origin]
+"""Each resolved path, and where it is first declared."""
+
+
+def tidy(path: str) -> str:
+    tidied = os.path.normpath(path)
+    return tidied[1:] if tidied.startswith("//") else tidied  # POSIX lets normpath keep two leading slashes.
+
+
+def bus_root(home: str) -> str:
+    return os.path.join(home, STATE_FOLDER, "secrets")
+
+
+def resolve_source(written: str, home: str | None) -> str:
+    """Only `~` and `~/...` change. With no home, they keep their `~`."""
+    return tidy(f"{home or '~'}/{written[2:]}") if written == "~" or written.startswith("~/") else written
+
+
+def resolve_target(written: str, home: str | None) -> str:
+    return resolve_source(f"~/{STATE_FOLDER}/{written}", home)
+
+
+def _children(node: Node, *names: str) -> Iterator[Node]:
+    """What lies at a key path, taking a table and a list of tables alike, as one bracket too few is a typo."""
+    if not names:
+        yield node
+        return
+    for table in node.value if isinstance(node.value, list) else [node]:
+        if isinstance(table.value, dict) and names[0] in table.value:
+            yield from _children(table.value[names[0]], *names[1:])
+
+
+def declared_paths(root: Node, home: str | None) -> SecretPaths:
+    """Each path that passes its own rule, whatever else is wrong with the manifest."""
+    found: SecretPaths = {}
+    for names, check, resolve in (
+        (("secrets", "file", "path"), source_path, resolve_source),
+        (("files", "source"), source_path, resolve_source),
+        (("files", "target"), target_path, resolve_target),
+    ):
+        for node in _children(root, *names):
+            with suppress(Invalid):
+                if written := check(node):
+                    found.setdefault(resolve(written, home), node.origin)
+    return found

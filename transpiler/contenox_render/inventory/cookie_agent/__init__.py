@@ -1,0 +1,1 @@
+"""cookie-agent's layered `config.toml`: checked, merged and shown without its secrets."""
