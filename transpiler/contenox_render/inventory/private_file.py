@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,6 +19,14 @@ from contenox_render.read.positions import scan_json, scan_toml
 from contenox_render.read.text_file import BOM, MIB, read_text
 
 MAX_FILE_BYTES = 1 * MIB
+
+# What stands at a syntax error, and how to say so without quoting it.
+_CAUSES = (
+    (r"\r", "a line ends in CR alone, not LF or CRLF"),
+    (r"```", "a Markdown fence was pasted in"),
+    (r"[\u2018-\u201e]", "a typographic quote stands for a straight one"),
+    (r"[\u00a0\u2000-\u200f\u202f\u3000\ufeff]", "a special space or an invisible character"),
+)
 
 Read = Callable[[str, int], bytes]
 
@@ -55,6 +64,13 @@ def _layout(scan: Callable[[str], Layout], text: str) -> Layout:
     return Layout({}, {}, [])
 
 
+def _syntax_error(source: Source, offset: int, language: str) -> Diagnostic:
+    """Not in the parser's words, which can quote the text."""
+    cause = next((f" ({words})" for pattern, words in _CAUSES if re.match(pattern, source.text[offset:])), "")
+    start = min(offset, len(source.text.rstrip("\n")))
+    return Diagnostic("error", "syntax", f"invalid {language}{cause}", Origin(source), span=(start, start))
+
+
 def _parse(
     source: Source, read: Read, language: str, loads: Callable[[str], Any], scan: Callable[[str], Layout]
 ) -> Parsed:
@@ -62,10 +78,7 @@ def _parse(
     try:
         data = loads(text)
     except (tomli.TOMLDecodeError, json.JSONDecodeError) as fault:
-        # The parser's own message can quote the text.
-        start = min(fault.pos, len(fault.doc.rstrip("\n")))
-        origin = Origin(evolve(source, text=fault.doc))
-        raise Invalid(Diagnostic("error", "syntax", f"invalid {language}", origin, span=(start, start))) from None
+        raise Invalid(_syntax_error(evolve(source, text=fault.doc), fault.pos, language)) from None
     except RecursionError:
         raise Invalid(error("limit", Origin(source), "the file is nested too deep")) from None
     except ValueError:
