@@ -4,11 +4,11 @@ The names in `__all__` are the whole public API. They load on first use, as the 
 """
 
 __version__ = "0.1.0"
-__all__ = ["Diagnostic", "InvalidInput", "Workspace", "load"]
+__all__ = ["Decision", "Diagnostic", "InvalidInput", "Policy", "Workspace", "load", "load_policy"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contenox_render._api import Diagnostic, InvalidInput, Workspace, load
+    from contenox_render._api import Decision, Diagnostic, InvalidInput, Policy, Workspace, load, load_policy
 else:
 
     def __getattr__(name: str) -> object:

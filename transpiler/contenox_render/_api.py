@@ -1,16 +1,21 @@
 """The public API. It never prints, exits or writes."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
 from attrs import frozen
 
 from contenox_render.emit.build import Build, read_inputs
+from contenox_render.engine.evaluator import Evaluator
 from contenox_render.model import diagnostic as internal
+from contenox_render.model.origin import Source
+from contenox_render.model.policy import Call
 from contenox_render.model.text import quote
+from contenox_render.read.disk import Disk
 from contenox_render.read.places import Places
+from contenox_render.read.policy_file import read_policy
 
 
 @frozen(kw_only=True)
@@ -67,6 +72,27 @@ def _public_errors() -> Iterator[None]:
         raise InvalidInput(_published([found])) from None
 
 
+@frozen(kw_only=True)
+class Decision:
+    """`rule` is the deciding rule's index, or None for the default action. Unless `certain`, it is a best guess."""
+
+    action: Literal["allow", "approve", "deny"]
+    rule: int | None
+    certain: bool
+
+
+class Policy:
+    """Decides calls as the runtime does. Get one from `Workspace.policy` or `load_policy`."""
+
+    def __init__(self, _evaluator: Evaluator) -> None:
+        self._evaluator = _evaluator
+
+    def decide(self, tools: str, tool: str, args: Mapping[str, object] | None = None) -> Decision:
+        """Nothing is executed."""
+        action, rule, certain = self._evaluator.decide(Call(tools, tool, args or {}))
+        return Decision(action=action, rule=rule, certain=certain)
+
+
 class Workspace:
     """A valid configuration, compiled. Get one from `load`."""
 
@@ -81,6 +107,11 @@ class Workspace:
     def files(self) -> dict[str, bytes]:
         """What a render writes, by file name, sorted."""
         return {name: self._build.content(name) for name in self._build.file_names}
+
+    def policy(self, name: str) -> Policy:
+        """What the runtime would load under this name: a hand-written file wins. Raises `InvalidInput`."""
+        with _public_errors():
+            return Policy(Evaluator(self._build.enforced_policy(self._build.find(name, self._build.enforced_names))))
 
 
 def load(
@@ -97,3 +128,10 @@ def load(
         places = Places(os.fspath(start), use_home=home)
         inputs = read_inputs(places, None if defaults is None else os.path.abspath(defaults))
         return Workspace(Build(inputs, "runtime" if as_runtime else "default"))
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """Read a policy file, generated or hand-written. Raises `InvalidInput` if the runtime would not load it."""
+    with _public_errors():
+        source = Source(os.path.abspath(path), os.fspath(path), "workspace")
+        return Policy(Evaluator(read_policy(source, Disk().read_named)))

@@ -179,7 +179,7 @@ class Console:
         file, position = location(diagnostic)
         where = f"{file}:{position.line}:{position.column}" if position else file or "contenox-render"
         colour = _SEVERITY_COLOURS[diagnostic.severity]
-        code = "" if diagnostic.severity == "error" else f" [{diagnostic.code}]"
+        code = f" [{diagnostic.code}]" if diagnostic.code and diagnostic.severity != "error" else ""
         head = f"{self._paint(stream, where, 'bold')}: {self._paint(stream, diagnostic.severity, colour)}"
         lines = [f"{head}: {visible(diagnostic.message)}{code}"]
         if diagnostic.origin and position and diagnostic.quote_line and not diagnostic.origin.source.private:

@@ -15,6 +15,14 @@ COMMANDS = {
     "init": "start an agents.toml",
     "list": "list the envelopes and agents",
     "show": "show a policy's rules, and where each came from",
+    "explain": "say what a policy decides for one call, and why",
+    "test": "run the policy tests",
+    "lint": "find rules that do not do what they seem to",
+    "diff": "say what a change makes wider or narrower",
+    "protect": "print rules that deny the secrets of other agent tools",
+    "agentcookie": "check, discover or format agentcookie manifests",
+    "cookie-agent": "show cookie-agent's configuration, without its secrets",
+    "schema": "print a JSON Schema of agents.toml, for editors",
 }
 _TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out")
 
@@ -65,7 +73,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     formats = ("text", "json", *getattr(module, "MORE_FORMATS", ()))
     inputs.add_argument("--format", choices=formats, default="text", help="of the result on stdout")
     parser.add_argument("--version", action="version", version=f"contenox-render {__version__}")
-    parser.set_defaults(run=module.run)
+    parser.set_defaults(command=module.run)
     return parser.parse_intermixed_args(arguments)
 
 
@@ -73,7 +81,7 @@ def dispatch(argv: list[str]) -> int:
     with Console() as console:
         try:
             options = _parse(argv)
-            exit_code: int = options.run(Invocation(argv, options, console))
+            exit_code: int = options.command(Invocation(argv, options, console))
         except Invalid as invalid:
             console.diagnostics(in_reading_order(invalid.diagnostics))
             return 2

@@ -7,6 +7,7 @@ from pathlib import Path
 from contenox_render.cli.console import shown_path
 from contenox_render.cli.invocation import Invocation
 from contenox_render.read.places import CONFIG_NAME, shipped_file
+from contenox_render.read.policy_tests import TESTS_NAME
 
 EXAMPLES = """
   contenox-render init
@@ -38,7 +39,10 @@ def _starter(name: str) -> bytes:
 
 def run(run: Invocation) -> int:
     os.makedirs(run.places.state(), exist_ok=True)
-    files = {CONFIG_NAME: _starter(CONFIG_NAME)}
+    files = {CONFIG_NAME: _starter(CONFIG_NAME), TESTS_NAME: _starter(TESTS_NAME)}
+    # The starter's envelope can be tested only where the starter is written.
+    if not os.path.lexists(run.places.state(CONFIG_NAME)):
+        files[TESTS_NAME] += _starter("review-tests.toml")
     outcome: dict[str, list[str]] = {"created": [], "kept": []}
     for name, data in files.items():
         path = run.places.state(name)
@@ -48,5 +52,5 @@ def run(run: Invocation) -> int:
         return 0
     run.console.lines(f"created {path}" for path in outcome["created"])
     run.console.lines(f"kept {path}, which already exists" for path in outcome["kept"])
-    run.console.line("Next: `contenox-render` writes the policies, and `contenox-render list` names them.")
+    run.console.line("Next: `contenox-render` writes the policies, and `contenox-render test` checks them.")
     return 0

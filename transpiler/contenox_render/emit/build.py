@@ -1,6 +1,6 @@
 """A workspace, compiled: its policies, chains and files, and what there is to say about them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -98,8 +98,8 @@ class Build:
         return self._policies[source]
 
     @cached_property
-    def enforced_names(self) -> list[str]:
-        return sorted({*self.names, *self.inputs.hand_written})
+    def enforced_names(self) -> Collection[str]:
+        return dict.fromkeys(sorted({*self.names, *self.inputs.hand_written}))
 
     def chain(self, name: str) -> dict[str, Any]:
         return chain_document(self.agents[name], self.config.models, self.inputs.skills)

@@ -1,7 +1,7 @@
 """From the tool names in a declaration to toolsets, with the fix for each name that is dropped."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from contenox_render.model.config import Reading
@@ -32,6 +32,14 @@ class Toolbox(NamedTuple):
     hidden: tuple[str, ...]
     configured: tuple[str, ...] | None
     """The toolsets whose `tools_policies` go along; None for all."""
+
+    def offers(self, toolset: str, tool: str) -> bool:
+        return has_toolset(self.toolsets, toolset) and f"{toolset}.{tool}" not in self.hidden
+
+
+def has_toolset(toolsets: Collection[str], name: str) -> bool:
+    """`*` leaves out what a declaration brings: a chain has to name those."""
+    return f"!{name}" not in toolsets and (name in toolsets or ("*" in toolsets and not name.startswith("decl-")))
 
 
 def _fix(name: str, table: Mapping[str, str]) -> str:
