@@ -1,7 +1,7 @@
 """The short ways to write a call, and calls put back into words."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from contenox_render.engine.arguments import texts
 from contenox_render.engine.shell.call import call_for_line
@@ -29,23 +29,23 @@ def _arguments_in_words(args: Mapping[str, object]) -> str:
     return " ".join(shlex.quote(f"{key}={text}") for key, text in pairs)
 
 
-def _code(text: str) -> str:
-    return f"`{clip(mask_secrets(text), 200)}`"
-
-
-def call_in_words(call: Call) -> str:
+def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> str:
     """The short form where it means this very call, else as `explain` takes it."""
+
+    def code(text: str) -> str:
+        return as_code(clip(mask_secrets(text), 200))
+
     tool, args = (call.tools, call.tool), call.args
     path = args.get("path")
     if isinstance(path, str) and len(args) == 1:
         if tool == READ_TOOLS[0] or tool == WRITE_TOOLS[0]:
-            return f"{'reading' if tool in READ_TOOLS else 'writing'} {_code(path)}"
+            return f"{'reading' if tool in READ_TOOLS else 'writing'} {code(path)}"
         if tool in READ_TOOLS or tool in WRITE_TOOLS:
-            return f"{'reading' if tool in READ_TOOLS else 'writing'} {_code(path)} with {'.'.join(tool)}"
+            return f"{'reading' if tool in READ_TOOLS else 'writing'} {code(path)} with {'.'.join(tool)}"
     line = " ".join((*texts(args.get("command", ())), *texts(args.get("args", ()))))
     if tool == SHELL_TOOL and call_for_line(line) == args:
-        return f"running {_code(line)}"
-    return f"calling {_code(f'{call.tools}.{call.tool} {_arguments_in_words(args)}'.rstrip())}"
+        return f"running {code(line)}"
+    return f"calling {code(f'{call.tools}.{call.tool} {_arguments_in_words(args)}'.rstrip())}"
 
 
 def call_document(call: Call) -> dict[str, object]:

@@ -32,7 +32,7 @@ def read_file(path: str, limit: int) -> bytes:
 
 class Disk:
     def __init__(self) -> None:
-        self.seen: dict[tuple[str, str, int], object] = {}
+        self.seen: dict[tuple[str | int, ...], object] = {}
         self.repeatable = True
 
     def read(self, path: str, limit: int) -> bytes:
@@ -61,42 +61,40 @@ class Disk:
             kind = OTHER if os.path.islink(path) else MISSING
         except OSError:
             kind = OTHER
-        self.seen["kind", path, 0] = kind
+        self.seen["kind", path] = kind
         return kind
 
-    def entries(self, path: str) -> list[tuple[str, bool]]:
-        """A folder's names, sorted, each with whether it leads to a folder."""
+    def entries(self, path: str, prefix: str = "") -> list[tuple[str, bool]]:
+        """A folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
         try:
             with os.scandir(path) as found:
-                entries = sorted((e.name, os.path.isdir(e) if e.is_symlink() else e.is_dir()) for e in found)
+                wanted = (entry for entry in found if entry.name.startswith(prefix))
+                entries = sorted((e.name, os.path.isdir(e) if e.is_symlink() else e.is_dir()) for e in wanted)
         except OSError:
             self.repeatable = False
             raise
-        self.seen["entries", path, 0] = entries
+        self.seen["entries", path, prefix] = entries
         return entries
 
     def plain_files(self, path: str) -> dict[str, bool]:
         """A folder's names, each with whether it is a regular file and no link."""
         with os.scandir(path) as found:
             files = {entry.name: entry.is_file(follow_symlinks=False) for entry in found}
-        self.seen["plain_files", path, 0] = files
+        self.seen["plain_files", path] = files
         return files
 
     def wrote(self, path: str, data: bytes) -> None:
         self.seen["read", path, len(data)] = digest(data)
 
     def real(self, path: str) -> str:
-        self.seen["real", path, 0] = real = os.path.realpath(path)
+        self.seen["real", path] = real = os.path.realpath(path)
         return real
 
-    def still_sees(self, seen: dict[tuple[str, str, int], object]) -> bool:
+    def still_sees(self, seen: dict[tuple[str | int, ...], object]) -> bool:
         """Whether each of an earlier run's looks has the same result now."""
         for look, answer in seen.items():
-            question, path, limit = look
-            if question == "read":
-                self.read(path, limit)
-            else:
-                getattr(self, question)(path)
+            question, *arguments = look
+            getattr(self, str(question))(*arguments)
             if self.seen[look] != answer:
                 return False
         return True

@@ -20,7 +20,9 @@ def find_hand_written(places: Places) -> dict[str, Source]:
     found: dict[str, Source] = {}
     for root in places.roots:
         folder = os.path.join(root, STATE_FOLDER)
-        for file_name, is_folder in places.disk.entries(folder) if places.disk.kind(folder) == FOLDER else ():
+        if places.disk.kind(folder) != FOLDER:
+            continue
+        for file_name, is_folder in places.disk.entries(folder, "hitl-policy-"):
             if not is_folder and (name := policy_name(file_name)):
                 found.setdefault(name, source_in(places, root, os.path.join(folder, file_name)))
     return found
