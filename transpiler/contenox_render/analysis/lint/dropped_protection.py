@@ -1,0 +1,110 @@
+"""A grant that replaces an inherited or shipped one, and loses what that one stopped."""
+
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from contenox_render.analysis.lint.subject import Subject
+from contenox_render.analysis.rule_diff import compare_rules
+from contenox_render.emit.build import Build
+from contenox_render.engine.calls import call_in_words, short_form_calls
+from contenox_render.engine.evaluator import Evaluator
+from contenox_render.model.config import Config
+from contenox_render.model.diagnostic import Diagnostic, warning
+from contenox_render.model.envelope import Envelope, Files, Grant, PathGrant, ShellGrant
+from contenox_render.model.origin import Origin, Stated
+from contenox_render.model.policy import Action, Call, Policy, is_wider
+from contenox_render.model.text import count, listing
+from contenox_render.model.wording import PARTICIPLES
+from contenox_render.read.config import read_config
+from contenox_render.resolve.envelopes import with_root_denies
+from contenox_render.resolve.overlay import overlay
+
+CODE = "dropped-protection"
+
+Loss = tuple[Call, Action, Action, Origin]
+
+
+def _protections(grant: Grant | None) -> tuple[Stated[str], ...]:
+    if isinstance(grant, PathGrant):
+        return (*grant.deny_paths, *grant.approve_paths)
+    return (*grant.blacklist, *grant.ask_always) if isinstance(grant, ShellGrant) else ()
+
+
+def _replaced(build: Build, weaker: list[Config], name: str, axis: str, grant: Grant) -> Iterator[Grant]:
+    """The same envelope's grant in weaker files; where none states it, the parent's."""
+    stated = [dict(config.envelopes[name].grants()).get(axis) for config in weaker if name in config.envelopes]
+    found = [each for each in stated if each and each.origin.source is not grant.origin.source]
+    yield from found
+    lineage = build.envelopes[name].lineage
+    from_defaults = any(not each.origin.by_user for each in found)
+    if (
+        not from_defaults
+        and len(lineage) > 1
+        and (inherited := dict(build.envelopes[lineage[1]].envelope.grants()).get(axis))
+    ):
+        yield inherited
+
+
+def _with_grant(build: Build, name: str, axis: str, grant: Grant) -> Policy:
+    """The policy as it would be had the grant not been replaced."""
+    origin, resolved = grant.origin, with_root_denies(build.envelopes[name], build.config, build.reading)
+    if isinstance(grant, PathGrant):
+        files = Files(origin=origin, read=grant) if axis == "files.read" else Files(origin=origin, write=grant)
+        restored = overlay(resolved.envelope, Envelope(origin=origin, files=files))
+    else:
+        assert isinstance(grant, ShellGrant)
+        restored = evolve(resolved.envelope, shell=grant)
+    return build.emitter.policy(resolved._replace(envelope=restored))
+
+
+def _losses(subject: Subject, old: Policy, new: Policy, replaced: Grant) -> Iterator[Loss]:
+    protections = _protections(replaced)
+    if isinstance(replaced, PathGrant):
+        origins = {origin for _, origin in protections}
+        for change in compare_rules(old, new, subject.solver):
+            if change.direction == "wider" and change.call and change.old_origin in origins:
+                was, now = (Evaluator(policy).decide(change.call).action for policy in (old, new))
+                yield change.call, was, now, change.old_origin
+        return
+    before, after = Evaluator(old), Evaluator(new)
+    allowlisted = [entry.value for rule in new.rules if rule.action == "allow" for entry in rule.entries]
+    for program, origin in protections:
+        for line in (program, *(entry for entry in allowlisted if entry.split()[:1] == [program])):
+            (call,) = short_form_calls("run", line)
+            decision, now = before.decide(call), after.decide(call).action
+            rule = before.rule(decision)
+            if rule and any(entry.origin == origin for entry in rule.entries) and is_wider(now, decision.action):
+                yield call, decision.action, now, origin
+                break
+
+
+def _finding(name: str, axis: str, grant: Grant, losses: list[Loss]) -> Diagnostic:
+    call, was, now, origin = losses[0]
+    lists = listing(dict.fromkeys(str(each.path[-2]) for *_, each in losses))
+    message = (
+        f"this {axis} drops {count(len(losses), 'entry', 'entries')} of the {lists} that it replaces: "
+        f"under {name}, {call_in_words(call)} was {PARTICIPLES[was]}, now {PARTICIPLES[now]}"
+    )
+    help = f"lists are replaced, not added to: restate the entries here (see {origin.place()})"
+    # Where a weaker file still supplies the action, the list that was written is the cause.
+    written = grant.grant.origin.source is grant.origin.source
+    at = grant.origin if written else grant.origin.child(str(origin.path[-2]))
+    return warning(CODE, at, message, help)
+
+
+def check(subject: Subject) -> Iterator[Diagnostic]:
+    build = subject.build
+    if build is None:
+        return
+    files = build.inputs.files
+    weaker = [read_config(files[:length])[0] for length in range(1, len(files))]
+    for name, envelope in build.config.envelopes.items():
+        for axis, grant in envelope.grants():
+            if not subject.concerns(grant.origin):
+                continue
+            for replaced in _replaced(build, weaker, name, axis, grant):
+                if _protections(replaced):
+                    old = _with_grant(build, name, axis, replaced)
+                    if losses := list(_losses(subject, old, build.policy(name), replaced)):
+                        yield _finding(name, axis, grant, losses)
