@@ -79,6 +79,8 @@ class Decision:
     action: Literal["allow", "approve", "deny"]
     rule: int | None
     certain: bool
+    depends_on_trusted_binaries: bool = False
+    """The runtime allows the call only if the program passes that check on its own host."""
 
 
 class Policy:
@@ -89,8 +91,9 @@ class Policy:
 
     def decide(self, tools: str, tool: str, args: Mapping[str, object] | None = None) -> Decision:
         """Nothing is executed."""
-        action, rule, certain = self._evaluator.decide(Call(tools, tool, args or {}))
-        return Decision(action=action, rule=rule, certain=certain)
+        decision = self._evaluator.decide(Call(tools, tool, args or {}))
+        depends = self._evaluator.depends_on_trusted_binaries(decision)
+        return Decision(**decision._asdict(), depends_on_trusted_binaries=depends)
 
 
 class Workspace:

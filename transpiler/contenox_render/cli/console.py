@@ -14,6 +14,7 @@ from contenox_render.cli.terminal import wants_colour
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.origin import Origin, Position
 from contenox_render.model.text import mask_secrets, visible
+from contenox_render.read.config import SHIPPED_LABEL
 from contenox_render.read.places import is_inside
 
 Colour = Literal["red", "green", "yellow", "blue", "bold"]
@@ -73,6 +74,10 @@ def escape_json(text: str) -> str:
         return found[0] if found[0].isprintable() else "".join(f"\\u{unit}" for unit in re.findall("....", units))
 
     return re.sub(r"[^\n -~]", escape, text)
+
+
+def json_text(document: object) -> str:
+    return escape_json(orjson.dumps(_printable_in_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
 
 
 def _display_width(text: str) -> int:
@@ -155,9 +160,7 @@ class Console:
         self._write(sys.stdout, text)
 
     def json(self, document: object) -> None:
-        self.verbatim(
-            escape_json(orjson.dumps(_printable_in_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
-        )
+        self.verbatim(json_text(document))
 
     def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> None:
         """Aligned columns. The last is not padded, so it may be long."""
@@ -177,6 +180,8 @@ class Console:
 
     def _diagnostic_lines(self, stream: TextIO, diagnostic: Diagnostic) -> list[str]:
         file, position = location(diagnostic)
+        if diagnostic.origin and diagnostic.origin.source.label == SHIPPED_LABEL:
+            file = SHIPPED_LABEL
         where = f"{file}:{position.line}:{position.column}" if position else file or "contenox-render"
         colour = _SEVERITY_COLOURS[diagnostic.severity]
         code = f" [{diagnostic.code}]" if diagnostic.code and diagnostic.severity != "error" else ""

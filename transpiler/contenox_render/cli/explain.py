@@ -146,6 +146,8 @@ def _print_text(run: Invocation, subject: _Subject, decisions: list[tuple[Call, 
         verdict = decision.action + ("" if decision.certain else " (uncertain)")
         console.line(f"{verdict}: under {subject.name}, {call_in_words(call)} {outcome}", _COLOURS[decision.action])
         tools = [("tools", listing(f"{each.tools}.{each.tool}" for each, _ in alike))] if len(groups) > 1 else []
+        if len(groups) == 1 and len(alike) > 1:
+            tools = [("tools", f"all {len(alike)} of this axis")]
         console.table([*tools, *_details(run, subject, call, decision)], indent="  ")
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from contenox_render.cli.console import shown_path
 from contenox_render.cli.invocation import Invocation
+from contenox_render.emit.json_bytes import json_bytes
+from contenox_render.emit.schema import SCHEMA_NAME, config_schema
 from contenox_render.read.places import CONFIG_NAME, shipped_file
 from contenox_render.read.policy_tests import TESTS_NAME
 
@@ -40,9 +42,10 @@ def _starter(name: str) -> bytes:
 def run(run: Invocation) -> int:
     os.makedirs(run.places.state(), exist_ok=True)
     files = {CONFIG_NAME: _starter(CONFIG_NAME), TESTS_NAME: _starter(TESTS_NAME)}
-    # The starter's envelope can be tested only where the starter is written.
+    # The starter's envelope can be tested, and its #:schema line needs a schema, only where the starter is written.
     if not os.path.lexists(run.places.state(CONFIG_NAME)):
         files[TESTS_NAME] += _starter("review-tests.toml")
+        files[SCHEMA_NAME] = json_bytes(config_schema())
     outcome: dict[str, list[str]] = {"created": [], "kept": []}
     for name, data in files.items():
         path = run.places.state(name)

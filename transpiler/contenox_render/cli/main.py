@@ -24,9 +24,13 @@ def _discard(descriptor: int) -> None:
 def _run(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
-    from contenox_render.cli.dispatch import dispatch
+    from contenox_render.cli.cache import replay
 
-    exit_code = dispatch(argv)
+    exit_code = replay(argv)
+    if exit_code is None:
+        from contenox_render.cli.dispatch import dispatch
+
+        exit_code = dispatch(argv)
     sys.stdout.flush()
     return exit_code
 

@@ -5,14 +5,15 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 
-from contenox_render.cli.console import Console, diagnostic_document, escape_json, shown_path
+from contenox_render.cli.cache import remember
+from contenox_render.cli.console import Console, diagnostic_document, escape_json, json_text, shown_path
 from contenox_render.cli.drift import print_drift
 from contenox_render.cli.invocation import Invocation, usage_error
 from contenox_render.cli.remarks import print_remarks
 from contenox_render.emit.build import Build
 from contenox_render.emit.folder import Changes, OutputFolder
 from contenox_render.model.policy import chain_file_name, policy_file_name
-from contenox_render.model.text import count, listing
+from contenox_render.model.text import count, listing, visible
 
 EXAMPLES = """
   contenox-render                                   write .contenox/.generated/
@@ -79,14 +80,11 @@ def _summary(changes: Changes, folder: str) -> list[str]:
     return lines
 
 
-def _report(run: Invocation, build: Build, folder: OutputFolder, changes: Changes) -> None:
+def _report(run: Invocation, build: Build, folder: OutputFolder, changes: Changes) -> str:
     if run.wants_json:
         diagnostics = [diagnostic_document(each) for each in build.diagnostics]
-        run.console.json({"folder": shown_path(folder.path), **changes._asdict(), "diagnostics": diagnostics})
-    elif run.options.check and changes.any:
-        print_drift(run.console, folder, changes, build.content)
-    else:
-        run.console.lines(_summary(changes, shown_path(folder.path)))
+        return json_text({"folder": shown_path(folder.path), **changes._asdict(), "diagnostics": diagnostics})
+    return "".join(f"{visible(line)}\n" for line in _summary(changes, shown_path(folder.path)))
 
 
 def _check_usage(run: Invocation) -> None:
@@ -113,5 +111,12 @@ def run(run: Invocation) -> int:
         changes = update(names, _with_progress(run.console, build, len(names)), not options.names)
     finally:
         print_remarks(run.console, build.diagnostics)
-    _report(run, build, folder, changes)
-    return 1 if options.check and changes.any else exit_code
+    if options.check and changes.any and not run.wants_json:
+        print_drift(run.console, folder, changes, build.content)
+    else:
+        run.console.verbatim(_report(run, build, folder, changes))
+    if options.check:
+        return 1 if changes.any else exit_code
+    next_time = _report(run, build, folder, Changes([], [], [], names))
+    remember(run.argv, run.places, next_time, "".join(run.console.said), exit_code)
+    return exit_code

@@ -29,7 +29,7 @@ def _complaint(entry: Entry, breach: Breach) -> str:
     wanted = f"expected {entry.expect}" if isinstance(entry, PolicyTest) else f"expected at most {entry.at_most}"
     if breach.doubt:
         return f"{wanted}, but cannot tell whether {call} is {found}: {breach.doubt}"
-    return f"{wanted}, but {call} is {found} ({breach.decision.action})"
+    return f"{wanted}, but {call} is {found}"
 
 
 def _diagnostics(entry: Entry, failures: list[Failure]) -> list[Diagnostic]:

@@ -74,7 +74,9 @@ def near_misses(evaluator: Evaluator, call: Call, decision: Decision) -> Iterato
     arguments = Arguments(call.args)
     reasons: set[str] = set()
     for index, rule in enumerate(evaluator.policy.rules):
-        if rule.action == decision.action or len(reasons) == _MOST:
+        # A skipped substitution rule is worth knowing of even when the outcome happens to be the same.
+        is_moot = rule.action == decision.action and all(each.op != "no_command_substitution" for each in rule.when)
+        if is_moot or index == decision.rule or len(reasons) == _MOST:
             continue
         reason = _reason(rule, decision.rule is not None and index > decision.rule, call, decision, arguments)
         if reason and reason not in reasons:
