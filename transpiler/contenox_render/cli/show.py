@@ -2,15 +2,16 @@
 
 import textwrap
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from contenox_render.cli.console import Console, diagnostic_document, origin_document
 from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.list import note_line, toolsets_of
 from contenox_render.emit.build import Build
+from contenox_render.emit.chain import pinned_model
 from contenox_render.emit.json_bytes import block_documents, rule_document
-from contenox_render.model.origin import Stated
+from contenox_render.model.origin import Stated, value_or
 from contenox_render.model.policy import Policy, Rule
 from contenox_render.model.table import stated_keys
 from contenox_render.model.text import HIDDEN, clip, mask_secrets, names_a_secret
@@ -61,7 +62,7 @@ def _block_rows(policy: Policy) -> Iterator[tuple[str, ...]]:
             yield name, source, "; ".join(f"{key} {_in_words(each.value)}" for key, each in run)
 
 
-def _settings(agent: Agent) -> dict[str, Stated[object]]:
+def _settings(agent: Agent, models: Mapping[str, str]) -> dict[str, Stated[object]]:
     """What the agent's chain is built from. A value that is named like a credential is hidden."""
     settings, root = agent.settings, agent.declared.root.declaration
     found: dict[str, Stated[object]] = {}
@@ -69,6 +70,9 @@ def _settings(agent: Agent) -> dict[str, Stated[object]]:
         found |= {f"{table}.{key}": stated for key, stated in stated_keys(getattr(settings, table)).items()}
     if root.effort and not agent.declared.is_tree:
         found["chain.think"] = root.effort
+    pins = settings.routing and value_or(settings.routing.pin_model, False) and not agent.declared.is_tree
+    if pins and root.model and (pinned := pinned_model(root, models)):
+        found["routing.model"], found["routing.provider"] = (Stated(half, root.model.origin) for half in pinned)
     configured = [toolbox.configured for toolbox in agent.toolboxes.values()]
     for toolset, knobs in sorted(settings.tools_policies.items()):
         if any(each is None or toolset in each for each in configured):
@@ -82,7 +86,7 @@ def _hidden_tools(agent: Agent) -> list[str]:
     return list(dict.fromkeys(tool for toolbox in agent.toolboxes.values() for tool in toolbox.hidden))
 
 
-def _print_agent(console: Console, agent: Agent) -> None:
+def _print_agent(console: Console, agent: Agent, models: Mapping[str, str]) -> None:
     declared = agent.declared
     kind = "tree" if declared.is_tree else "mission agent" if agent.is_mission else "primary agent"
     rows = [
@@ -96,7 +100,7 @@ def _print_agent(console: Console, agent: Agent) -> None:
         rows.append(("toolsets", place, ", ".join(toolbox.toolsets) or "none"))
         if declaration.disallowed_tools and toolbox.hidden:
             rows.append(("hidden tools", declaration.disallowed_tools.origin.place(), ", ".join(toolbox.hidden)))
-    for key, (value, origin) in _settings(agent).items():
+    for key, (value, origin) in _settings(agent, models).items():
         rows.append((key, source_in_words(origin), clip(_in_words(value))))
     console.line()
     console.table(rows)
@@ -104,7 +108,9 @@ def _print_agent(console: Console, agent: Agent) -> None:
         console.lines(("", "Notes", *map(note_line, agent.remarks)))
 
 
-def _document(name: str, policy: Policy, agent: Agent | None, shadowed_by: str | None) -> dict[str, object]:
+def _document(
+    name: str, policy: Policy, agent: Agent | None, shadowed_by: str | None, models: Mapping[str, str]
+) -> dict[str, object]:
     document: dict[str, object] = {
         "name": name,
         "shadowed_by": shadowed_by,
@@ -114,7 +120,7 @@ def _document(name: str, policy: Policy, agent: Agent | None, shadowed_by: str |
         "reserved": policy.reserved,
     }
     if agent:
-        settings = _settings(agent).items()
+        settings = _settings(agent, models).items()
         document["agent"] = {
             "id": agent.declared.id,
             "posture": agent.posture.value,
@@ -138,17 +144,18 @@ def _title(build: Build, name: str) -> str:
 def run(run: Invocation) -> int:
     console, name = run.console, run.options.name
     agent = shadowed_by = None
+    models: Mapping[str, str] = {}
     if run.is_path(name):
         title, policy = name, run.policy_file(name)
     else:
         build = run.build()
         name = build.find(name, build.inputs.hand_written)
-        title, agent = _title(build, name), build.agents.get(name)
+        title, agent, models = _title(build, name), build.agents.get(name), build.config.models
         policy = build.policy(name) if name in build.names else build.enforced_policy(name)
         if name in build.names and name in build.inputs.hand_written:
             shadowed_by = build.inputs.hand_written[name].label
     if run.wants_json:
-        console.json(_document(name, policy, agent, shadowed_by))
+        console.json(_document(name, policy, agent, shadowed_by, models))
         return 0
     console.line(title, "bold")
     if shadowed_by:
@@ -160,5 +167,5 @@ def run(run: Invocation) -> int:
         console.table(blocks)
     console.lines(policy.reserved)
     if agent:
-        _print_agent(console, agent)
+        _print_agent(console, agent, models)
     return 0

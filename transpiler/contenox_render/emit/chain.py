@@ -59,6 +59,14 @@ def _task(
     return task
 
 
+def pinned_model(declaration: Declaration, models: Mapping[str, str]) -> Model | None:
+    """What `pin_model` puts in place of the routing, if the declaration names a known model."""
+    if not declaration.model or declaration.model.value == "inherit" or declaration.model.value not in models:
+        return None
+    provider, _, model = models[declaration.model.value].partition(":")
+    return model, provider
+
+
 class _ChainBuilder:
     def __init__(self, agent: Agent, models: Mapping[str, str], skills: Sequence[Skill]) -> None:
         self.agent, self.models, self.skills = agent, models, skills
@@ -74,10 +82,7 @@ class _ChainBuilder:
     def model_for(self, declaration: Declaration, role: str) -> Model:
         if not self.setting.get("pin_model"):
             return self.model(role)
-        if declaration.model and declaration.model.value != "inherit" and declaration.model.value in self.models:
-            provider, _, model = self.models[declaration.model.value].partition(":")
-            return model, provider
-        return self.model()
+        return pinned_model(declaration, self.models) or self.model()
 
     def model_config(self, model: Model, think: str | None) -> dict[str, object]:
         return {"model": model[0], "provider": model[1], "think": think, "max_tokens": self.setting.get("max_tokens")}

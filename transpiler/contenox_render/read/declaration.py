@@ -9,7 +9,7 @@ from contenox_render.model.config import POSTURES
 from contenox_render.model.declaration import Declaration, Dialect, Words
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
 from contenox_render.model.origin import Stated
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.model.text import did_you_mean, listing, mask_secrets, quote
 from contenox_render.read.frontmatter import Markdown, no_frontmatter
 from contenox_render.read.nodes import kind_of
 from contenox_render.read.servers import brought_names, granted_names
@@ -82,6 +82,14 @@ class _Fields:
             self.faults += invalid.diagnostics
             return ()
 
+    def written(self, key: str) -> str:
+        """A value's own text, if it starts on its key's line."""
+        at = self.origin.child(key)
+        key_at, value_at = at.position(at_key=True), at.position()
+        if not (key_at and value_at) or key_at.line != value_at.line:
+            return "..."
+        return mask_secrets(at.source.lines[value_at.line - 1][value_at.column - 1 :].partition(" #")[0].rstrip())
+
     def required(self, key: str, example: str) -> str:
         value = self.values.get(key)
         if isinstance(value, str) and value.strip():
@@ -94,7 +102,7 @@ class _Fields:
         elif value is None or isinstance(value, str):
             self.refuse("missing-field", key, f"{key} is blank", f"write:\n{key}: {example}")
         else:
-            help = f'put it in quotes:\n{key}: "..."'
+            help = f"put it in quotes:\n{key}: {quote(self.written(key))}"
             self.refuse("missing-field", key, f"{key} must be text, but YAML reads it as {kind_of(value)}", help)
         return ""
 
@@ -174,7 +182,7 @@ def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
     elif any(key in fields for fields in _FIELDS.values()):
         reason = f"the {_FORMAT_NAMES[dialect]} format does not have it"
     else:
-        reason = f"contenox has no such field. {did_you_mean(key, _FIELDS[dialect]).capitalize()}".rstrip(". ")
+        reason = f"contenox has no such field; {did_you_mean(key, _FIELDS[dialect])}".rstrip("; ")
     return note("not-carried", origin, f"{quote(key)} is not carried: {reason}", at_key=True)
 
 

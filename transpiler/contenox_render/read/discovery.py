@@ -117,6 +117,7 @@ class _Folder:
     def tree(self, path: str, entries: list[tuple[str, bool]], parents: tuple[str, ...]) -> DeclaredAgent:
         has_failure = ("failure.md", False) in entries
         root = self.node(path, [entry for entry in entries if entry != ("failure.md", False)], parents)
+        _check_task_ids(root, root.declaration.name, {})
         failure = self.declaration(os.path.join(path, "failure.md"))[0] if has_failure else None
         section = self.scope(root.label, "claude-code")
         return DeclaredAgent(root.declaration.name, section, root, self.imported, True, failure)
@@ -161,6 +162,18 @@ def _check_default(router: Declaration, labels: list[str]) -> None:
     if default and default.value not in labels:
         help = f"{did_you_mean(default.value, labels)}write a subfolder's name: {choices}"
         raise Invalid(error("bad-tree", default.origin, f"default: {quote(default.value)} is not a branch", help))
+
+
+def _check_task_ids(node: TreeNode, prefix: str, owners: dict[str, TreeNode]) -> None:
+    """Task ids join folder names with dashes, so `a/b` and `a-b` would share theirs."""
+    loops = ("agent", "tools", "recovery", "recovery-tools") if node.recovery else ("agent", "tools")
+    for role in ("route",) if node.branches else loops:
+        task_id = f"{prefix}-{role}"
+        if (owner := owners.setdefault(task_id, node)) is not node:
+            message = f"this branch and {owner.declaration.origin.source.label} both get the task {quote(task_id)}"
+            raise Invalid(error("bad-tree", node.declaration.origin.child("name"), message, "rename either folder"))
+    for branch in node.branches:
+        _check_task_ids(branch, f"{prefix}-{branch.label}", owners)
 
 
 def discover(places: Places, scoped: bool) -> Discovery:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Layout, Origin, Source
-from contenox_render.model.text import mask_secrets, toml_string
+from contenox_render.model.text import clip, mask_secrets, toml_string
 from contenox_render.read.disk import Disk
 from contenox_render.read.text_file import BOM, KIB, read_text
 from contenox_render.read.yaml_subset import YamlFault, parse_yaml
@@ -43,13 +43,21 @@ def _corrected(line: str, entry: str) -> str:
     """`entry` is the line of the top-level key that `line` belongs to."""
     if "\t" in line[: len(line) - len(line.lstrip())]:
         return "indent with spaces: YAML allows no tab there"
-    pair = re.match(r"(\s*(?:[\w-]+:|-))\s+(\S.*?)\s*$", line)
+    if odd_space := re.match(r" *(?:[\w-]+:|-)?([^\S \t])", line):
+        plain = mask_secrets(clip(line.replace(odd_space[1], " "), _LONGEST_CORRECTED_LINE))
+        return f"YAML does not take U+{ord(odd_space[1]):04X} for a space; type plain ones:\n{plain}"
+    pair = re.fullmatch(r"(\s*(?:[\w-]+:|-))\s+(\S.*)", line.rstrip())
     if pair is None or (line != entry and entry.startswith("description:")):
-        if missing_space := re.match(r"([\w-]+):(\S.*)", line):
-            return f"put a space after the colon:\n{mask_secrets(f'{missing_space[1]}: {missing_space[2]}')}"
+        if other_mark := re.match(r"([\w-]+)(?::| *[=\uff1a])\s*(\S.*)", line):
+            return f"write a colon and a space after the key:\n{mask_secrets(f'{other_mark[1]}: {other_mark[2]}')}"
         name = entry.partition(":")[0]
         return f"text that runs over several lines goes indented, under:\n{name}: |"
     key, value = pair.groups()
+    if key.endswith(":") and line != entry and re.fullmatch(r"[\w-]+: +[^\s#&|>\[{].*", entry):
+        return f"the key above already has its value, so this line cannot be indented:\n{mask_secrets(line.strip())}"
+    closer = {"[": "]", '"': '"', "'": "'"}.get(value[0])
+    if closer and closer not in value[1:] and len(line) <= _LONGEST_CORRECTED_LINE:
+        return f"close the {value[0]} where the value ends:\n{mask_secrets(f'{key} {value}{closer}')}"
     if key.endswith("ools:") and value.startswith("[") and value.endswith("]"):
         value = value[1:-1].replace('"', "").replace("'", "")
     if len(line) > _LONGEST_CORRECTED_LINE:

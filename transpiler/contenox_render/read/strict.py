@@ -32,6 +32,7 @@ _SYNONYMS = {
     "parent": "extends",
     "inherits": "extends",
     "bash": "shell",
+    "equals": "eq",
 }
 
 
@@ -50,8 +51,12 @@ def bad_value(node: Node, complaint: str, help: str = "") -> Invalid:
     return Invalid(error("bad-value", node.origin, f"{subject(node)}: {shown} {complaint}", help))
 
 
+def _guess(word: str, accepted: Collection[str]) -> str | None:
+    return _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
+
+
 def _suggest(word: str, accepted: Collection[str]) -> str:
-    guess = _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
+    guess = _guess(word, accepted)
     return f"did you mean {quote(guess)}? " if guess else ""
 
 
@@ -63,6 +68,8 @@ def _scalar(node: Node, kind: type) -> Any:
         help = "put it in quotes"
     elif isinstance(node.value, str) and re.fullmatch("true|false" if kind is bool else r"-?\d+", node.value):
         help = "remove the quotes"
+    elif isinstance(node.value, list):
+        help = "write one value, without brackets"
     elif kind is bool:
         help = "write true or false"
     elif kind is int:
@@ -191,7 +198,8 @@ class StrictReader:
         def structure(node: Node, _: Any) -> tuple[Any, ...]:
             if not isinstance(node.value, list):
                 is_header = isinstance(node.value, dict) and attrs.has(inner)
-                help = "each entry takes double brackets, as in [[name]]" if is_header else "put it in [brackets]"
+                header = f"each entry takes double brackets, as in [[{subject(node)}]]"
+                help = header if is_header else "put it in [brackets]"
                 raise wrong_type(node, "a list", help)
             faults: list[Diagnostic] = []
             items = _gather(((index, item, hook, inner) for index, item in enumerate(node.value)), faults)
@@ -205,7 +213,7 @@ class StrictReader:
 
         def structure(node: Node, _: Any) -> dict[str, Any]:
             if not isinstance(node.value, dict):
-                raise wrong_type(node, "a table")
+                raise _not_a_table(node, "it holds name = value pairs")
             faults = [
                 error("bad-name", child.origin, f"{quote(name)} is not {rule.meaning}", rule.fix, at_key=True)
                 for rule in name_rules
@@ -227,9 +235,13 @@ class StrictReader:
                 node = self.sugar[table](node)
             written = node.value
             if not isinstance(written, dict):
-                raise wrong_type(node, "a table", f"its keys are {listing(kinds)}")
+                raise _not_a_table(node, f"its keys are {listing(kinds)}")
             faults = [_unknown_key(child.origin, kinds) for name, child in written.items() if name not in kinds]
-            faults += [_missing_key(node.origin, name) for name in required if name not in written]
+            # A misspelt key is one fault, not also a missing one.
+            misspelt = {_guess(name, kinds) for name in written if name not in kinds}
+            faults += [
+                _missing_key(node.origin, name) for name in required if name not in written and name not in misspelt
+            ]
             known = ((name, child, hooks[name], kinds[name]) for name, child in written.items() if name in kinds)
             values = _gather(known, faults)
             if faults and not all(name in values for name in required):
@@ -240,6 +252,15 @@ class StrictReader:
             return _unless(faults, result)
 
         return structure
+
+
+def _not_a_table(node: Node, help: str) -> Invalid:
+    source, path = node.origin
+    span = source.layout.values.get(path)
+    if span and source.text.startswith("[[", span[0]) and path in source.layout.keys:
+        is_header = span[0] < source.layout.keys[path][0]
+        help = f"a table's header takes single brackets: [{subject(node)}]" if is_header else help
+    return wrong_type(node, "a table", help)
 
 
 def _unknown_key(origin: Origin, accepted: Collection[str]) -> Diagnostic:

@@ -8,7 +8,7 @@ import tomli
 from attrs import evolve
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
-from contenox_render.model.origin import Origin, Source
+from contenox_render.model.origin import Origin, Source, Span
 from contenox_render.read.nodes import MAX_DEPTH, Node, to_nodes
 from contenox_render.read.positions import scan_toml
 from contenox_render.read.text_file import BOM, MIB, read_text
@@ -17,7 +17,7 @@ MAX_TOML_BYTES = 1 * MIB
 
 # The parser's words, and the usual cause of each.
 _CAUSES = (
-    ("Cannot overwrite", "a key may be set once in a file: remove one of the two"),
+    ("Cannot overwrite", "a key is set once in a file, as a value or as a table: keep one of the two"),
     ("Duplicate inline", "a key may be set once in a table: remove one of the two"),
     ("Cannot declare", "a table may be opened once in a file: move these keys under its first header"),
     ("Cannot mutate", "a value written inline is closed: add the key inside its brackets, or use headers for both"),
@@ -25,10 +25,19 @@ _CAUSES = (
     ("Unescaped", "write \\\\ for a backslash, or use 'single quotes'"),
     ("Invalid hex", "write \\\\ for a backslash, or use 'single quotes'"),
     ("Illegal character '\\n'", "the closing quote is missing"),
+    ("Found invalid character '\\n'", "the closing quote is missing"),
+    ("Unterminated", "the closing quote is missing"),
+    ("Expected \"'", "the closing quote is missing"),
+    ("Expected ']", 'close the header on this line; a name that holds *, / or a space needs "quotes"'),
+    ("Invalid statement", "a line holds key = value, a [table] header, or a comment that starts with #"),
+    ("Invalid value", "give the key a value on the same line, or remove it"),
     ("Unclosed array", "put a comma between the entries, and close the list with ]"),
     ("Unclosed inline", "in TOML 1.0 an inline table stays on one line, with commas between its keys"),
     ("Expected '='", 'write key = value; a key that holds *, / or a space needs "quotes"'),
 )
+
+
+_STATEMENT = r"""(?m)^[ \t]*+(\[[^\n#]*\]|(?:[\w.-]|"[^"\n]*+"|'[^'\n]*+')++(?=[ \t]*=))"""
 
 
 class TomlFile(NamedTuple):
@@ -60,13 +69,28 @@ def _syntax_help(fault: tomli.TOMLDecodeError) -> str:
     return next((help for words, help in _CAUSES if fault.msg.startswith(words)), "")
 
 
+def _syntax_span(fault: tomli.TOMLDecodeError) -> Span:
+    """The parser gives the place where it noticed a fault, which is often past the place to mend."""
+    text, at = fault.doc, min(fault.pos, len(fault.doc.rstrip("\n")))
+    if fault.msg.startswith("Cannot"):
+        statements = [found.span(1) for found in re.finditer(_STATEMENT, text) if found.start() < at]
+        return statements[-1] if statements else (at, at)
+    if fault.msg.startswith(("Unescaped", "Invalid hex")):
+        return fault.pos - 2, fault.pos
+    if unclosed := re.fullmatch('Expected "(\'+)"', fault.msg):
+        at = text.rindex(unclosed[1])
+    return at, at
+
+
 def _syntax_error(fault: tomli.TOMLDecodeError, source: Source) -> Diagnostic:
     origin = Origin(evolve(source, text=fault.doc, scan=None))
-    start = min(fault.pos, len(fault.doc.rstrip("\n")))
+    span = _syntax_span(fault)
     if source.private:
-        return Diagnostic("error", "syntax", "invalid TOML", origin, span=(start, start))
-    message = f"invalid TOML: {fault.msg[0].lower()}{fault.msg[1:200]}"
-    return Diagnostic("error", "syntax", message, origin, _syntax_help(fault), span=(start, start))
+        return Diagnostic("error", "syntax", "invalid TOML", origin, span=span)
+    # The parser spells a key path as a Python tuple.
+    words = re.sub(r"\('(.*)',?\)", lambda path: path[1].replace("', '", "."), fault.msg[:200])
+    message = f"invalid TOML: {words[0].lower()}{words[1:]}"
+    return Diagnostic("error", "syntax", message, origin, _syntax_help(fault), span=span)
 
 
 def read_toml(source: Source, read: Callable[[str, int], bytes]) -> TomlFile:

@@ -9,7 +9,7 @@ from contenox_render.model.config import POSTURES, AgentSettings, Config, Policy
 from contenox_render.model.declaration import Declaration, DeclaredAgent, TreeNode
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
 from contenox_render.model.origin import Stated, value_or
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.model.text import did_you_mean, listing, quote, toml_key
 from contenox_render.read.discovery import Discovery, refusal
 from contenox_render.resolve.overlay import overlay, stated_rules
 from contenox_render.resolve.tools import Toolbox, ToolNames
@@ -70,7 +70,7 @@ def _nodes(node: TreeNode) -> Iterator[TreeNode]:
 def _tree_remarks(agent: DeclaredAgent) -> Iterator[Diagnostic]:
     if agent.section != agent.id:
         message = f"this tree's id is {quote(agent.id)}, but its section in agents.toml goes by its folder"
-        help = f"its settings belong under [agents.{quote(agent.section)}]"
+        help = f"its settings belong under [agents.{toml_key(agent.section)}]"
         yield warning("tree-section", agent.origin.child("name"), message, help)
     for node in _nodes(agent.root):
         for each in filter(None, (node.declaration, node.recovery)):

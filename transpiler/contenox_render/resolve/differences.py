@@ -8,6 +8,7 @@ from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import StandingRule, StandingRules
 from contenox_render.model.origin import KeyPath, Origin
 from contenox_render.model.text import count, dotted, listing, quote
+from contenox_render.model.wording import tool_name
 from contenox_render.read.nodes import Node
 from contenox_render.resolve.agent_envelope import overrides_default_action, posture_envelope
 from contenox_render.resolve.agents import Agent
@@ -25,7 +26,7 @@ def _missing(rules: Sequence[StandingRule], *kept: Sequence[StandingRule]) -> li
 
 def _replaced(lost: Sequence[StandingRule]) -> str:
     files = listing(dict.fromkeys(rule.origin.source.label for rule in lost))
-    example = quote(lost[0].when_value or f"{lost[0].tools}.{lost[0].tool}")
+    example = quote(lost[0].when_value or tool_name((lost[0].tools, lost[0].tool)))
     return f"replaces the list in {files} with this one, dropping {count(len(lost), 'rule')} such as {example}"
 
 
