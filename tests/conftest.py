@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from contenox_render.inventory.agentcookie import discovery
 from support import Sandbox
 
 settings.register_profile(
@@ -19,3 +20,12 @@ def ws(tmp_path, monkeypatch):
     for name in ("NO_COLOR", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
     return sandbox
+
+
+@pytest.fixture(autouse=True)
+def machine_root(tmp_path, monkeypatch):
+    """The machine-wide manifest folder, moved to where a test may write."""
+    folder = tmp_path.resolve() / "machine"
+    folder.mkdir()
+    monkeypatch.setattr(discovery, "MACHINE_ROOT", str(folder))
+    return folder

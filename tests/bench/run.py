@@ -32,7 +32,7 @@ class Bench:
     def run(self, argv, cwd, exits=(0,)):
         """Seconds, and peak memory in MB."""
         started = time.perf_counter()
-        process = subprocess.Popen(argv, cwd=cwd, env=self.env, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(argv, cwd=cwd, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)

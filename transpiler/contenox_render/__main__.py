@@ -1,5 +1,5 @@
 import sys
 
-from contenox_render.cli.main import main
+from contenox_render.cli.main import command
 
-sys.exit(main())
+sys.exit(command())

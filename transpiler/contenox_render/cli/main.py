@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing until it knows that there is work to do."""
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,15 @@ def _run(argv: list[str]) -> int:
 
         exit_code = dispatch(argv)
     sys.stdout.flush()
+    return exit_code
+
+
+def command() -> int:
+    """`main`, for a process of its own."""
+    # A run builds many long-lived objects and few cycles, so collecting often, or at exit, only costs time.
+    gc.set_threshold(1_000_000)
+    exit_code = main()
+    gc.freeze()
     return exit_code
 
 

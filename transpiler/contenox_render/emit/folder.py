@@ -37,7 +37,7 @@ class OutputFolder:
         self.path, self.is_generated, self.disk = path, is_generated, disk
 
     def file(self, name: str) -> str:
-        return os.path.join(self.path, name)
+        return f"{self.path}{os.sep}{name}"
 
     def _fault(self, name: str, message: str, help: str = "") -> Diagnostic:
         return error("output", Origin(Source(self.file(name), name, "workspace")), message, help)
@@ -102,8 +102,12 @@ class OutputFolder:
 
     def _stage(self, name: str, data: bytes, staged: list[str]) -> None:
         staged.append(name)
-        with open(os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666), "wb") as stream:
-            stream.write(data)
+        descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def _publish(self, name: str) -> None:
         os.replace(self.file(STAGING_PREFIX + name), self.file(name))

@@ -1,6 +1,7 @@
 """A diagnostic is data: message, location and help are kept apart."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
@@ -56,13 +57,17 @@ class Invalid(Exception):
 def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Without repeats, by layer, file and line."""
 
+    unique = dict.fromkeys(diagnostics)
+    # Finding a line means scanning its file, which a file's only diagnostic can do without.
+    in_file = Counter(each.origin.source.path for each in unique if each.origin)
+
     def order(diagnostic: Diagnostic) -> tuple[int, str, tuple[int, ...]]:
         if diagnostic.origin is None:
             return -1, "", ()
         source = diagnostic.origin.source
-        return _LAYER_ORDER[source.layer], source.path, diagnostic.position() or ()
+        return _LAYER_ORDER[source.layer], source.path, (in_file[source.path] > 1 and diagnostic.position()) or ()
 
-    return sorted(dict.fromkeys(diagnostics), key=order)
+    return sorted(unique, key=order)
 
 
 def _silencers(source: Source) -> dict[int, list[str]]:
@@ -75,8 +80,9 @@ def _silencers(source: Source) -> dict[int, list[str]]:
 
 def unsilenced(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Drop what a comment on the line, or the line above, allows. Errors cannot be silenced."""
-    placed = [(each, each.origin.source if each.origin else None, each.position()) for each in diagnostics]
-    silencers = {source: _silencers(source) for source in {source for _, source, _ in placed} if source}
+    found = [(each, each.origin.source if each.origin else None) for each in diagnostics]
+    silencers = {source: _silencers(source) for source in {source for _, source in found} if source}
+    placed = [(each, source, each.position() if source and silencers[source] else None) for each, source in found]
     taken = {(source, position.line, each.code) for each, source, position in placed if position}
 
     def is_silenced(code: str, source: Source, position: Position | None) -> bool:

@@ -33,7 +33,7 @@ def ancestors(folder: str) -> list[str]:
 
 
 def is_inside(path: str, folder: str) -> bool:
-    return path.startswith(os.path.join(folder, ""))
+    return path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 class Places:
@@ -66,5 +66,5 @@ class Places:
         """A name for a path that does not depend on the machine, where there is one."""
         for root, prefix in zip(self.roots, ("", "~/"), strict=False):
             if is_inside(path, root):
-                return prefix + path[len(os.path.join(root, "")) :].replace(os.sep, "/")
+                return prefix + path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
         return path

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+from support import deny_rule
+
+
+def test_the_rule_its_line_its_wait_and_the_near_miss(ws):
+    ws.config("""
+        [envelopes.base.shell]
+        grant = "approve"
+        prefix_allowlist = ["go test"]
+        timeout = "90m"
+        [envelopes.ci]
+        extends = "base"
+    """)
+    assert ws.run("explain", "ci", "--run", "go test > log").out.splitlines() == [
+        "approve: under ci, running `go test > log` is put to a person",
+        "  rule       2: approve local_shell.local_shell, always",
+        "  from       .contenox/agents.toml:2, inherited from base",
+        "  wait       1h30m; if it runs out, the call is denied",
+        "  near miss  `go test` is allowlisted, but the line has a redirect (rule 1, allow, .contenox/agents.toml:3)",
+    ]
+
+
+def test_nothing_is_executed(ws):
+    assert ws.run("explain", "default", "--run", "touch made; echo $(touch made)").code == 0
+    assert list(ws.root.iterdir()) == []
+
+
+def test_an_axis_shows_the_tools_that_disagree_and_json_gives_the_loosest(ws):
+    out = ws.run("explain", "read_only", "--read", ".aws/config").out
+    assert [line.partition(":")[0] for line in out.splitlines() if line[:1].strip()] == ["deny", "allow"]
+    assert "covers local_fs only" in out
+    assert ws.run("explain", "read_only", "--read", ".aws/config", "--format", "json").json["action"] == "allow"
+
+
+def test_a_repeated_key_makes_a_list(ws):
+    argv = ("explain", "default", "local_shell", "command=go", "args=vet", "args=./...", "--format", "json")
+    (answer,) = ws.run(*argv).json["answers"]
+    assert (answer["call"]["args"]["args"], answer["action"]) == (["vet", "./..."], "allow")
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "call", "words"),
+    [
+        ("hitl-policy-default.json", "{}", ["--run", "ls"], "hand-written .contenox/hitl-policy-default.json shadows"),
+        ("agents.toml", f"policy.always_deny = [{deny_rule('**/hr')}]", ["--write", "hr"], "the two readings differ"),
+        (
+            "agents.toml",
+            "envelopes.default.trusted_binaries.dirs = ['/bin']",
+            ["--run", "ls"],
+            "depends on trusted_binaries",
+        ),
+        ("agents.toml", "", ["--run", "C=ls; C=shred; $C x"], "cannot tell for sure"),
+        ("agents.toml", "", ["--run", "ls $(id)"], "tried only on a call with `args`"),
+        ("agents.toml", "", ["--read", "KEY.PEM"], "only in letter case"),
+    ],
+)
+def test_caveats(ws, file, text, call, words):
+    ws.write(f".contenox/{file}", text)
+    assert words in ws.run("explain", "default", *call).out
+    assert words not in ws.run("explain", "strict", "forge.search").out
+
+
+def test_a_credential_is_not_echoed(ws):
+    out = ws.run("explain", "default", "forge.login", "token=hunter2", "url=https://me:hunter2@a.test").out
+    assert out.startswith("approve")
+    assert "hunter2" not in out
+
+
+def test_calls_stream_from_stdin_and_a_bad_line_is_named(ws):
+    call = json.dumps({"tools": "oracle", "tool": "rule", "args": {}})
+    result = ws.spawn("explain", "oracle", "--calls", "-", input=f"\ufeff{call}\r\n\n{call}\n[\n")
+    assert result.out == '{"action":"allow","rule":1,"certain":true}\n' * 2
+    assert result.code == 2
+    assert result.err.startswith("<stdin>:4: error: invalid JSON")
+
+
+@pytest.mark.parametrize(
+    ("argv", "words"),
+    [
+        (["defualt", "--run", "ls"], 'did you mean "default"?'),
+        (["default"], "give one call"),
+        (["default", "git push"], "--run"),
+        (["default", "a.b", "oops"], "KEY=VALUE"),
+    ],
+)
+def test_usage(ws, argv, words):
+    result = ws.run("explain", *argv)
+    assert result.code == 2
+    assert words in result.err
