@@ -72,7 +72,8 @@ def test_what_cannot_be_read_is_skipped_on_one_line_each(ws):
     os.mkfifo(folder / "b.toml")
     result = discover(ws)
     assert [each["source"] for each in result.json["skipped"]] == [f"{folder}/{name}.toml" for name in "abc"]
-    assert result.err.splitlines()[2:] == [f"{folder}/c.toml: skipped: invalid TOML at line 2, column 5"]
+    detail = 'invalid TOML: text needs quotes, as in key = "value" at line 2, column 5'
+    assert result.err.splitlines()[2:] == [f"{folder}/c.toml: skipped: {detail}"]
     assert "planted" not in result.out + result.err
 
 

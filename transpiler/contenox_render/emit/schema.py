@@ -56,7 +56,9 @@ def _schema(kind: Any, definitions: dict[str, Schema]) -> Schema:
     if form is Stated:
         return _schema(parts[0], definitions)
     if form is Annotated:
-        return _schema(parts[0], definitions) | {key: value for each in parts[1:] for key, value in _bound(each).items()}
+        return _schema(parts[0], definitions) | {
+            key: value for each in parts[1:] for key, value in _bound(each).items()
+        }
     if form is Literal:
         return {"type": "string", "enum": list(parts)}
     if form is tuple:

@@ -1,7 +1,7 @@
 """The layers of `agents.toml`: found, merged and read into one `Config`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from typing import NamedTuple, cast
 
@@ -103,11 +103,17 @@ def _reader() -> StrictReader:
     return reader
 
 
-def _explain_missing_grant(fault: Diagnostic) -> Diagnostic:
-    if fault.code != "missing-key":
-        return fault
+def _explain_missing_grants(faults: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
+    """`grant` is the only required key. Where it is misspelt, that is the one fault."""
+    misspelt = {
+        each.origin.path[:-1] for each in faults if each.origin and each.help.startswith('did you mean "grant"')
+    }
     help = 'add grant = "allow", "approve" or "deny": a table takes it neither from a parent nor from a bare action'
-    return evolve(fault, help=help)
+    for fault in faults:
+        if fault.code != "missing-key":
+            yield fault
+        elif fault.origin and fault.origin.path[:-1] not in misspelt:
+            yield evolve(fault, help=help)
 
 
 def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
@@ -127,6 +133,6 @@ def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
         try:
             config = _reader().read(node, Config)
         except Invalid as invalid:
-            faults += map(_explain_missing_grant, invalid.diagnostics)
+            faults += _explain_missing_grants(invalid.diagnostics)
             config = cast(Config, invalid.salvaged)  # No top-level key is required, so there is always one.
     return config, faults

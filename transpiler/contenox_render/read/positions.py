@@ -5,6 +5,7 @@ import re
 import tomli
 
 from contenox_render.model.origin import KeyPath, Layout, Span
+from contenox_render.read.nodes import MAX_DEPTH, MAX_ENTRIES
 
 _ONE_LINE_STRING = r""""(?:[^"\\]++|\\.)*+"|'[^']*+'"""
 _STRING = (
@@ -20,6 +21,8 @@ class _Scanner:
         self.text = text
         self.is_json = is_json
         self.at = 0
+        self.bare_items = re.compile(r"""[^\[\]{"'#]*""")
+        self.word = re.compile(rf"""(?s){_STRING}|[^\s,=\[\]{{}}"'#]+""")
         self.layout = Layout({}, {}, [])
         self.blank, self.key_part, self.scalar = map(re.compile, (r"[ \t\r\n]*(#[^\r\n]*)?", _KEY, _SCALAR))
 
@@ -69,12 +72,17 @@ class _Scanner:
         """value = array / inline-table / scalar"""
         self.peek()
         start = self.at
-        if self.accept("["):
+        # Past the limit nothing is shown, and going on could overflow the stack.
+        if len(path) > MAX_DEPTH and self.text[start] in "[{":
+            self.skip_value()
+        elif self.accept("["):
             index = 0
             while not self.accept("]"):
                 self.value((*path, index))
                 self.accept(",")
                 index += 1
+                if index > MAX_ENTRIES and not self.is_json:  # It is refused whole, so its items need no places.
+                    self.take(self.bare_items)
         elif self.accept("{"):
             while not self.accept("}"):
                 self.pair(path)
@@ -82,6 +90,18 @@ class _Scanner:
         else:
             self.take(self.scalar)
         self.layout.values[path] = (start, self.at)
+
+    def skip_value(self) -> None:
+        depth = 0
+        while True:
+            if self.accept("[{"):
+                depth += 1
+            elif self.accept("]}"):
+                depth -= 1
+            elif not self.accept(",=:"):
+                self.take(self.word)
+            if not depth:
+                return
 
     def header(self, array_lengths: dict[KeyPath, int]) -> KeyPath:
         """header = "[" key "]" / "[[" key "]]" """

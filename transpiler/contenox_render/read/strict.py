@@ -51,12 +51,8 @@ def bad_value(node: Node, complaint: str, help: str = "") -> Invalid:
     return Invalid(error("bad-value", node.origin, f"{subject(node)}: {shown} {complaint}", help))
 
 
-def _guess(word: str, accepted: Collection[str]) -> str | None:
-    return _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
-
-
 def _suggest(word: str, accepted: Collection[str]) -> str:
-    guess = _guess(word, accepted)
+    guess = _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
     return f"did you mean {quote(guess)}? " if guess else ""
 
 
@@ -237,11 +233,7 @@ class StrictReader:
             if not isinstance(written, dict):
                 raise _not_a_table(node, f"its keys are {listing(kinds)}")
             faults = [_unknown_key(child.origin, kinds) for name, child in written.items() if name not in kinds]
-            # A misspelt key is one fault, not also a missing one.
-            misspelt = {_guess(name, kinds) for name in written if name not in kinds}
-            faults += [
-                _missing_key(node.origin, name) for name in required if name not in written and name not in misspelt
-            ]
+            faults += [_missing_key(node.origin, name) for name in required if name not in written]
             known = ((name, child, hooks[name], kinds[name]) for name, child in written.items() if name in kinds)
             values = _gather(known, faults)
             if faults and not all(name in values for name in required):

@@ -34,7 +34,7 @@ def read_text(source: Source, read: Callable[[str, int], bytes], limit: int) -> 
                 "encoding",
                 "the file is not UTF-8",
                 Origin(evolve(source, text=before, scan=None)),
-                "save it as UTF-8, which is all that the runtime reads",
+                "save it as UTF-8",
                 span=(len(before), len(before)),
                 quote_line=False,
             )

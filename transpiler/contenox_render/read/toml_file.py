@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tomli
 from attrs import evolve
@@ -35,9 +35,10 @@ _CAUSES = (
     ("Unclosed inline", "in TOML 1.0 an inline table stays on one line, with commas between its keys"),
     ("Expected '='", 'write key = value; a key that holds *, / or a space needs "quotes"'),
 )
-
-
 _STATEMENT = r"""(?m)^[ \t]*+(\[[^\n#]*\]|(?:[\w.-]|"[^"\n]*+"|'[^'\n]*+')++(?=[ \t]*=))"""
+
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_TOO_DEEP_KEY = rf"(?m)^[ \t]*+\[{{0,2}}(?:{_KEY_PART}\.){{{MAX_DEPTH},}}+{_KEY_PART}(?=[=\]])"
 
 
 class TomlFile(NamedTuple):
@@ -50,14 +51,16 @@ def _syntax_help(fault: tomli.TOMLDecodeError) -> str:
     following = rest[:1]
     if following and following in "\u201c\u201d\u2018\u2019\u201e":
         return "this is a typographic quote: TOML takes only straight ones, \" or '"
+    if rest.startswith("```"):
+        return "a Markdown fence was pasted in: remove this line"
     if following == "\r":
         return "save the file with LF or CRLF line ends"
     if following and following not in "\n\t" and not following.isprintable():
         return f"there is an invisible character here, U+{ord(following):04X}: remove it, or type a plain space"
     if following == "}" and before.endswith(","):
-        return "TOML 1.0, which the runtime reads, allows no comma before }"
+        return "TOML 1.0 allows no comma before }"
     if following in ("\n", "#") and before.endswith((",", "{")):
-        return "TOML 1.0, which the runtime reads, keeps an inline table on one line: use a [table] header instead"
+        return "TOML 1.0 keeps an inline table on one line: use a [table] header instead"
     if fault.msg == "Invalid value" and re.match(r"(?i:true|false)\b", rest):
         return "write true and false in lower case"
     if fault.msg == "Invalid value" and following.strip():
@@ -85,25 +88,35 @@ def _syntax_span(fault: tomli.TOMLDecodeError) -> Span:
 def _syntax_error(fault: tomli.TOMLDecodeError, source: Source) -> Diagnostic:
     origin = Origin(evolve(source, text=fault.doc, scan=None))
     span = _syntax_span(fault)
-    if source.private:
-        return Diagnostic("error", "syntax", "invalid TOML", origin, span=span)
+    help = _syntax_help(fault)
+    if source.private:  # The parser's words can quote the text; ours never do.
+        return Diagnostic("error", "syntax", f"invalid TOML: {help}".rstrip(": "), origin, span=span)
     # The parser spells a key path as a Python tuple.
     words = re.sub(r"\('(.*)',?\)", lambda path: path[1].replace("', '", "."), fault.msg[:200])
     message = f"invalid TOML: {words[0].lower()}{words[1:]}"
-    return Diagnostic("error", "syntax", message, origin, _syntax_help(fault), span=span)
+    return Diagnostic("error", "syntax", message, origin, help, span=span)
 
 
-def read_toml(source: Source, read: Callable[[str, int], bytes]) -> TomlFile:
-    """`source` names the file; the nodes point at a copy of it that holds the text."""
+def parse_toml(source: Source, read: Callable[[str, int], bytes]) -> tuple[dict[str, Any], Source, bool]:
+    """The data, a copy of `source` that holds the text, and whether the file had a byte order mark."""
     written = read_text(source, read, MAX_TOML_BYTES)
     text = written.removeprefix(BOM)
+    too_deep = f"the file is nested more than {MAX_DEPTH} deep"
+    # The parser needs memory by the square of a dotted key's length: gigabytes, for one file of long ones.
+    if key := re.search(_TOO_DEEP_KEY, text):
+        raise Invalid(Diagnostic("error", "limit", too_deep, Origin(evolve(source, text=text)), span=key.span()))
     try:
         data = tomli.loads(text)
     except tomli.TOMLDecodeError as fault:
         raise Invalid(_syntax_error(fault, source)) from None
     except RecursionError:
-        raise Invalid(error("limit", Origin(source), f"the file is nested more than {MAX_DEPTH} deep")) from None
+        raise Invalid(error("limit", Origin(source), too_deep)) from None
     except ValueError:  # Python refuses to convert thousands of digits.
         raise Invalid(error("limit", Origin(source), "an integer does not fit in 64 bits")) from None
-    source = evolve(source, text=text.replace("\r\n", "\n"), scan=scan_toml)
-    return TomlFile(to_nodes(data, source), written.startswith(BOM))
+    return data, evolve(source, text=text.replace("\r\n", "\n"), scan=scan_toml), written.startswith(BOM)
+
+
+def read_toml(source: Source, read: Callable[[str, int], bytes]) -> TomlFile:
+    """As nodes, checked against the limits."""
+    data, source, had_bom = parse_toml(source, read)
+    return TomlFile(to_nodes(data, source), had_bom)

@@ -16,7 +16,7 @@ from contenox_render.resolve.envelopes import Resolved, resolve_envelopes
 from contenox_render.resolve.overlay import stated_rules, without_duplicates
 
 CODE = "runtime-differs"
-_BY_PATH = "or pass our file to --hitl-policy by path"
+_BY_PATH = "or render with --out, and pass that file to --hitl-policy by path"
 
 
 def _missing(rules: Sequence[StandingRule], *kept: Sequence[StandingRule]) -> list[StandingRule]:

@@ -56,7 +56,9 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
     guess = None if name in _EQUIVALENTS else nearest(name, table)
     if guess and abs(len(guess) - len(name)) <= 1:
         return f"write {quote(guess)}"
-    return f'add {toml_key(name)} = "{_EQUIVALENTS.get(name, "toolset.tool")}" under [tools] in agents.toml'
+    tool = _EQUIVALENTS.get(name, "toolset.tool")
+    caution = " (the shipped quarantine does not cover that toolset)" if tool.startswith("native-fs-browse.") else ""
+    return f'add {toml_key(name)} = "{tool}" under [tools] in agents.toml{caution}'
 
 
 class ToolNames:
