@@ -1,5 +1,3 @@
-import sys
-
 from contenox_render.cli.main import command
 
-sys.exit(command())
+command()

@@ -1,5 +1,6 @@
 """`explain --calls`: JSON lines in, one JSON line out for each, in constant memory."""
 
+import gc
 import os
 import stat
 import sys
@@ -57,6 +58,7 @@ def _calls(stream: BinaryIO, source: Source) -> Iterator[Call]:
 
 def answer_calls(stream: BinaryIO, source: Source, evaluator: Evaluator, other: Evaluator | None) -> None:
     """`other` is the policy under the other reading, where there is one."""
+    gc.enable()  # Unlike other work, a stream has no end at which its memory is given back.
     out = sys.stdout.buffer
     # Whoever feeds a pipe may wait for each answer before it sends the next call.
     may_be_waiting = not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)

@@ -9,17 +9,11 @@ CLOSED_PIPE = 141
 
 
 def _last_words(message: str, exit_code: int) -> int:
-    try:
+    try:  # noqa: SIM105 (contextlib is too slow to import here)
         sys.stderr.write(f"contenox-render: {message}\n")
-        sys.stderr.flush()
     except OSError:
-        _discard(sys.stderr.fileno())
+        pass
     return exit_code
-
-
-def _discard(descriptor: int) -> None:
-    """Python flushes each stream once more as it exits, and would complain of a broken one again."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def _run(argv: list[str]) -> int:
@@ -36,13 +30,17 @@ def _run(argv: list[str]) -> int:
     return exit_code
 
 
-def command() -> int:
+def command() -> None:
     """`main`, for a process of its own."""
-    # A run builds many long-lived objects and few cycles, so collecting often, or at exit, only costs time.
-    gc.set_threshold(1_000_000)
+    # A run builds many long-lived objects and hardly a cycle, so collecting only costs time.
+    gc.disable()
     exit_code = main()
-    gc.freeze()
-    return exit_code
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        # All is written. Tidying up would be a tenth of an unchanged render, and complain again of a broken stream.
+        os._exit(exit_code)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -51,11 +49,8 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _last_words("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        _discard(sys.stdout.fileno())
         return _last_words("the output pipe was closed", CLOSED_PIPE)
     except OSError as fault:
-        if fault.filename is None:
-            _discard(sys.stdout.fileno())
         return _last_words(f"error: {fault.strerror}" + (f": {fault.filename!r}" if fault.filename else ""), 2)
     except MemoryError:
         return _last_words("error: out of memory", 2)

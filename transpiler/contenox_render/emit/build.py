@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from contenox_render.emit.chain import chain_document
+from contenox_render.emit.chain import ChainParts, chain_document
 from contenox_render.emit.json_bytes import PolicySerialiser, json_bytes
 from contenox_render.emit.rules import Emitter
 from contenox_render.model.config import Config, Reading
@@ -69,6 +69,7 @@ class Build:
         self.agents, self.passed_over = resolve_agents(inputs.discovery, self.config, reading)
         self.names = sorted({*self.envelopes, *self.agents})
         self.emitter = Emitter()
+        self._chain_parts = ChainParts(self.config.models, inputs.skills)
         self._serialiser = PolicySerialiser()
         self._policies: dict[object, Policy] = {}
         self._bytes_of_agent_policies: dict[Policy, bytes] = {}
@@ -102,7 +103,7 @@ class Build:
         return dict.fromkeys(sorted({*self.names, *self.inputs.hand_written}))
 
     def chain(self, name: str) -> dict[str, Any]:
-        return chain_document(self.agents[name], self.config.models, self.inputs.skills)
+        return chain_document(self.agents[name], self._chain_parts)
 
     @cached_property
     def file_names(self) -> dict[str, str]:

@@ -21,7 +21,9 @@ _SUMMARY_PROMPT = (
 
 
 def _prompt(declaration: Declaration, macros: Mapping[str, str]) -> str:
-    body = _MACRO.sub(lambda found: macros.get(found[1], found[0]), declaration.body)
+    body = declaration.body
+    if "{" in body:  # Far quicker than the search for a macro, and most prompts have none.
+        body = _MACRO.sub(lambda found: macros.get(found[1], found[0]), body)
     has_tools = declaration.tools is None or declaration.tools.value
     parts = (body, "Your tools:\n{{tools}}" if has_tools else "", "You are on {{host:os}}, {{host:arch}}.")
     return "\n\n".join(part for part in parts if part)
@@ -67,11 +69,37 @@ def pinned_model(declaration: Declaration, models: Mapping[str, str]) -> Model |
     return model, provider
 
 
+class ChainParts:
+    """What the agents of a workspace mostly have in common, worked out once. The results are shared."""
+
+    def __init__(self, models: Mapping[str, str], skills: Sequence[Skill]) -> None:
+        self.models, self.skill_list = models, _skill_list(skills)
+        self._settings: dict[object, dict[str, Any]] = {}
+        self._tools_configs: dict[object, dict[str, object]] = {}
+
+    def settings(self, agent: Agent) -> dict[str, Any]:
+        chain, routing = tables = agent.settings.chain, agent.settings.routing
+        if tables not in self._settings:
+            written = stated_keys(chain) | stated_keys(routing)
+            self._settings[tables] = {key: stated.value for key, stated in written.items()}
+        return self._settings[tables]
+
+    def tools_config(self, agent: Agent, declaration: Declaration) -> dict[str, object]:
+        toolsets, hidden, configured = toolbox = agent.toolboxes[declaration]
+        key = id(agent.settings.tools_policies), toolbox  # The build keeps every agent, so an id stays its own.
+        if key not in self._tools_configs:
+            policies = {
+                toolset: {name: knobs[name].value for name in sorted(knobs)}
+                for toolset, knobs in sorted(agent.settings.tools_policies.items())
+                if configured is None or toolset in configured
+            }
+            self._tools_configs[key] = {"tools": toolsets, "hide_tools": hidden, "tools_policies": policies}
+        return self._tools_configs[key]
+
+
 class _ChainBuilder:
-    def __init__(self, agent: Agent, models: Mapping[str, str], skills: Sequence[Skill]) -> None:
-        self.agent, self.models, self.skills = agent, models, skills
-        written = stated_keys(agent.settings.chain) | stated_keys(agent.settings.routing)
-        self.setting: dict[str, Any] = {key: stated.value for key, stated in written.items()}
+    def __init__(self, agent: Agent, parts: ChainParts) -> None:
+        self.agent, self.parts, self.setting = agent, parts, parts.settings(agent)
         self.summary_id = f"{agent.declared.id}-summarise"
 
     def model(self, role: str = "") -> Model:
@@ -82,19 +110,10 @@ class _ChainBuilder:
     def model_for(self, declaration: Declaration, role: str) -> Model:
         if not self.setting.get("pin_model"):
             return self.model(role)
-        return pinned_model(declaration, self.models) or self.model()
+        return pinned_model(declaration, self.parts.models) or self.model()
 
     def model_config(self, model: Model, think: str | None) -> dict[str, object]:
         return {"model": model[0], "provider": model[1], "think": think, "max_tokens": self.setting.get("max_tokens")}
-
-    def tools_config(self, declaration: Declaration) -> dict[str, object]:
-        toolsets, hidden, configured = self.agent.toolboxes[declaration]
-        policies = {
-            toolset: {key: knobs[key].value for key in sorted(knobs)}
-            for toolset, knobs in sorted(self.agent.settings.tools_policies.items())
-            if configured is None or toolset in configured
-        }
-        return {"tools": toolsets, "hide_tools": hidden, "tools_policies": policies}
 
     def loop(self, declaration: Declaration, prefix: str, give_up_to: str, recovering: bool) -> list[Task]:
         """A model task and its tool task, which hand over to each other."""
@@ -107,12 +126,12 @@ class _ChainBuilder:
             "recovery_rounds_used": "{{edge_count:" + "->".join(recovery) + "}}",
         }
         if not self.agent.declared.is_tree:
-            macros["skills"] = _skill_list(self.skills)
+            macros["skills"] = self.parts.skill_list
         thinker, worker = recovery if recovering else main
         rounds = macros["recovery_rounds" if recovering else "main_rounds"]
         think = declaration.effort.value if declaration.effort else self.setting.get("think")
         model = self.model_config(self.model_for(declaration, "alt_" if recovering else ""), think)
-        tools = self.tools_config(declaration)
+        tools = self.parts.tools_config(self.agent, declaration)
         branches = [
             _branch("edge_traversed_at_least", rounds, give_up_to) | {"edge": f"{thinker}->{worker}"},
             _branch("equals", "tool_call", worker),
@@ -157,8 +176,8 @@ class _ChainBuilder:
         return _task(self.summary_id, "Says what went wrong.", "chat_completion", prompt, config, source, "", end)
 
 
-def chain_document(agent: Agent, models: Mapping[str, str], skills: Sequence[Skill]) -> dict[str, Any]:
-    builder, declared = _ChainBuilder(agent, models, skills), agent.declared
+def chain_document(agent: Agent, parts: ChainParts) -> dict[str, Any]:
+    builder, declared = _ChainBuilder(agent, parts), agent.declared
     entry, tasks = builder.node(declared.root, declared.id)
     at = next(index for index, task in enumerate(tasks) if task["id"] == entry)
     tasks[0], tasks[at] = tasks[at], tasks[0]  # The runtime starts at the first task.

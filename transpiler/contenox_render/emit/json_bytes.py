@@ -38,10 +38,14 @@ class PolicySerialiser:
     def __init__(self) -> None:
         # Keyed by identity, which is far cheaper than a rule's hash. Holding the rule keeps its id its own.
         self._fragments: dict[int, tuple[orjson.Fragment, Rule]] = {}
+        self._restated: dict[object, orjson.Fragment] = {}
 
     def _fragment(self, rule: Rule) -> tuple[orjson.Fragment, Rule]:
-        indented = orjson.dumps(rule_document(rule), option=orjson.OPT_INDENT_2).replace(b"\n", b"\n    ")
-        self._fragments[id(rule)] = entry = orjson.Fragment(indented), rule
+        value = rule.tools, rule.tool, rule.action, rule.when, rule.timeout_s, rule.on_timeout
+        if (fragment := self._restated.get(value)) is None:
+            indented = orjson.dumps(rule_document(rule), option=orjson.OPT_INDENT_2).replace(b"\n", b"\n    ")
+            fragment = self._restated[value] = orjson.Fragment(indented)
+        self._fragments[id(rule)] = entry = fragment, rule
         return entry
 
     def serialise(self, policy: Policy) -> bytes:

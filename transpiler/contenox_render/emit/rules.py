@@ -40,8 +40,9 @@ def _rules(
     entries: tuple[Stated[str], ...] = (),
 ) -> Rules:
     """One rule a tool. The grant's wait lands on those that ask, and on no other."""
-    wait = (value_or(grant.timeout, 0), value_or(grant.on_timeout, "")) if action == "approve" else (0, "")
-    return tuple(Rule(toolset, tool, action, when, *wait, origin, entries) for toolset, tool in tools)
+    asks = action == "approve"
+    timeout, on_timeout = (value_or(grant.timeout, 0), value_or(grant.on_timeout, "")) if asks else (0, "")
+    return tuple([Rule(toolset, tool, action, when, timeout, on_timeout, origin, entries) for toolset, tool in tools])
 
 
 def _bare(grant: Grant, tools: Sequence[Tool]) -> Rules:

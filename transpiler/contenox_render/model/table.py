@@ -1,5 +1,6 @@
 """What the classes that mirror a user's file are declared with. The strict reader and the schema both read it."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from attrs import NOTHING, Attribute, field, fields, frozen
@@ -47,12 +48,17 @@ def keys_of(table: type[Table]) -> "tuple[Attribute[Any], ...]":
     return tuple(fields(table))[1:]  # The first field is the origin.
 
 
+@cache
+def _key_names(table: type[Table]) -> tuple[str, ...]:
+    return tuple(each.name for each in keys_of(table))
+
+
 def stated_keys(table: Table | None) -> dict[str, Any]:
     """The keys that some file wrote, in the order that the class declares them."""
     if table is None:
         return {}
-    values = ((each.name, getattr(table, each.name)) for each in keys_of(type(table)))
-    return {name: value for name, value in values if value is not None and value != {}}
+    names = _key_names(type(table))  # type: ignore[arg-type]
+    return {name: value for name in names if (value := getattr(table, name)) is not None and value != {}}
 
 
 def sets_any_key(table: Table | None) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ def _fold(glob: str, literal: Callable[[str], T], then: Callable[[T, T], T], eit
     return None if open_groups else current
 
 
+@lru_cache(maxsize=256)  # Envelopes restate the same few globs.
 def brace_fault(glob: str) -> str | None:
     """Why a glob is refused, found without expanding it."""
     if "{" not in glob and "}" not in glob:

@@ -119,9 +119,8 @@ def _explain_missing_grants(faults: Sequence[Diagnostic]) -> Iterator[Diagnostic
 def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
     """The merged files, and their errors. With errors, the config holds only what was valid."""
     merged = reduce(merge, files)
-    tables = dict(merged.value)
-    if "envelopes" in tables:
-        tables["envelopes"] = trim_envelopes(tables["envelopes"])
+    if "envelopes" in merged.value:
+        trim_envelopes(merged.value["envelopes"])
     # Envelopes are checked once merged; any other value must be right even where a stronger file replaces it.
     alone = [
         Stated({name: table for name, table in file.value.items() if name != "envelopes"}, file.origin)
@@ -129,7 +128,7 @@ def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
         if file.origin.source.label != SHIPPED_LABEL
     ]
     faults: list[Diagnostic] = []
-    for node in (*alone, Stated(tables, merged.origin)):
+    for node in (*alone, merged):
         try:
             config = _reader().read(node, Config)
         except Invalid as invalid:

@@ -119,6 +119,8 @@ class _Fields:
 
     def optional(self, key: str, kind: type[T]) -> Stated[T] | None:
         value = self.values.get(key)
+        if value is None:
+            return None
         if isinstance(value, float) and kind is int and math.isfinite(value):
             value = int(value)
         if isinstance(value, str):

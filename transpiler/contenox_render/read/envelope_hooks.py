@@ -31,16 +31,16 @@ _GRANT_KEYS = ("grant", "timeout", "on_timeout")
 _UNTRIMMED = ("model_allowlist", "backend_allowlist", "dirs", "hashes")
 
 
-def trim_envelopes(node: Node) -> Node:
-    value, origin = node
-    if isinstance(value, str):
-        trimmed = value.strip(WHITE_SPACE)
-        return node if trimmed == value else Stated(trimmed, origin)
-    if len(origin.path) == 4 and origin.path[3] in _UNTRIMMED and origin.path[2] != "tools":
-        return node
-    if isinstance(value, dict):
-        return Stated({name: trim_envelopes(child) for name, child in value.items()}, origin)
-    return Stated([trim_envelopes(child) for child in value], origin) if isinstance(value, list) else node
+def trim_envelopes(node: Node) -> None:
+    """In place: the nodes are ours, and most need no change."""
+    value, (_, path) = node
+    if len(path) == 4 and path[3] in _UNTRIMMED and path[2] != "tools":
+        return
+    for step, child in value.items() if type(value) is dict else enumerate(value) if type(value) is list else ():
+        if type(child.value) is not str:
+            trim_envelopes(child)
+        elif (trimmed := child.value.strip(WHITE_SPACE)) != child.value:
+            value[step] = Stated(trimmed, child.origin)
 
 
 def _grant_table(node: Node) -> Node:

@@ -16,6 +16,9 @@ MAX_ENTRIES = 4096
 MAX_STRING_BYTES = 256 * KIB
 MAX_LIMIT_ERRORS = 10
 
+# Half the cost of calling a named tuple's class, which counts for a node of every value.
+_new = tuple.__new__
+
 _KINDS = {
     str: "a string",
     bool: "a boolean",
@@ -73,10 +76,12 @@ def to_nodes(data: object, source: Source, max_entries: int = MAX_ENTRIES) -> No
             raise Invalid(*faults)
 
     def wrap(value: object, path: KeyPath) -> Node:
-        origin = Origin(source, path)
+        origin = _new(Origin, (source, path))
         if len(path) > MAX_DEPTH:
             refuse(origin, f"is nested more than {MAX_DEPTH} deep")
-        elif not isinstance(value, dict | list):
+        elif type(value) is str and len(value) < MAX_STRING_BYTES // 4:
+            pass
+        elif not isinstance(value, (dict, list)):
             if fault := _scalar_fault(value):
                 refuse(origin, *fault)
         elif len(value) > max_entries:
@@ -85,7 +90,7 @@ def to_nodes(data: object, source: Source, max_entries: int = MAX_ENTRIES) -> No
             value = {name: wrap(child, (*path, name)) for name, child in value.items()}
         else:
             value = [wrap(child, (*path, index)) for index, child in enumerate(value)]
-        return Stated(value, origin)
+        return _new(Stated, (value, origin))
 
     root = wrap(data, ())
     if faults:

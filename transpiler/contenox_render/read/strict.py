@@ -223,7 +223,7 @@ class StrictReader:
 
     def _table(self, table: type[Table]) -> Hook:
         kinds = {field.name: without_none(field.type) for field in keys_of(table)}
-        required = [field.name for field in keys_of(table) if field.default is REQUIRED]
+        required = dict.fromkeys(field.name for field in keys_of(table) if field.default is REQUIRED)
         hooks = {name: self._hook(kind) for name, kind in kinds.items()}
 
         def structure(node: Node, _: Any) -> Table:
@@ -232,9 +232,11 @@ class StrictReader:
             written = node.value
             if not isinstance(written, dict):
                 raise _not_a_table(node, f"its keys are {listing(kinds)}")
-            faults = [_unknown_key(child.origin, kinds) for name, child in written.items() if name not in kinds]
-            faults += [_missing_key(node.origin, name) for name in required if name not in written]
-            known = ((name, child, hooks[name], kinds[name]) for name, child in written.items() if name in kinds)
+            known = [(name, child, hooks[name], kinds[name]) for name, child in written.items() if name in kinds]
+            faults: list[Diagnostic] = []
+            if len(known) < len(written) or not written.keys() >= required.keys():
+                faults += [_unknown_key(child.origin, kinds) for name, child in written.items() if name not in kinds]
+                faults += [_missing_key(node.origin, name) for name in required if name not in written]
             values = _gather(known, faults)
             if faults and not all(name in values for name in required):
                 raise Invalid(*faults)

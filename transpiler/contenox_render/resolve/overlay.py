@@ -17,6 +17,8 @@ def overlay(weak: T, strong: T) -> T:
     if strong is None or weak is None:
         return weak if strong is None else strong
     if isinstance(weak, dict) and isinstance(strong, dict):
+        if not strong:
+            return weak
         return cast(T, weak | {name: overlay(weak.get(name), value) for name, value in strong.items()})
     if isinstance(strong, Table) and not isinstance(strong, Grant):
         table: Any = type(strong)

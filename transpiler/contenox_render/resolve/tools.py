@@ -80,6 +80,8 @@ class ToolNames:
         return name if is_exclusion or name == "*" or "." in name or name.startswith(("native-", "decl-")) else None
 
     def resolve_all(self, names: Words, remarks: list[Diagnostic]) -> tuple[str, ...]:
+        if all(name in self.table for name in names.value):
+            return tuple(dict.fromkeys([self.table[name] for name in names.value]))
         resolved = {name: self.resolve(name) for name in names.value}
         outcome = "is dropped" if names.origin.path == ("tools",) else "is not hidden"
         for name, tool in resolved.items():
