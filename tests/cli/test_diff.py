@@ -40,6 +40,17 @@ def test_a_deny_that_costs_the_quarantine_at_run_time_is_wider(ws):
     assert {(each["direction"], each["runtime_only"]) for each in changes(ws)} == {("narrower", False), ("wider", True)}
 
 
+def test_a_rule_that_many_envelopes_lose_is_shown_once_at_the_list_that_lost_it(ws):
+    children = "".join(f'[envelopes.c{n}]\nextends = "base"\nfiles.read = "allow"\n' for n in range(5))
+    ws.config(f"[envelopes.base]\nalways_deny = [{deny_rule('**/hr/pay')}]\n{children}")
+    ws.commit()
+    ws.config(f"[envelopes.base]\nalways_deny = []\n{children}")
+    out = ws.run("diff", "--base", "HEAD").out
+    assert out.count("now allowed") == 1
+    assert "c0, c1, c2 and 2 more: reading `hr/pay` was denied, now allowed\n" in out
+    assert "changed at .contenox/agents.toml:2; was HEAD:.contenox/agents.toml:2" in out
+
+
 @pytest.mark.parametrize(
     ("before", "after", "direction", "setting"),
     [

@@ -51,6 +51,11 @@ ENVELOPES = [
     ),
     (
         "unanchored-path",
+        f'files.read = "deny"\nalways_deny = [{deny_rule("ci/*")}]',
+        f'files.read = "deny"\nalways_deny = [{deny_rule("**/ci/*")}]',
+    ),
+    (
+        "unanchored-path",
         'files.write = { grant = "allow", approve_paths = ["deploy/**"] }',
         'files.write = { grant = "allow", approve_paths = ["{deploy/**,**/deploy/**}", "/srv/**"] }',
     ),

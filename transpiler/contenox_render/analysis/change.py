@@ -20,6 +20,8 @@ class Change(NamedTuple):
     setting: str = ""
     old_origin: Origin | None = None
     new_origin: Origin | None = None
+    cause: Origin | None = None
+    """The list that no longer holds the old rule, where that is known."""
     reason: str = ""
     """For `unknown`: what stood in the way."""
     may_be_wider: bool = True

@@ -9,9 +9,10 @@ from contenox_render.analysis.change import Change, looser_if
 from contenox_render.analysis.rule_diff import compare_rules
 from contenox_render.analysis.solver import Solver
 from contenox_render.emit.build import Build
-from contenox_render.model.origin import Origin
+from contenox_render.model.origin import KeyPath, Origin
 from contenox_render.model.policy import Policy
 from contenox_render.model.table import stated_keys
+from contenox_render.read.nodes import Node, lookup, plain
 
 
 class Version(NamedTuple):
@@ -48,6 +49,21 @@ def _identity(change: Change) -> str:
     return repr((change.direction, change.before, change.after, change.call, change.setting))
 
 
+def _strongest(build: Build, path: KeyPath) -> Node | None:
+    return next(filter(None, (lookup(file, path) for file in reversed(build.inputs.files))), None)
+
+
+def _with_cause(change: Change, old: Build, new: Build) -> Change:
+    """Once a list loses an entry, a broader rule decides; but the line to look at is the list's."""
+    path = change.old_origin.path if change.old_origin and change.call else ()
+    if not path or not isinstance(path[-1], int):
+        return change
+    was, now = _strongest(old, path[:-1]), _strongest(new, path[:-1])
+    if was and now and now.origin.by_user and plain(was) != plain(now):
+        return change._replace(cause=now.origin)
+    return change
+
+
 class Differ:
     def __init__(self) -> None:
         self._solver = Solver()
@@ -78,7 +94,8 @@ class Differ:
             for reading in ("default", "runtime")
         )
         known = set(map(_identity, default))
-        return default + [each._replace(runtime_only=True) for each in runtime if _identity(each) not in known]
+        only_at_run_time = [each._replace(runtime_only=True) for each in runtime if _identity(each) not in known]
+        return [_with_cause(each, old["default"], new["default"]) for each in default + only_at_run_time]
 
 
 def grouped(changes_by_name: Mapping[str, Iterable[Change]]) -> list[tuple[Change, list[str]]]:
@@ -86,9 +103,10 @@ def grouped(changes_by_name: Mapping[str, Iterable[Change]]) -> list[tuple[Chang
     groups: dict[object, tuple[Change, list[str]]] = {}
     for name, changes in changes_by_name.items():
         for change in changes:
+            line = change.cause or change.new_origin
             # A declaration's own lines differ from agent to agent, though the change is the same.
-            lines = [o for o in (change.old_origin, change.new_origin) if o and o.source.path.endswith(".toml")]
-            key = _identity(change), change.runtime_only, tuple(lines) if change.setting != "policy" else ()
+            is_shared = line and line.source.path.endswith(".toml") and change.setting != "policy"
+            key = _identity(change), change.runtime_only, line if is_shared else None
             names = groups.setdefault(key, (change, []))[1]
             names += [name] if name not in names[-1:] else []
     order = ("wider", "unknown", "narrower", "same")

@@ -64,7 +64,7 @@ def _sentence(change: Change, code: Code) -> str:
 
 
 def _places(change: Change, code: Code) -> str:
-    sides = (("now", change.new_origin), ("was", change.old_origin))
+    sides = (("changed at", change.cause) if change.cause else ("now", change.new_origin), ("was", change.old_origin))
     return "; ".join(f"{word} {code(origin.place())}" for word, origin in sides if origin)
 
 
@@ -125,6 +125,7 @@ def _change_document(change: Change) -> dict[str, object]:
         "runtime_only": change.runtime_only,
         "old_source": origin_document(change.old_origin),
         "new_source": origin_document(change.new_origin),
+        **({"cause": origin_document(change.cause)} if change.cause else {}),
     }
 
 

@@ -52,6 +52,14 @@ def plain(node: Node) -> Any:
     return [plain(child) for child in node.value] if isinstance(node.value, list) else node.value
 
 
+def lookup(node: Node, path: KeyPath) -> Node | None:
+    for step in path:
+        if not isinstance(node.value, dict) or step not in node.value:
+            return None
+        node = node.value[step]
+    return node
+
+
 def _scalar_fault(value: object) -> tuple[str, str] | None:
     if isinstance(value, str):
         if len(value.encode(errors="surrogatepass")) > MAX_STRING_BYTES:

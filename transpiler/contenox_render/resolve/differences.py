@@ -9,7 +9,7 @@ from contenox_render.model.envelope import StandingRule, StandingRules
 from contenox_render.model.origin import KeyPath, Origin
 from contenox_render.model.text import count, dotted, listing, quote
 from contenox_render.model.wording import tool_name
-from contenox_render.read.nodes import Node
+from contenox_render.read.nodes import Node, lookup
 from contenox_render.resolve.agent_envelope import overrides_default_action, posture_envelope
 from contenox_render.resolve.agents import Agent
 from contenox_render.resolve.envelopes import Resolved, resolve_envelopes
@@ -28,14 +28,6 @@ def _replaced(lost: Sequence[StandingRule]) -> str:
     files = listing(dict.fromkeys(rule.origin.source.label for rule in lost))
     example = quote(lost[0].when_value or tool_name((lost[0].tools, lost[0].tool)))
     return f"replaces the list in {files} with this one, dropping {count(len(lost), 'rule')} such as {example}"
-
-
-def _lookup(node: Node, path: KeyPath) -> Node | None:
-    for step in path:
-        if not isinstance(node.value, dict) or step not in node.value:
-            return None
-        node = node.value[step]
-    return node
 
 
 def _is_inline(origin: Origin) -> bool:
@@ -140,13 +132,13 @@ class Differences:
     def inline(self) -> Iterator[Diagnostic]:
         for index, file in enumerate(self.files[1:], 1):
             for table in (
-                *_tables_below(_lookup(file, ("tools_policies",))),
-                *_tables_below(_lookup(file, ("agents",))),
+                *_tables_below(lookup(file, ("tools_policies",))),
+                *_tables_below(lookup(file, ("agents",))),
             ):
                 path = table.origin.path
-                merged_with = [_lookup(weaker, path) for weaker in self.files[:index]]
+                merged_with = [lookup(weaker, path) for weaker in self.files[:index]]
                 if path[0] == "agents" and path[2:3] == ("tools_policies",) and len(path) == 4:
-                    merged_with += [_lookup(each, path[2:]) for each in self.files]
+                    merged_with += [lookup(each, path[2:]) for each in self.files]
                 lost = sorted(map(dotted, set().union(*map(_leaf_keys, merged_with)) - _leaf_keys(table)))
                 if lost and _is_inline(table.origin):
                     message = f"the runtime replaces a table that is written inline, dropping {listing(lost, most=4)}"

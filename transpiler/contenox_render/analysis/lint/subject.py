@@ -8,11 +8,11 @@ from typing import NamedTuple
 from contenox_render.analysis.budget import Budget, Undecided
 from contenox_render.analysis.solver import Conditions, Solver
 from contenox_render.emit.build import Build
-from contenox_render.engine.evaluator import ANY, Evaluator, rule_tool
+from contenox_render.engine.evaluator import ANY, Evaluator
 from contenox_render.inventory.secrets import Secret
 from contenox_render.model.config import Reading
 from contenox_render.model.origin import Origin, Stated
-from contenox_render.model.policy import READ_TOOLS, SHELL_OPERATORS, SHELL_TOOL, Call, Condition, Policy, Rule, Tool
+from contenox_render.model.policy import Call, Condition, Policy, Rule, Tool
 
 
 class Use(NamedTuple):
@@ -38,12 +38,6 @@ class Use(NamedTuple):
         """Of a comma-separated value."""
         written = (entry.strip() for entry in self.condition.value.split(","))
         return self.rule.entries or [Stated(entry, self.origin) for entry in written if entry]
-
-
-def typical_tool(rule: Rule) -> Tool:
-    """A real tool that the rule covers, where there is one."""
-    shell = [SHELL_TOOL] if any(each.op in SHELL_OPERATORS for each in rule.when) else []
-    return next((tool for tool in (*shell, *READ_TOOLS) if rule.covers(*tool)), rule_tool(rule))
 
 
 def distinct_policies(build: Build) -> dict[str, Evaluator]:
