@@ -108,7 +108,7 @@ def main():
         bench = Bench(Path(folder), venv.absolute() / "bin")
         print(f"{'CASE':<52}{'MEASURED':<32}TARGET")
         bench.render(3, 5, runs=21, unchanged_target=2.5, empty_target=14)
-        bench.render(1000, 2000, runs=7, unchanged_target=25, empty_target=100)
+        bench.render(1000, 2000, runs=9, unchanged_target=25, empty_target=100)
         bench.calls("file", 200_000, target=20_000)
         bench.calls("shell", 50_000, target=5_000)
         bench.diffs()

@@ -47,20 +47,56 @@ def _alphabet(automata: Sequence[Nfa]) -> list[tuple[str, list[Masks]]]:
     return sorted(kinds.values(), key=lambda kind: kind[1][-1][0].bit_count())
 
 
+class _Moves:
+    """The characters worth trying from each combination of the wanted automata's states."""
+
+    def __init__(self, wanted: Sequence[Nfa], excluded: Nfa, budget: Budget) -> None:
+        self.wanted, self.budget = wanted, budget
+        self.alphabet = _alphabet([*wanted, excluded])
+        self._effects: dict[tuple[int, int], dict[int, int]] = {}
+        self._moves: dict[tuple[int, ...], list[tuple[str, tuple[int, ...], Masks]]] = {}
+
+    def _effect(self, number: int, state: int) -> dict[int, int]:
+        """Where each character that one state can read leads."""
+        if (number, state) not in self._effects:
+            self.budget.spend(len(self.alphabet))
+            masks = ((at, each[number]) for at, (_, each) in enumerate(self.alphabet))
+            step = self.wanted[number].step
+            self._effects[number, state] = {at: step(state, each) for at, each in masks if state & (each[0] | each[1])}
+        return self._effects[number, state]
+
+    def of(self, states: tuple[int, ...]) -> list[tuple[str, tuple[int, ...], Masks]]:
+        if states not in self._moves:
+            effects = [self._effect(number, state) for number, state in enumerate(states)]
+            fewest = min([*map(list, effects), list(range(len(self.alphabet)))], key=len)
+            moves = self._moves[states] = []
+            advanced: dict[object, list[int]] = {}
+            for at in fewest:
+                choices = tuple([effect.get(at, 0) for effect in effects])
+                char, masks = self.alphabet[at]
+                # Of two characters that do the same for us, one that also advances more exclusions is no use.
+                rivals = advanced.setdefault((choices, char if char in "/." else ""), [])
+                self.budget.spend(1 + len(rivals))
+                if all(choices) and all(rival & masks[-1][0] != rival for rival in rivals):
+                    rivals.append(masks[-1][0])
+                    moves.append((char, choices, masks[-1]))
+        return self._moves[states]
+
+
 def _search(wanted: Sequence[Nfa], excluded: Nfa, budget: Budget) -> str | None:
     """Breadth first, over one state of each wanted automaton and the set of the excluded one's.
 
     A set that holds one already seen can only do worse, so it is dropped. That is what keeps many
     `**/*word*` globs from taking exponential time.
     """
-    alphabet = _alphabet([*wanted, excluded])
+    moves = _Moves(wanted, excluded, budget)
     cost = 1 + max(nfa.size for nfa in (*wanted, excluded)) // _STATES_PER_STEP
-    budget.spend(len(alphabet) * cost * (1 + len(excluded.sets)))
+    budget.spend(len(moves.alphabet) * cost * (1 + len(excluded.sets)))
     matches_all_from_here = excluded.accepting & excluded.folders
     seen: dict[tuple[str, tuple[int, ...]], list[int]] = {}
     queue: deque[tuple[str, str, tuple[int, ...], int]] = deque()
 
-    def visit(path: str, shape: str, choices: list[int], against: int) -> None:
+    def visit(path: str, shape: str, choices: Sequence[int], against: int) -> None:
         if against & matches_all_from_here:
             return
         for states in product(*map(single_states, choices)):
@@ -76,12 +112,10 @@ def _search(wanted: Sequence[Nfa], excluded: Nfa, budget: Budget) -> str | None:
         complete = all(state & nfa.accepting for state, nfa in zip(states, wanted, strict=True))
         if complete and shape in _CLEAN_ENDS and not against & excluded.accepting:
             return path
-        budget.spend(len(alphabet) * cost)
-        for char, masks in alphabet:
-            next_shape = _CLEAN[shape][0 if char == "/" else 1 if char == "." else 2]
-            if next_shape and all(state & (move | stay) for state, (move, stay) in zip(states, masks, strict=False)):
-                choices = [nfa.step(state, each) for nfa, state, each in zip(wanted, states, masks, strict=False)]
-                visit(path + char, next_shape, choices, excluded.step(against, masks[-1]))
+        for char, choices, masks in moves.of(states):
+            budget.spend(cost)
+            if next_shape := _CLEAN[shape][0 if char == "/" else 1 if char == "." else 2]:
+                visit(path + char, next_shape, choices, excluded.step(against, masks))
     return None
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from contenox_render.model.origin import KeyPath
 
 MAX_QUOTED = 100
 # Comparing every misspelt name with thousands of others would take minutes.
-MAX_SUGGESTION_CANDIDATES = 200
+MAX_SUGGESTION_CANDIDATES = 50
 HIDDEN = "<redacted>"
 BARE_KEY = r"[A-Za-z0-9_-]+"
 SECRET_NAME = r"(?i:token|passw(?:or)?d|secret|api[_-]?key|access[_-]?key|private[_-]?key|authorization|credentials?)"
@@ -52,6 +53,7 @@ def names_a_secret(name: str) -> bool:
     return re.search(SECRET_NAME + "$", name) is not None
 
 
+@lru_cache(maxsize=8)  # A minified file has all its findings on one long line.
 def mask_secrets(line: str) -> str:
     """Cut a line where it starts to give a value to something named like a credential."""
     found = re.search(rf"""{SECRET_NAME}["']?\s*[:=]\s*(?=\S)|://(?=[^/\s@]{{1,256}}@)""", line)
@@ -77,8 +79,10 @@ def nearest(word: str, candidates: Collection[str]) -> str | None:
         return re.sub(r"[-_ ]", "", name[:MAX_QUOTED]).lower()
 
     if len(candidates) > MAX_SUGGESTION_CANDIDATES:
-        alike = [name for name in candidates if name[:2] == word[:2] or name[-2:] == word[-2:]]
-        candidates = sorted(alike)[:MAX_SUGGESTION_CANDIDATES]
+        # A typo leaves one half of a name as it is.
+        start, end = word[: len(word) // 2], word[len(word) // 2 :]
+        alike = [name for name in candidates if name.endswith(end)] + [n for n in candidates if n.startswith(start)]
+        candidates = alike[:MAX_SUGGESTION_CANDIDATES]
     spellings = {folded(name): name for name in sorted(candidates, reverse=True)}
     close = get_close_matches(folded(word), spellings, n=1, cutoff=0.65)
     return spellings[close[0]] if close else None
