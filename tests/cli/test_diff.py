@@ -149,3 +149,12 @@ def test_bad_input(ws, argv, words):
     result = ws.run("diff", *argv)
     assert (result.code, result.out) == (2, "")
     assert words in result.err
+
+
+def test_an_agent_that_is_gone_because_it_was_refused_says_so(ws):
+    ws.agent()
+    ws.commit()
+    ws.agent(fields="posture: wild")
+    result = ws.run("diff", "--base", "HEAD")
+    assert "helper: this policy is gone" in result.out
+    assert "agent refused" in result.err

@@ -90,3 +90,26 @@ def test_usage(ws, argv, words):
     result = ws.run("explain", *argv)
     assert result.code == 2
     assert words in result.err
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "the file is empty"),
+        ('{"rules": [],\n}', "remove the comma"),
+        ("// mine\n{}", "JSON has no comments"),
+        ("```json\n{}\n```", "Markdown fence"),
+        ("\ufeff{}", "byte order mark"),
+        ('{"rules": [], "rules": []}', "set twice"),
+    ],
+)
+def test_a_policy_file_that_the_runtime_would_not_load(ws, text, words):
+    ws.write("p.json", text)
+    result = ws.run("explain", "./p.json", "a.b")
+    assert result.code == 2
+    assert words in result.err
+
+
+def test_a_file_name_without_a_slash_is_a_name(ws):
+    ws.write("p.json", "{}")
+    assert 'a path needs a /, as in "./p.json"' in ws.run("explain", "p.json", "a.b").err

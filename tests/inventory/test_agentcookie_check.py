@@ -291,5 +291,5 @@ def test_fmt_escapes_more_on_a_terminal(ws, monkeypatch, capsys):
 @given(st.text(min_size=1, max_size=200), st.text())
 def test_fmt_keeps_any_text(label, key):
     data = tomllib.loads(VALID) | {"display_name": label, "sync": {"default": True, "keys": {key: True}}}
-    checked = check_manifest(Parsed(data, Source("m", "m", "workspace")).nodes(), "/home/bo")
+    checked = check_manifest(Parsed(data, Source("m", "m", "workspace")).nodes(), "/home/me")
     assert tomllib.loads(canonical_toml(checked.manifest)) == data

@@ -9,7 +9,7 @@ from contenox_render.analysis.change import Change, looser_if
 from contenox_render.analysis.rule_diff import compare_rules
 from contenox_render.analysis.solver import Solver
 from contenox_render.emit.build import Build
-from contenox_render.model.origin import KeyPath, Origin
+from contenox_render.model.origin import KeyPath, Origin, Stated
 from contenox_render.model.policy import Policy
 from contenox_render.model.table import stated_keys
 from contenox_render.read.nodes import Node, lookup, plain
@@ -35,10 +35,10 @@ def version_in(build: Build, name: str) -> Version:
         if agent is None or (setting == "policy" and name in build.envelopes):
             return build.config.envelopes[name].origin
         root = agent.declared.root.declaration
-        stated = {"toolsets": root.tools, "hide_tools": root.disallowed_tools}
+        stated: dict[str, Stated[object] | None] = {"toolsets": root.tools, "hide_tools": root.disallowed_tools}
         stated |= {f"chain.{key}": value for key, value in stated_keys(agent.settings.chain).items()}
         for toolset, knobs in agent.settings.tools_policies.items():
-            stated |= {f"tools_policies.{toolset}.{key}": value for key, value in knobs.items()}  # type: ignore[misc]
+            stated |= {f"tools_policies.{toolset}.{key}": value for key, value in knobs.items()}
         found = stated.get(setting)
         return found.origin if found else root.origin
 

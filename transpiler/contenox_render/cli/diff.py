@@ -11,10 +11,11 @@ from contenox_render.analysis.change import Change, verdict
 from contenox_render.analysis.diff import Differ, Version, version_in
 from contenox_render.cli.diff_report import markdown_report, print_text_report, report_document
 from contenox_render.cli.invocation import Invocation, usage_error
+from contenox_render.cli.remarks import print_remarks
 from contenox_render.emit.build import Build, read_inputs
 from contenox_render.model.config import READINGS
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.model.origin import Origin
+from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import quote
 from contenox_render.read.chain_file import read_chain
 from contenox_render.read.disk import Disk
@@ -35,6 +36,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--base", metavar="REV", help="compare a git revision's workspace with this one, without home")
 
 
+def _chain_version(source: Source) -> Version:
+    return Version(None, read_chain(source, Disk().read), lambda setting: Origin(source))
+
+
 def _folder(run: Invocation, written: str) -> dict[str, Version]:
     versions: dict[str, Version] = {}
     for file_name in sorted(os.listdir(run.path(written))):
@@ -42,8 +47,7 @@ def _folder(run: Invocation, written: str) -> dict[str, Version]:
         if name := policy_name(file_name):
             versions[name] = versions.get(name, Version())._replace(policy=run.policy_file(path))
         elif chain := re.fullmatch(r"chain-agent-(.+)\.json", file_name, re.DOTALL):
-            source = run.source(path)
-            versions[chain[1]] = Version(None, read_chain(source, Disk().read), lambda _, at=source: Origin(at))  # type: ignore[misc]
+            versions[chain[1]] = _chain_version(run.source(path))
         elif file_name.endswith(".json") and not file_name.startswith("."):
             run.console.aside(f"note: {path} is not compared: it is named neither hitl-policy-* nor chain-agent-*")
     return versions
@@ -97,6 +101,8 @@ def _compare_with_base(run: Invocation, revision: str) -> dict[str, list[Change]
 
     run.options.no_home = True
     new: dict[str, Build] = {reading: run.build(reading) for reading in READINGS}
+    # A refused agent would otherwise show only as a policy that is gone.
+    print_remarks(run.console, [each for each in new["default"].diagnostics if each.severity == "error"])
     with RevisionDisk(run.places.workspace, revision) as disk:
         try:
             inputs = read_inputs(_RevisionPlaces(run.places.workspace, disk, revision), run.defaults)

@@ -15,6 +15,7 @@ Changes = Mapping[str, list[Change]]
 Code = Callable[[str], str]
 
 _COLOURS: dict[Direction, Colour | None] = {"wider": "red", "unknown": "yellow", "narrower": "green", "same": None}
+_PARTICIPLES = {str(action): participle for action, participle in PARTICIPLES.items()}
 _HEADINGS = {"wider": "Wider", "unknown": "Cannot tell", "narrower": "Narrower", "same": "Neither wider nor narrower"}
 # A reviewer must see what widens; the rest only needs to be there in outline.
 _MOST_SHOWN = {"wider": 100, "unknown": 20, "narrower": 15, "same": 10}
@@ -51,7 +52,7 @@ def _setting_sentence(change: Change, code: Code) -> str:
 
 
 def _sentence(change: Change, code: Code) -> str:
-    was, now = (PARTICIPLES.get(each) if isinstance(each, str) else None for each in (change.before, change.after))  # type: ignore[call-overload]
+    was, now = (_PARTICIPLES.get(str(each)) for each in (change.before, change.after))
     if change.call:
         sentence = f"{call_in_words(change.call, code)} was {was}, now {now}"
     elif change.direction == "unknown" and was and now:

@@ -129,6 +129,8 @@ class Build:
         aliases |= {agent.declared.id: name for name, agent in self.agents.items()} | names
         if wanted not in aliases:
             help = f"{did_you_mean(wanted, names)}there are {listing(sorted(names), most=15)}"
+            if wanted.endswith(".json"):
+                help = f"a path needs a /, as in {quote('./' + wanted)}; {help}"
             if any("agent refused" in each.message for each in self.passed_over):
                 help += "; a refused declaration yields none, and `contenox-render list` shows those"
             raise Invalid(error("unknown-name", None, f"there is no envelope or agent {quote(wanted)}", help))

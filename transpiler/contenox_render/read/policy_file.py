@@ -1,6 +1,7 @@
 """Loading policy JSON, and refusing what the runtime would fail to load."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -123,6 +124,19 @@ def _reader() -> StrictReader:
     return reader
 
 
+def _syntax_help(text: str, at: int) -> str:
+    before, rest = text[:at].rstrip(), text[at:]
+    if not text.strip():
+        return "the file is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return 'JSON has no comments: use a key that starts with //, as in "//": "why"'
+    if rest.startswith("```"):
+        return "a Markdown fence was pasted in: remove this line"
+    if (before.endswith(",") and rest.startswith(("}", "]"))) or re.match(r",\s*[}\]]", rest):
+        return "remove the comma before the closing bracket"
+    return ""
+
+
 def read_json(source: Source, read: Callable[[str, int], bytes]) -> Node:
     def refuse(code: str, message: str, help: str = "") -> Invalid:
         return Invalid(error(code, Origin(source), message, help))
@@ -145,7 +159,8 @@ def read_json(source: Source, read: Callable[[str, int], bytes]) -> Node:
         data = json.loads(text, object_pairs_hook=unique)
     except json.JSONDecodeError as fault:
         origin, at = Origin(evolve(source, text=text)), (fault.pos, fault.pos)
-        raise Invalid(Diagnostic("error", "syntax", f"invalid JSON: {fault.msg}", origin, span=at)) from None
+        help = _syntax_help(text, fault.pos)
+        raise Invalid(Diagnostic("error", "syntax", f"invalid JSON: {fault.msg}", origin, help, span=at)) from None
     except (RecursionError, ValueError):
         raise refuse("limit", f"the file is nested more than {MAX_DEPTH} deep, or holds a huge number") from None
     return to_nodes(data, evolve(source, text=text, scan=scan_json), MAX_JSON_VALUES)
