@@ -14,8 +14,9 @@ from support import COMMAND, CONFIG, contents
 
 # Runs the command, and sends itself a signal just before the Nth call that changes the disk.
 SIGNALLED = """
-import os, sys
+import os, signal, sys
 from contenox_render.cli.main import main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 left, number = int(sys.argv[1]), int(sys.argv[2])
 def counted(real):
     def call(*arguments):
