@@ -114,7 +114,7 @@ class Workspace:
     def policy(self, name: str) -> Policy:
         """What the runtime would load under this name: a hand-written file wins. Raises `InvalidInput`."""
         with _public_errors():
-            return Policy(Evaluator(self._build.enforced_policy(self._build.find(name, self._build.enforced_names))))
+            return Policy(Evaluator(self._build.enforced_policy(self._build.find(name, hand_written=True))))
 
 
 def load(

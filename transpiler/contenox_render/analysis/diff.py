@@ -9,6 +9,7 @@ from contenox_render.analysis.change import Change, looser_if
 from contenox_render.analysis.rule_diff import compare_rules
 from contenox_render.analysis.solver import Solver
 from contenox_render.emit.build import Build
+from contenox_render.model.config import READINGS, Reading
 from contenox_render.model.origin import KeyPath, Origin, Stated
 from contenox_render.model.policy import Policy
 from contenox_render.model.table import stated_keys
@@ -87,11 +88,10 @@ class Differ:
             for each in settings
         ]
 
-    def compare_builds(self, name: str, old: Mapping[str, Build], new: Mapping[str, Build]) -> list[Change]:
+    def compare_builds(self, name: str, old: Mapping[Reading, Build], new: Mapping[Reading, Build]) -> list[Change]:
         """Under both readings. What only the runtime's shows is marked."""
         default, runtime = (
-            self.compare(version_in(old[reading], name), version_in(new[reading], name))
-            for reading in ("default", "runtime")
+            self.compare(version_in(old[reading], name), version_in(new[reading], name)) for reading in READINGS
         )
         known = set(map(_identity, default))
         only_at_run_time = [each._replace(runtime_only=True) for each in runtime if _identity(each) not in known]

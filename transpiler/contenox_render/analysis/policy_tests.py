@@ -90,7 +90,7 @@ class PolicyTestRun:
         build = self.builds["default"]
         for name, origin in entry.policy:
             try:
-                yield from build.enforced_names if name == EVERY_POLICY else [build.find(name, build.enforced_names)]
+                yield from build.enforced_names if name == EVERY_POLICY else [build.find(name, hand_written=True)]
             except Invalid as invalid:
                 faults += [error(each.code, origin, each.message, each.help) for each in invalid.diagnostics]
 

@@ -30,8 +30,8 @@ def _effect(rule: Rule) -> tuple[object, ...]:
     return rule.action, rule.timeout_s, rule.on_timeout
 
 
-def _shape(options: Sequence[Outcome]) -> list[tuple[object, ...]]:
-    return [(rule.when, *_effect(rule)) for _, rule in options]
+def _shape(outcome: Outcome) -> tuple[object, ...]:
+    return outcome.rule.when, *_effect(outcome.rule)
 
 
 def _last_chances(options: Sequence[Outcome], others: Sequence[Outcome]) -> list[int]:
@@ -44,9 +44,7 @@ def _meetings(
     tool: Tool, old: Sequence[Outcome], new: Sequence[Outcome], solver: Solver, budget: Budget
 ) -> Iterator[_Meeting]:
     last_new, last_old = _last_chances(old, new), _last_chances(new, old)
-    shared = next(
-        (at for at, pair in enumerate(zip(old, new, strict=False)) if _shape(pair[:1]) != _shape(pair[1:])), 0
-    )
+    shared = next((at for at, pair in enumerate(zip(old, new, strict=False)) if _shape(pair[0]) != _shape(pair[1])), 0)
     for i in range(shared, len(old)):
         budget.next_question()
         budget.spend(1 + (last_new[i] - shared) // 8)
@@ -125,12 +123,12 @@ def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver) -> lis
     unfinished: list[Change] = []
     for tool in tool_classes(old, new):
         was, now = outcomes(old, tool), outcomes(new, tool)
-        old_shape, new_shape = _shape(was), _shape(now)
+        old_shape, new_shape = list(map(_shape, was)), list(map(_shape, now))
         try:
             budget.next_question()
             budget.spend(len(was) + len(now))
             for meeting in _meetings(tool, was, now, solver, budget) if old_shape != new_shape else ():
-                lost, added = _shape([meeting.old])[0] not in new_shape, _shape([meeting.new])[0] not in old_shape
+                lost, added = _shape(meeting.old) not in new_shape, _shape(meeting.new) not in old_shape
                 step = PERMISSIVENESS[meeting.new.rule.action] - PERMISSIVENESS[meeting.old.rule.action]
                 key = (step > 0) - (step < 0), _cause(meeting, lost, added)
                 if key not in best or _plainness(meeting) < _plainness(best[key]):

@@ -8,9 +8,8 @@ from functools import lru_cache
 from itertools import combinations, islice
 
 from contenox_render.engine.shell.call import Allowlist
-from contenox_render.model.policy import Condition
+from contenox_render.model.policy import NAME_OPERATORS, Condition, list_entries
 
-NAME_OPERATORS = ("command_blacklist", "command_ask_always")
 EVERYDAY_COMMANDS = (("make", "install"), ("curl", "example.com"), ("some-program", "--help"))
 
 Words = tuple[str, ...]
@@ -26,8 +25,8 @@ def _allowlist_entries(value: str) -> tuple[Words, ...]:
 
 def _names(conditions: Sequence[Condition]) -> list[list[str]]:
     """A program's name is what follows the last `/`, so an entry that holds one never matches."""
-    lists = (map(str.strip, each.value.split(",")) for each in conditions if each.op in NAME_OPERATORS)
-    return [[name for name in names if name and ("/" not in name or name == "/")] for names in lists]
+    lists = (list_entries(each.value) for each in conditions if each.op in NAME_OPERATORS)
+    return [[name for name in names if "/" not in name or name == "/"] for names in lists]
 
 
 def _allowlists(conditions: Sequence[Condition]) -> list[tuple[Words, ...]]:

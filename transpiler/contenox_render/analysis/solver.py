@@ -11,10 +11,11 @@ from contenox_render.analysis import shell_logic
 from contenox_render.analysis.budget import Budget, Undecided
 from contenox_render.analysis.example_paths import EVERYDAY_PATHS, example_paths
 from contenox_render.analysis.path_search import find_path, fits
-from contenox_render.engine.conditions import NO, YES, Arguments, all_hold
+from contenox_render.engine.conditions import Arguments, all_hold
+from contenox_render.engine.shell.call import NO, YES
 from contenox_render.model.policy import READ_TOOLS, SHELL_OPERATORS, SHELL_TOOL, WRITE_TOOLS, Condition, Tool
 
-Args = dict[str, object]
+Args = shell_logic.Args
 Conditions = tuple[Condition, ...]
 
 _SHELL_KEYS = ("command", "args", "shell")

@@ -37,6 +37,11 @@ def location(diagnostic: Diagnostic) -> tuple[str | None, Position | None]:
     return shown_path(diagnostic.origin.source.path) if diagnostic.origin else None, diagnostic.position()
 
 
+def file_and_line(diagnostic: Diagnostic) -> str:
+    file, position = location(diagnostic)
+    return f"{file}:{position.line}" if position else str(file)
+
+
 def diagnostic_document(diagnostic: Diagnostic) -> dict[str, object]:
     file, position = location(diagnostic)
     return {

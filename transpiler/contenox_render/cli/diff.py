@@ -58,7 +58,7 @@ def _single(run: Invocation, written: str) -> tuple[str, Version]:
         file_name = os.path.basename(written)
         return policy_name(file_name) or file_name.removesuffix(".json"), Version(run.policy_file(written))
     build = run.build()
-    name = build.find(written, build.enforced_names)
+    name = build.find(written, hand_written=True)
     return name, version_in(build, name)
 
 
@@ -100,13 +100,13 @@ def _compare_with_base(run: Invocation, revision: str) -> dict[str, list[Change]
     from contenox_render.read.revision import RevisionDisk
 
     run.options.no_home = True
-    new: dict[str, Build] = {reading: run.build(reading) for reading in READINGS}
+    new = run.builds()
     # A refused agent would otherwise show only as a policy that is gone.
     print_remarks(run.console, [each for each in new["default"].diagnostics if each.severity == "error"])
     with RevisionDisk(run.places.workspace, revision) as disk:
         try:
             inputs = read_inputs(_RevisionPlaces(run.places.workspace, disk, revision), run.defaults)
-            old: dict[str, Build] = {reading: Build(inputs, reading) for reading in READINGS}
+            old = {reading: Build(inputs, reading) for reading in READINGS}
             for name in inputs.hand_written:
                 old["default"].enforced_policy(name)
         except Invalid as invalid:

@@ -51,8 +51,8 @@ def _subject(run: Invocation) -> _Subject:
     written = run.options.policy
     if run.is_path(written):
         return _Subject(written, Evaluator(run.policy_file(written)))
-    build, other = run.build(), run.build("default" if run.reading == "runtime" else "runtime")
-    name = build.find(written, build.enforced_names)
+    build, other = run.build(), run.other_build()
+    name = build.find(written, hand_written=True)
     shadow = build.inputs.hand_written.get(name) if name in build.names else None
     other_reading = Evaluator(other.enforced_policy(name)) if name in other.enforced_names else None
     return _Subject(name, Evaluator(build.enforced_policy(name)), other_reading, shadow, build.agents.get(name))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from contenox_render.cli.console import Console
 from contenox_render.emit.build import Build, Inputs, read_inputs
-from contenox_render.model.config import Reading
+from contenox_render.model.config import READINGS, Reading
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Policy
@@ -60,6 +60,13 @@ class Invocation:
     def inputs(self) -> Inputs:
         self.console.status = "reading the workspace"
         return read_inputs(self.places, self.defaults)
+
+    def builds(self) -> dict[Reading, Build]:
+        return {reading: self.build(reading) for reading in READINGS}
+
+    def other_build(self) -> Build:
+        """Under the reading that was not asked for."""
+        return self.build("default" if self.reading == "runtime" else "runtime")
 
     def build(self, reading: Reading | None = None) -> Build:
         reading = reading or self.reading

@@ -50,7 +50,7 @@ def _workspace(run: Invocation) -> Subject:
     ]
     print_remarks(run.console, unread)
     secrets = declared_secrets(run)
-    other = run.build("default" if run.reading == "runtime" else "runtime") if secrets else None
+    other = run.other_build() if secrets else None
     policies = distinct_policies(build)
     return Subject(policies, build=build, other_reading=other, secrets=secrets, shipped=run.options.shipped)
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
 
-from contenox_render.cli.console import diagnostic_document, location, origin_document
+from contenox_render.cli.console import diagnostic_document, file_and_line, origin_document
 from contenox_render.cli.invocation import Invocation
 from contenox_render.emit.build import Build
 from contenox_render.model.diagnostic import Diagnostic
@@ -81,9 +81,8 @@ def _agent_rows(build: Build) -> Iterator[tuple[str, ...]]:
 
 
 def note_line(diagnostic: Diagnostic) -> str:
-    file, position = location(diagnostic)
     fix = f"; {diagnostic.help}" if diagnostic.help else ""
-    return f"  {file}{f':{position.line}' if position else ''}: {diagnostic.message}{fix}"
+    return f"  {file_and_line(diagnostic)}: {diagnostic.message}{fix}"
 
 
 def run(run: Invocation) -> int:

@@ -8,7 +8,6 @@ from contenox_render.analysis.protection import plan_protection
 from contenox_render.analysis.readers import shell_read
 from contenox_render.cli.invocation import Invocation
 from contenox_render.inventory.secrets import Secret, find_secrets
-from contenox_render.model.config import READINGS
 from contenox_render.model.text import count, listing, visible
 from contenox_render.read.places import home_folder
 
@@ -44,7 +43,7 @@ def _shell_gaps(run: Invocation, secrets: Sequence[Secret]) -> Iterator[str]:
 
 def run(run: Invocation) -> int:
     console, secrets = run.console, declared_secrets(run)
-    toml, globs, by_hand = plan_protection({reading: run.build(reading) for reading in READINGS}, secrets)
+    toml, globs, by_hand = plan_protection(run.builds(), secrets)
     gaps = list(_shell_gaps(run, secrets))
     toml += "".join(f"\n# {visible(gap)}\n" for gap in gaps if toml)
     if run.wants_json:

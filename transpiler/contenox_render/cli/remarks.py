@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from contenox_render.cli.console import Console, location
+from contenox_render.cli.console import Console, file_and_line
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.text import count, listing
 
@@ -14,11 +14,6 @@ _NOTE_NOUNS = {
     "not-carried": ("field not carried", "fields not carried"),
     "all-tools": ("agent that gets every tool by accident", "agents that get every tool by accident"),
 }
-
-
-def _place(diagnostic: Diagnostic) -> str:
-    file, position = location(diagnostic)
-    return f"{file}:{position.line}" if position else str(file)
 
 
 def _print_grouped(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
@@ -32,13 +27,13 @@ def _print_grouped(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
     for first, *others in groups.values():
         console.diagnostics([first])
         if others:
-            console.aside(f"  and {len(others)} more of this kind: {listing(map(_place, others), most=2)}")
+            console.aside(f"  and {len(others)} more of this kind: {listing(map(file_and_line, others), most=2)}")
     console.aside("`contenox-render list` shows each of these in full.")
 
 
 def print_remarks(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
     def is_about_a_declaration(diagnostic: Diagnostic) -> bool:
-        return bool(diagnostic.origin) and not str(location(diagnostic)[0]).endswith((".toml", ".json"))
+        return diagnostic.origin is not None and not diagnostic.origin.source.path.endswith((".toml", ".json"))
 
     loud = [each for each in diagnostics if each.severity != "note"]
     console.diagnostics(each for each in loud if not is_about_a_declaration(each))

@@ -149,7 +149,7 @@ def run(run: Invocation) -> int:
         title, policy = name, run.policy_file(name)
     else:
         build = run.build()
-        name = build.find(name, build.inputs.hand_written)
+        name = build.find(name, hand_written=True)
         title, agent, models = _title(build, name), build.agents.get(name), build.config.models
         policy = build.policy(name) if name in build.names else build.enforced_policy(name)
         if name in build.names and name in build.inputs.hand_written:

@@ -6,7 +6,7 @@ from contenox_render.analysis.policy_tests import Breach, Entry, Failure, Policy
 from contenox_render.cli.console import Console, origin_document
 from contenox_render.cli.invocation import Invocation
 from contenox_render.engine.calls import call_document, call_in_words
-from contenox_render.model.config import READINGS, Reading
+from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Diagnostic, error, note
 from contenox_render.model.policy_tests import PolicyTest, forms
 from contenox_render.model.text import count, listing
@@ -76,7 +76,7 @@ def _print_text(console: Console, results: dict[Entry, list[Failure]]) -> None:
 
 
 def run(run: Invocation) -> int:
-    builds = {reading: run.build(reading) for reading in READINGS}
+    builds = run.builds()
     tests = PolicyTestRun(read_policy_tests(run.places), builds)
     results: dict[Entry, list[Failure]] = {}
     for number, entry in enumerate(tests.entries, 1):

@@ -122,11 +122,23 @@ class Build:
             self._bytes_of_agent_policies[policy] = self._serialiser.serialise(policy)
         return self._bytes_of_agent_policies[policy]
 
-    def find(self, wanted: str, others: Iterable[str] = ()) -> str:
+    def _aliases(self, names: Iterable[str]) -> dict[str, str]:
+        own = {name: name for name in names}
+        ids = {agent.declared.id: name for name, agent in self.agents.items()}
+        return {policy_file_name(name): name for name in own} | self.file_names | ids | own
+
+    @cached_property
+    def _generated_aliases(self) -> dict[str, str]:
+        return self._aliases(self.names)
+
+    @cached_property
+    def _enforced_aliases(self) -> dict[str, str]:
+        return self._aliases(self.enforced_names)
+
+    def find(self, wanted: str, *, hand_written: bool = False) -> str:
         """The name that a user means by a name, an agent's id or a file's name."""
-        names = {name: name for name in (*self.names, *others)}
-        aliases = {policy_file_name(name): name for name in names} | self.file_names
-        aliases |= {agent.declared.id: name for name, agent in self.agents.items()} | names
+        names = self.enforced_names if hand_written else self.names
+        aliases = self._enforced_aliases if hand_written else self._generated_aliases
         if wanted not in aliases:
             help = f"{did_you_mean(wanted, names)}there are {listing(sorted(names), most=15)}"
             if wanted.endswith(".json"):

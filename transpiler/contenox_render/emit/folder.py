@@ -30,6 +30,10 @@ class Changes(NamedTuple):
         return bool(self.created or self.changed or self.removed)
 
 
+def _orphans(present: Iterable[str], ours: set[str], produced: Iterable[str]) -> list[str]:
+    return sorted(ours.intersection(present).difference(produced))
+
+
 class OutputFolder:
     """In `.generated/` every derived name is ours. Elsewhere only those that the manifest lists are."""
 
@@ -59,19 +63,20 @@ class OutputFolder:
     def compare(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> Changes:
         """What a render would change. `complete` says that `names` is all that the build produces."""
         present, ours = self._survey()
-        changes = Changes([], [], sorted((ours & present.keys()) - set(names)) if complete else [], [])
+        changes = Changes([], [], _orphans(present, ours, names) if complete else [], [])
         for name in names:
             if name not in present:
                 changes.created.append(name)
+            elif present[name] and self._holds(name, content(name)):
+                changes.unchanged.append(name)
             else:
-                (changes.unchanged if present[name] and self._holds(name, content(name)) else changes.changed).append(
-                    name
-                )
+                changes.changed.append(name)
         return changes
 
     def _obstacles(self, names: Sequence[str], orphans: list[str], present: dict[str, bool], ours: set[str]) -> None:
         faults = []
-        spellings = {name.casefold(): name for name in present if name not in orphans}
+        leaving = set(orphans)
+        spellings = {name.casefold(): name for name in present if name not in leaving}
         for name in (*names, *orphans, *(() if self.is_generated else (MANIFEST,))):
             if present.get(name) is False:
                 faults.append(self._fault(name, "a link or folder is in this file's place", "move it away"))
@@ -122,7 +127,7 @@ class OutputFolder:
         self.disk.wrote(self.file(MANIFEST), data)
 
     def write(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> Changes:
-        """Every file is staged before any is replaced, so a full disk or a Ctrl-C leaves the folder as it was."""
+        """Every file is staged before any is replaced, so a full disk leaves the folder as it was."""
         staged: list[str] = []
         try:
             with self._locked():
@@ -146,7 +151,7 @@ class OutputFolder:
         self, names: Sequence[str], content: Callable[[str], bytes], complete: bool, staged: list[str]
     ) -> Changes:
         present, ours = self._survey()
-        changes = Changes([], [], sorted((ours & present.keys()) - set(names)) if complete else [], [])
+        changes = Changes([], [], _orphans(present, ours, names) if complete else [], [])
         self._obstacles(names, changes.removed, present, ours)
         for name in present:
             if name.startswith(STAGING_PREFIX):

@@ -6,10 +6,8 @@ from functools import lru_cache
 from contenox_render.engine.arguments import texts
 from contenox_render.engine.glob import glob_matcher
 from contenox_render.engine.glob_syntax import clean
-from contenox_render.engine.shell.call import Allowlist, ShellCall, Truth
-from contenox_render.model.policy import Condition
-
-YES, NO = Truth(holds=True, certain=True), Truth(holds=False, certain=True)
+from contenox_render.engine.shell.call import NO, YES, Allowlist, ShellCall, Truth
+from contenox_render.model.policy import Condition, list_entries
 
 
 class Arguments:
@@ -39,7 +37,7 @@ Test = Callable[[Arguments], Truth]
 
 
 def listed_names(value: str) -> frozenset[str]:
-    return frozenset(name for entry in value.split(",") if (name := entry.strip()))
+    return frozenset(list_entries(value))
 
 
 def _glob_test(key: str, glob: str) -> Test:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from contenox_render.engine.conditions import NO, Arguments, all_hold
+from contenox_render.engine.conditions import Arguments, all_hold
+from contenox_render.engine.shell.call import NO
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import WILDCARDS, Action, Call, Policy, Rule, Tool
 

@@ -5,6 +5,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from contenox_render.engine.shell.call import Truth
+from contenox_render.model.policy import list_entries
 
 # Past this, Go's URL parser and Python's part ways: control characters, stray %, odd ports and hosts.
 _ORDINARY_URL = re.compile(
@@ -16,7 +17,7 @@ _ORDINARY_URL = re.compile(
 
 
 def host_entries(value: str) -> frozenset[str]:
-    return frozenset(entry for written in value.split(",") if (entry := written.strip().lower()))
+    return frozenset(list_entries(value.lower()))
 
 
 def _is_ip_address(host: str) -> bool:

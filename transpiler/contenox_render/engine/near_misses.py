@@ -9,7 +9,7 @@ from contenox_render.engine.evaluator import Decision, Evaluator
 from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import parse_glob
 from contenox_render.engine.shell.call import Allowlist
-from contenox_render.model.policy import READ_TOOLS, SHELL_OPERATORS, Call, Condition, Rule, is_wider
+from contenox_render.model.policy import NAME_OPERATORS, READ_TOOLS, SHELL_OPERATORS, Call, Condition, Rule, is_wider
 from contenox_render.model.text import clip
 
 _MOST = 3
@@ -52,7 +52,7 @@ def _condition_miss(condition: Condition, arguments: Arguments) -> str | None:
         return f"it looks at `{key}`, not `{clip(others[0])}`" if others and op not in SHELL_OPERATORS else None
     if op == "command_prefix_allowlist":
         return arguments.shell.allowlist_miss(Allowlist(value))
-    if op in ("command_blacklist", "command_ask_always"):
+    if op in NAME_OPERATORS:
         return _name_miss(value, arguments)
     return _glob_miss(value, arguments.paths(key)) if op == "glob" else None
 

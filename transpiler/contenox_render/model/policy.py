@@ -21,9 +21,8 @@ Tool = tuple[str, str]
 Block = Mapping[str, Stated[Any]]
 
 PERMISSIVENESS: dict[Action, int] = {"deny": 0, "approve": 1, "allow": 2}
-SHELL_OPERATORS = frozenset(
-    {"command_blacklist", "command_ask_always", "command_prefix_allowlist", "no_command_substitution"}
-)
+NAME_OPERATORS = ("command_blacklist", "command_ask_always")
+SHELL_OPERATORS = frozenset({*NAME_OPERATORS, "command_prefix_allowlist", "no_command_substitution"})
 WILDCARDS = ("", "*")
 WAIT_FOREVER = -1
 MAX_WAIT_SECONDS = 168 * 3600
@@ -79,6 +78,11 @@ class Call(NamedTuple):
     tools: str
     tool: str
     args: Mapping[str, object]
+
+
+def list_entries(value: str) -> list[str]:
+    """The entries of a condition's comma-separated value."""
+    return [entry for written in value.split(",") if (entry := written.strip())]
 
 
 def is_wider(action: Action, than: Action) -> bool:

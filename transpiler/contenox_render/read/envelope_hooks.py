@@ -1,7 +1,7 @@
 """The envelope language's sugar, and its checks that go beyond a type."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.envelope import (
@@ -14,7 +14,7 @@ from contenox_render.model.envelope import (
     ShortName,
     StandingRule,
 )
-from contenox_render.model.origin import Stated
+from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy import WAIT_FOREVER
 from contenox_render.model.text import dotted, nearest, quote, toml_string
 from contenox_render.read.braces import brace_fault
@@ -78,6 +78,15 @@ def read_glob(node: Node) -> str:
     return text
 
 
+def glob_faults(glob: str, origin: Origin) -> Sequence[Diagnostic]:
+    """For a condition's value, which is a glob only by its operator."""
+    try:
+        read_glob(Stated(glob, origin))
+    except Invalid as invalid:
+        return invalid.diagnostics
+    return ()
+
+
 def _wait(node: Node) -> int:
     if not isinstance(node.value, str):
         raise wrong_type(node, "a duration", 'write it in quotes and with a unit, such as "30s", or "never"')
@@ -125,10 +134,7 @@ def _check_standing_rule(rule: StandingRule) -> Iterator[Diagnostic]:
         help = 'add when_op, such as when_op = "glob"'
         yield error("rule", origin.child("when_key"), "when_key needs when_op", help, at_key=True)
     elif rule.when_op == "glob" and rule.when_value:
-        try:
-            read_glob(Stated(rule.when_value, origin.child("when_value")))
-        except Invalid as invalid:
-            yield from invalid.diagnostics
+        yield from glob_faults(rule.when_value, origin.child("when_value"))
     for name in ("tools", "tool", "when_key"):
         written = getattr(rule, name)
         if re.search(r"^\s|\s$", written):

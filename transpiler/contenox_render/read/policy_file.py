@@ -26,7 +26,7 @@ from contenox_render.model.origin import Origin, Source, Stated, value_or
 from contenox_render.model.policy import MAX_WAIT_SECONDS, WAIT_FOREVER, Action, Condition, Operator, Policy, Rule
 from contenox_render.model.table import Between, Table, stated_keys
 from contenox_render.model.text import dotted, quote
-from contenox_render.read.envelope_hooks import read_glob, read_short_name
+from contenox_render.read.envelope_hooks import glob_faults, read_short_name
 from contenox_render.read.nodes import MAX_DEPTH, Node, to_nodes
 from contenox_render.read.positions import scan_json
 from contenox_render.read.strict import StrictReader
@@ -97,10 +97,7 @@ def _without_comments(node: Node) -> Node:
 
 def _check_condition(condition: _Condition) -> Iterator[Diagnostic]:
     if condition.op == "glob" and condition.value:
-        try:
-            read_glob(Stated(condition.value, condition.origin.child("value")))
-        except Invalid as invalid:
-            yield from invalid.diagnostics
+        yield from glob_faults(condition.value, condition.origin.child("value"))
 
 
 def _check_wait(rule: _Rule) -> Iterator[Diagnostic]:

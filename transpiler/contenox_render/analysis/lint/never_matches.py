@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.engine.glob_flaws import glob_flaw
 from contenox_render.model.diagnostic import Diagnostic, warning
+from contenox_render.model.policy import NAME_OPERATORS
 from contenox_render.model.text import quote
 
 CODE = "never-matches"
@@ -15,7 +16,7 @@ def check(subject: Subject) -> Iterator[Diagnostic]:
         if flaw := glob_flaw(use.condition.value):
             message = f"{quote(use.condition.value)} does not match what it seems to: {flaw.reason}"
             yield warning(CODE, use.origin, message, flaw.fix)
-    for use in subject.written("command_blacklist", "command_ask_always"):
+    for use in subject.written(*NAME_OPERATORS):
         for entry, origin in use.entries:
             program = entry.split()[0].rpartition("/")[2] if entry.split() else ""
             if program != entry:

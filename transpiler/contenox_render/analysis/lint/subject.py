@@ -12,7 +12,7 @@ from contenox_render.engine.evaluator import ANY, Evaluator
 from contenox_render.inventory.secrets import Secret
 from contenox_render.model.config import Reading
 from contenox_render.model.origin import Origin, Stated
-from contenox_render.model.policy import Call, Condition, Policy, Rule, Tool
+from contenox_render.model.policy import Call, Condition, Policy, Rule, Tool, list_entries
 
 
 class Use(NamedTuple):
@@ -36,8 +36,7 @@ class Use(NamedTuple):
     @property
     def entries(self) -> Sequence[Stated[str]]:
         """Of a comma-separated value."""
-        written = (entry.strip() for entry in self.condition.value.split(","))
-        return self.rule.entries or [Stated(entry, self.origin) for entry in written if entry]
+        return self.rule.entries or [Stated(entry, self.origin) for entry in list_entries(self.condition.value)]
 
 
 def distinct_policies(build: Build) -> dict[str, Evaluator]:

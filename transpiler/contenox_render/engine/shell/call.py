@@ -11,7 +11,7 @@ from contenox_render.engine.shell.reading import Reading, could_spell
 from contenox_render.engine.shell.script import Command
 from contenox_render.engine.shell.wrappers import WRAPPERS
 
-__all__ = ["Allowlist", "ShellCall", "Truth", "call_for_line"]
+__all__ = ["NO", "YES", "Allowlist", "ShellCall", "Truth", "call_for_line"]
 
 _SHELL_ON = frozenset({"true", "1", "yes", "y", "on"})
 _SUBSTITUTION_MARK = re.compile(r"`|[$<>]\(|\$\[|\$\{\}")
@@ -37,7 +37,7 @@ class Truth(NamedTuple):
     certain: bool
 
 
-_YES, _NO = Truth(holds=True, certain=True), Truth(holds=False, certain=True)
+YES, NO = Truth(holds=True, certain=True), Truth(holds=False, certain=True)
 
 
 def call_for_line(line: str) -> dict[str, object]:
@@ -69,14 +69,14 @@ class ShellCall:
         """`command_blacklist` and `command_ask_always`."""
         leading = fields(self._command.rpartition("/")[2])
         if leading and leading[0] in names:
-            return _YES
+            return YES
         if not self._well_typed:
             return Truth(holds=False, certain=False)
         if not could_spell(self._line, names):
-            return _NO
+            return NO
         reading = self._reading
         if any(command.program in names for command in reading.commands):
-            return _YES
+            return YES
         if any(command.program in names for command in reading.guessed):
             return Truth(holds=True, certain=False)
         return Truth(holds=False, certain=reading.complete)
@@ -84,10 +84,10 @@ class ShellCall:
     def substitutes(self) -> Truth:
         """`no_command_substitution`, which despite its name holds when there is one."""
         if any(_SUBSTITUTION_MARK.search(text) for value in self._args.values() for text in texts(value)):
-            return _YES
+            return YES
         # Without a mark, only a continued line, a NUL or bash 5.3's `${ command; }` can hide one.
         if not _HIDDEN_MARK.search(_CONTINUATION.sub("", self._line)):
-            return _NO
+            return NO
         script = self._reading.script
         return Truth(script.substitutes, certain=script.doubt is None)
 
@@ -99,7 +99,7 @@ class ShellCall:
         if not self._shell and allowlist.covering(words) and not any(map(_CONTROL_MARK.search, words)):
             return self._nothing_else_runs(allowlist)
         if not _JOINER.search(_CONTINUATION.sub("", self._line)):
-            return _NO
+            return NO
         script = self._reading.script
         holds = self._chain_obstacle() is None and all(
             allowlist.covering(comparable_words(command)) for command in script.commands
@@ -136,7 +136,7 @@ class ShellCall:
     def _nothing_else_runs(self, allowlist: Allowlist) -> Truth:
         reading = self._reading
         if not all(_is_cleared(command, allowlist) for command in reading.commands):
-            return _NO
+            return NO
         if not all(_is_cleared(command, allowlist) for command in reading.guessed):
             return Truth(holds=False, certain=False)
         return Truth(holds=True, certain=reading.complete)

@@ -7,8 +7,9 @@ from typing import NamedTuple, cast
 
 from attrs import evolve
 
+from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.manifest import ENV_NAME, Manifest
-from contenox_render.inventory.agentcookie.paths import SecretPaths, bus_root, declared_paths, resolve_source, tidy
+from contenox_render.inventory.agentcookie.paths import SecretPaths, bus_root, declared_paths, resolve_source
 from contenox_render.inventory.agentcookie.values import broken_rule, not_an_env_name, quoted, reader, with_full_key
 from contenox_render.inventory.private_file import Read, parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
@@ -72,7 +73,7 @@ def _warnings(manifest: Manifest, home: str | None) -> Iterator[Diagnostic]:
     if file := manifest.secrets_file:
         origin = file.origin.child("path")
         sources.insert(0, (origin, file.path))
-        if home and file.path.startswith("/") and not is_inside(tidy(file.path) + "/", tidy(home)):
+        if home and file.path.startswith("/") and not is_inside(clean(file.path) + "/", clean(home)):
             yield warning("outside-home", origin, f"secrets.file.path: {quoted(file.path)} is outside the home folder")
     for origin, written in sources:
         if not resolve_source(written, "/").startswith("/"):

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
+from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.check import Checked, check_manifest, is_in_a_bus_folder, read_nodes
 from contenox_render.inventory.agentcookie.manifest import SLUG
-from contenox_render.inventory.agentcookie.paths import STATE_FOLDER, SecretPaths, bus_root, declared_paths, tidy
+from contenox_render.inventory.agentcookie.paths import STATE_FOLDER, SecretPaths, bus_root, declared_paths
 from contenox_render.inventory.agentcookie.printing_press import METADATA_NAME, derive_manifest
 from contenox_render.inventory.private_file import private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
@@ -145,7 +146,7 @@ class _Scan:
 def discover(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> Discovery:
     """With no home, only `extra_folders` are read. They count from `start`."""
     scan = _Scan(home, start)
-    extra_roots = [tidy(os.path.join(start, folder)) for folder in extra_folders]
+    extra_roots = [clean(os.path.join(start, folder)) for folder in extra_folders]
     if home is None:
         scan.add_explicit(extra_roots)
     else:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.values import source_path, target_path
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.origin import Origin
@@ -15,18 +16,13 @@ SecretPaths = dict[str, Origin]
 """Each resolved path, and where it is first declared."""
 
 
-def tidy(path: str) -> str:
-    tidied = os.path.normpath(path)
-    return tidied[1:] if tidied.startswith("//") else tidied  # POSIX lets normpath keep two leading slashes.
-
-
 def bus_root(home: str) -> str:
     return os.path.join(home, STATE_FOLDER, "secrets")
 
 
 def resolve_source(written: str, home: str | None) -> str:
     """Only `~` and `~/...` change. With no home, they keep their `~`."""
-    return tidy(f"{home or '~'}/{written[2:]}") if written == "~" or written.startswith("~/") else written
+    return clean(f"{home or '~'}/{written[2:]}") if written == "~" or written.startswith("~/") else written
 
 
 def resolve_target(written: str, home: str | None) -> str:
