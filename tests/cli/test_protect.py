@@ -3,7 +3,7 @@ import json
 import pytest
 
 import contenox_render
-from contenox_render.model.policy import READ_TOOLS
+from contenox_render.targets.contenox.axes import READ_TOOLS
 from support import CONFIG, deny_rule
 
 

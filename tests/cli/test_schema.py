@@ -4,7 +4,7 @@ import pytest
 import tomli
 from jsonschema import Draft7Validator
 
-from contenox_render.emit.schema import config_schema
+from contenox_render.operations.schema import config_schema
 from support import CONFIG, REPOSITORY
 
 VALIDATOR = Draft7Validator(config_schema())

@@ -4,7 +4,7 @@ import pytest
 
 import contenox_render
 from contenox_render.model.origin import Layout
-from contenox_render.read.yaml_subset import parse_yaml
+from contenox_render.syntax.yaml_subset import parse_yaml
 
 HELPER = ".contenox/agents/helper.md"
 

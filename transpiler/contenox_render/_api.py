@@ -7,15 +7,15 @@ from typing import Literal
 
 from attrs import frozen
 
-from contenox_render.emit.build import Build, read_inputs
-from contenox_render.engine.evaluator import Evaluator
 from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
 from contenox_render.model.text import quote
-from contenox_render.read.disk import Disk
 from contenox_render.read.places import Places
-from contenox_render.read.policy_file import read_policy
+from contenox_render.syntax.disk import Disk
+from contenox_render.targets.contenox.build import Build, read_inputs
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
+from contenox_render.targets.contenox.policy_file import read_policy
 
 
 @frozen(kw_only=True)

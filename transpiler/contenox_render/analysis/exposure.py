@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from contenox_render.analysis.readers import file_tool_read
-from contenox_render.emit.build import Build
-from contenox_render.engine.evaluator import Evaluator
-from contenox_render.inventory.secrets import Secret
 from contenox_render.model.config import Reading
 from contenox_render.model.policy import Call, Policy
-from contenox_render.read.places import is_inside
+from contenox_render.model.secret import Secret
+from contenox_render.syntax.paths import is_inside
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 
 class Exposure(NamedTuple):

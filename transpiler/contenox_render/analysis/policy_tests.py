@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from contenox_render.analysis.budget import Budget, Undecided
-from contenox_render.analysis.outcomes import before, outcomes
-from contenox_render.analysis.solver import Solver
-from contenox_render.analysis.tool_classes import tool_classes
-from contenox_render.emit.build import Build
-from contenox_render.engine.calls import AXIS_TOOLS, parse_tool, short_form_calls
-from contenox_render.engine.evaluator import ANY, Decision, Evaluator
-from contenox_render.engine.glob_flaws import glob_flaw
+from contenox_render.analysis.solver.budget import Budget, Undecided
+from contenox_render.analysis.solver.outcomes import before, outcomes
+from contenox_render.analysis.solver.solver import Solver
+from contenox_render.analysis.solver.tool_classes import tool_classes
 from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call, Condition, Policy, is_wider
 from contenox_render.model.policy_tests import EVERY_POLICY, Invariant, PolicyTest, PolicyTests, forms
 from contenox_render.model.text import quote
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.engine.calls import AXIS_TOOLS, parse_tool, short_form_calls
+from contenox_render.targets.contenox.engine.evaluator import ANY, Decision, Evaluator
+from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 
 Entry = PolicyTest | Invariant
 

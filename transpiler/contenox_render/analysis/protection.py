@@ -7,15 +7,16 @@ from typing import NamedTuple
 import tomli
 
 from contenox_render.analysis.exposure import Exposures
-from contenox_render.emit.build import Build
-from contenox_render.engine.glob_flaws import glob_flaw
-from contenox_render.engine.glob_syntax import clean
-from contenox_render.inventory.secrets import Secret
 from contenox_render.model.config import Reading
 from contenox_render.model.envelope import StandingRule, StandingRules
+from contenox_render.model.secret import Secret
 from contenox_render.model.text import dotted, toml_string, visible
-from contenox_render.read.places import Places, is_inside
+from contenox_render.read.places import Places
 from contenox_render.resolve.overlay import stated_rules, without_duplicates
+from contenox_render.syntax.paths import is_inside
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
+from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 # Only for a name that needs a wildcard, where ** cannot follow it.
 MAX_SPELT_DEPTH = 16

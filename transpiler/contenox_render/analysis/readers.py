@@ -1,7 +1,8 @@
 """The ways in which a policy lets a file be read unasked."""
 
-from contenox_render.engine.evaluator import Evaluator
-from contenox_render.model.policy import READ_TOOLS, SHELL_TOOL, Call
+from contenox_render.model.policy import Call
+from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 _READERS = (
     *((program,) for program in ("cat", "head", "tail", "less", "more", "sort", "uniq", "nl", "tac", "strings")),

@@ -8,9 +8,9 @@ import marshal
 import os
 import sys
 
-from contenox_render.cli.terminal import wants_colour
-from contenox_render.read.disk import Disk, digest, read_file
 from contenox_render.read.places import PACKAGE_FOLDER, Places, home_folder
+from contenox_render.report.terminal import wants_colour
+from contenox_render.syntax.disk import Disk, digest, read_file
 
 CACHE_FOLDER = ".render-cache"
 

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 import orjson
 
-from contenox_render.engine.evaluator import Evaluator
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import Call
 from contenox_render.model.text import did_you_mean, quote
-from contenox_render.read.text_file import BOM, MIB
+from contenox_render.syntax.text_file import BOM, MIB
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 MAX_LINE_BYTES = 4 * MIB
 

@@ -5,10 +5,10 @@ from importlib import import_module
 from typing import NoReturn
 
 from contenox_render import __version__
-from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation, usage_error
 from contenox_render.model.diagnostic import Invalid, in_reading_order
 from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.report.console import Console
 
 COMMANDS = {
     "render": "write every policy and chain (the default)",
@@ -47,7 +47,7 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     command, arguments = _split_command(argv)
-    module = import_module(f"contenox_render.cli.{(command or 'render').replace('-', '_')}")
+    module = import_module(f"contenox_render.cli.commands.{(command or 'render').replace('-', '_')}")
     description = module.__doc__
     if command is None:
         commands = "\n".join(f"  {name:<14}{summary}" for name, summary in COMMANDS.items())

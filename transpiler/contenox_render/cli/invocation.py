@@ -4,15 +4,15 @@ import os
 from argparse import Namespace
 from functools import cached_property
 
-from contenox_render.cli.console import Console
-from contenox_render.emit.build import Build, Inputs, read_inputs
 from contenox_render.model.config import READINGS, Reading
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Policy
 from contenox_render.model.text import quote
-from contenox_render.read.disk import Disk
 from contenox_render.read.places import Places
+from contenox_render.report.console import Console
+from contenox_render.syntax.disk import Disk
+from contenox_render.targets.contenox.build import Build, Inputs, read_inputs
 
 
 def usage_error(message: str, help: str = "") -> Invalid:
@@ -40,7 +40,7 @@ class Invocation:
         return "/" in policy or os.sep in policy
 
     def policy_file(self, written: str) -> Policy:
-        from contenox_render.read.policy_file import read_policy
+        from contenox_render.targets.contenox.policy_file import read_policy
 
         return read_policy(self.source(written), Disk().read_named)
 

@@ -9,11 +9,11 @@ from attrs import evolve
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source, Stated
-from contenox_render.read import toml_file
-from contenox_render.read.nodes import MAX_DEPTH, Node
-from contenox_render.read.places import is_inside
-from contenox_render.read.positions import scan_json
-from contenox_render.read.text_file import BOM, MIB, read_text
+from contenox_render.syntax import toml_file
+from contenox_render.syntax.nodes import MAX_DEPTH, Node
+from contenox_render.syntax.paths import is_inside
+from contenox_render.syntax.positions import scan_json
+from contenox_render.syntax.text_file import BOM, MIB, read_text
 
 MAX_FILE_BYTES = 1 * MIB
 

@@ -1,7 +1,6 @@
 """Every path that another tool declares to be a secret."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from attrs import evolve
 
@@ -9,15 +8,7 @@ from contenox_render.inventory.agentcookie.discovery import discover
 from contenox_render.inventory.cookie_agent.faults import key_and_reason
 from contenox_render.inventory.cookie_agent.load import load_config
 from contenox_render.model.diagnostic import Diagnostic
-from contenox_render.model.origin import Origin
-
-
-class Secret(NamedTuple):
-    path: str
-    """Absolute; or as written, if that is relative or `~user/...`. With no home, `~/...` keeps its `~`."""
-    origin: Origin
-    """The declaration. Its source is private, so its lines are never quoted."""
-    declared_by: str
+from contenox_render.model.secret import Secret
 
 
 def _unreadable(fault: Diagnostic, what: str, detail: str, command: str) -> Diagnostic:

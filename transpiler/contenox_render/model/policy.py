@@ -27,17 +27,6 @@ WILDCARDS = ("", "*")
 WAIT_FOREVER = -1
 MAX_WAIT_SECONDS = 168 * 3600
 
-READ_TOOLS: tuple[Tool, ...] = (
-    *(("local_fs", tool) for tool in ("read_file", "read_file_range", "list_dir")),
-    *(("native-fs-browse", tool) for tool in ("grep", "find_files", "stat_file", "count_stats", "list_dir")),
-)
-WRITE_TOOLS: tuple[Tool, ...] = tuple(("local_fs", tool) for tool in ("write_file", "edit_file", "sed"))
-SHELL_TOOL: Tool = ("local_shell", "local_shell")
-MISSION_START: Tool = ("mission", "mission_start")
-MISSION_TOOLS: tuple[Tool, ...] = tuple(
-    ("mission", tool) for tool in ("mission_report", "mission_plan", "mission_ask_attention", "mission_finish")
-)
-
 
 class Condition(NamedTuple):
     key: str
@@ -87,11 +76,3 @@ def list_entries(value: str) -> list[str]:
 
 def is_wider(action: Action, than: Action) -> bool:
     return PERMISSIVENESS[action] > PERMISSIVENESS[than]
-
-
-def policy_file_name(name: str) -> str:
-    return f"hitl-policy-{name}.json"
-
-
-def chain_file_name(name: str) -> str:
-    return f"chain-agent-{name}.json"

@@ -1,26 +1,13 @@
 """Rules, in the words that `show`, `explain`, `diff` and `lint` all use."""
 
-from collections.abc import Sequence
-
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import READ_TOOLS, SHELL_TOOL, WILDCARDS, WRITE_TOOLS, Action, Condition, Rule, Tool
+from contenox_render.model.policy import WILDCARDS, Action, Condition, Rule, Tool
 
 PARTICIPLES: dict[Action, str] = {"allow": "allowed", "approve": "asked about", "deny": "denied"}
-
-_AXES: dict[tuple[Tool, ...], str] = {READ_TOOLS: "files.read", WRITE_TOOLS: "files.write", (SHELL_TOOL,): "shell"}
 
 
 def tool_name(tool: Tool) -> str:
     return ".".join("*" if half in WILDCARDS else half for half in tool)
-
-
-def tools_in_words(tools: Sequence[Tool]) -> str:
-    if tuple(tools) in _AXES:
-        return _AXES[tuple(tools)]
-    toolsets = {toolset for toolset, _ in tools}
-    if len(tools) > 1 and len(toolsets) == 1:
-        return f"{tools[0][0]}: {len(tools)} tools"
-    return ", ".join(map(tool_name, tools))
 
 
 def condition_in_words(condition: Condition) -> str:

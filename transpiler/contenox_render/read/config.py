@@ -10,12 +10,13 @@ from attrs import evolve
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
 from contenox_render.model.origin import KeyPath, Layer, Origin, Source, Stated
-from contenox_render.read.disk import MISSING
 from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
-from contenox_render.read.nodes import Node
-from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER, Places, is_inside, shipped_file
+from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER, Places, shipped_file
 from contenox_render.read.strict import StrictReader
-from contenox_render.read.toml_file import read_toml
+from contenox_render.syntax.disk import MISSING
+from contenox_render.syntax.nodes import Node
+from contenox_render.syntax.paths import is_inside
+from contenox_render.syntax.toml_file import read_toml
 
 SHIPPED_LABEL = "shipped/agents.toml"
 

@@ -10,9 +10,9 @@ from contenox_render.model.declaration import Declaration, Dialect, Words
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
 from contenox_render.model.origin import Stated
 from contenox_render.model.text import did_you_mean, listing, mask_secrets, quote
-from contenox_render.read.frontmatter import Markdown, no_frontmatter
-from contenox_render.read.nodes import kind_of
 from contenox_render.read.servers import brought_names, granted_names
+from contenox_render.syntax.frontmatter import Markdown, no_frontmatter
+from contenox_render.syntax.nodes import kind_of
 
 T = TypeVar("T")
 

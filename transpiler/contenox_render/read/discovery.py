@@ -11,9 +11,9 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid, Severity, erro
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import did_you_mean, listing, quote
 from contenox_render.read.config import source_in
-from contenox_render.read.disk import MISSING
-from contenox_render.read.nodes import MAX_DEPTH
 from contenox_render.read.places import STATE_FOLDER, Places
+from contenox_render.syntax.disk import MISSING
+from contenox_render.syntax.nodes import MAX_DEPTH
 
 # A link to / must not send us through the whole disk.
 MAX_FOLDER_ENTRIES = 50_000
@@ -23,7 +23,7 @@ _SHARED_FOLDER = ".agents"
 _AGENT_FOLDERS = (STATE_FOLDER, ".claude", _SHARED_FOLDER)
 
 
-class Discovery(NamedTuple):
+class FoundAgents(NamedTuple):
     """Agents in order of precedence, with what there is to say about each. Refusals stand apart."""
 
     agents: list[tuple[DeclaredAgent, list[Diagnostic]]]
@@ -42,7 +42,7 @@ def is_markdown(name: str) -> bool:
 class _Folder:
     """One of the folders that agents are declared in."""
 
-    def __init__(self, places: Places, root: str, tool_folder: str, scoped: bool, found: Discovery) -> None:
+    def __init__(self, places: Places, root: str, tool_folder: str, scoped: bool, found: FoundAgents) -> None:
         self.places, self.root, self.scoped, self.found = places, root, scoped, found
         self.imported = tool_folder != STATE_FOLDER
         self.is_shared = tool_folder == _SHARED_FOLDER
@@ -101,7 +101,7 @@ class _Folder:
     def declaration(self, path: str, detect: bool = False, is_router: bool = False) -> tuple[Declaration, Dialect]:
         # Imported here, so that a workspace without declarations never pays for YAML.
         from contenox_render.read.declaration import detect_dialect, read_declaration
-        from contenox_render.read.frontmatter import read_markdown
+        from contenox_render.syntax.frontmatter import read_markdown
 
         markdown = read_markdown(source_in(self.places, self.root, path), self.places.disk)
         dialect = detect_dialect(markdown) if detect else "claude-code"
@@ -176,8 +176,8 @@ def _check_task_ids(node: TreeNode, prefix: str, owners: dict[str, TreeNode]) ->
         _check_task_ids(branch, f"{prefix}-{branch.label}", owners)
 
 
-def discover(places: Places, scoped: bool) -> Discovery:
-    found = Discovery([], [])
+def discover(places: Places, scoped: bool) -> FoundAgents:
+    found = FoundAgents([], [])
     for root in places.roots:
         for tool_folder in _AGENT_FOLDERS:
             path = os.path.join(root, tool_folder, "agents")

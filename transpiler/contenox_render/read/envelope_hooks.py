@@ -19,8 +19,8 @@ from contenox_render.model.policy import WAIT_FOREVER
 from contenox_render.model.text import dotted, nearest, quote, toml_string
 from contenox_render.read.braces import brace_fault
 from contenox_render.read.duration import wait_seconds
-from contenox_render.read.nodes import Node
 from contenox_render.read.strict import StrictReader, bad_value, string, subject, wrong_type
+from contenox_render.syntax.nodes import Node
 
 MAX_NAME_BYTES = 512
 # What Go trims. Python's own idea of white space takes in four control characters more.

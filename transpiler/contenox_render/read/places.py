@@ -5,7 +5,8 @@ An unchanged render imports this module, so it must import next to nothing.
 
 import os
 
-from contenox_render.read.disk import FILE, Disk
+from contenox_render.syntax.disk import FILE, Disk
+from contenox_render.syntax.paths import ancestors, is_inside
 
 STATE_FOLDER = ".contenox"
 CONFIG_NAME = "agents.toml"
@@ -22,18 +23,6 @@ def shipped_file(name: str) -> str:
 
 def home_folder() -> str:
     return os.path.abspath(os.path.expanduser("~"))
-
-
-def ancestors(folder: str) -> list[str]:
-    """The folder itself, then each one above it."""
-    found = [folder]
-    while (parent := os.path.dirname(found[-1])) != found[-1]:
-        found.append(parent)
-    return found
-
-
-def is_inside(path: str, folder: str) -> bool:
-    return path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
 class Places:

@@ -9,12 +9,12 @@ from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy_tests import Arguments, Invariant, PolicyNames, PolicyTest, PolicyTests, forms
 from contenox_render.model.text import listing
 from contenox_render.read.config import source_in
-from contenox_render.read.disk import MISSING
 from contenox_render.read.envelope_hooks import read_glob
-from contenox_render.read.nodes import Node, plain
 from contenox_render.read.places import Places
 from contenox_render.read.strict import StrictReader, string, wrong_type
-from contenox_render.read.toml_file import read_toml
+from contenox_render.syntax.disk import MISSING
+from contenox_render.syntax.nodes import Node, plain
+from contenox_render.syntax.toml_file import read_toml
 
 TESTS_NAME = "policy-tests.toml"
 

@@ -8,9 +8,9 @@ from contenox_render.model.declaration import Skill
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.read.config import source_in
 from contenox_render.read.discovery import is_markdown
-from contenox_render.read.disk import FOLDER, MISSING
-from contenox_render.read.frontmatter import read_markdown
 from contenox_render.read.places import Places
+from contenox_render.syntax.disk import FOLDER, MISSING
+from contenox_render.syntax.frontmatter import read_markdown
 
 
 def _read_skill(places: Places, path: str, fallback_name: str) -> Skill:

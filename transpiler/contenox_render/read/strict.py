@@ -12,7 +12,7 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.table import REQUIRED, AtMost, Between, Matching, Table, keys_of
 from contenox_render.model.text import dotted, listing, nearest, quote, toml_string
-from contenox_render.read.nodes import Node, describe, kind_of
+from contenox_render.syntax.nodes import Node, describe, kind_of
 
 T = TypeVar("T")
 Hook = Callable[[Node, Any], Any]

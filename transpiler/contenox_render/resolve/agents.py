@@ -10,7 +10,7 @@ from contenox_render.model.declaration import Declaration, DeclaredAgent, TreeNo
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
 from contenox_render.model.origin import Stated, value_or
 from contenox_render.model.text import did_you_mean, listing, quote, toml_key
-from contenox_render.read.discovery import Discovery, refusal
+from contenox_render.read.discovery import FoundAgents, refusal
 from contenox_render.resolve.overlay import overlay, stated_rules
 from contenox_render.resolve.tools import Toolbox, ToolNames
 
@@ -124,7 +124,7 @@ def _name_clash(declared: DeclaredAgent, taken: dict[str, str]) -> Iterator[Diag
         yield warning("name-clash", declared.origin.child("name"), message, "rename one of them")
 
 
-def resolve_agents(found: Discovery, config: Config, reading: Reading) -> tuple[dict[str, Agent], list[Diagnostic]]:
+def resolve_agents(found: FoundAgents, config: Config, reading: Reading) -> tuple[dict[str, Agent], list[Diagnostic]]:
     """Agents by file stem, and what there is to say of the sources that yield none."""
     agents: dict[str, Agent] = {}
     passed_over = list(found.diagnostics)
@@ -147,7 +147,7 @@ def resolve_agents(found: Discovery, config: Config, reading: Reading) -> tuple[
     return dict(sorted(agents.items())), passed_over
 
 
-def sections_for_no_agent(config: Config, found: Discovery) -> Iterator[Diagnostic]:
+def sections_for_no_agent(config: Config, found: FoundAgents) -> Iterator[Diagnostic]:
     sections = {declared.section for declared, _ in found.agents}
     for name, section in config.agents.items():
         if name not in sections:

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject, Use
-from contenox_render.analysis.outcomes import before, outcomes
 from contenox_render.analysis.readers import shell_read
-from contenox_render.engine.calls import call_in_words
-from contenox_render.engine.glob_flaws import glob_flaw
+from contenox_render.analysis.solver.outcomes import before, outcomes
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import READ_TOOLS, SHELL_TOOL, Call
+from contenox_render.model.policy import Call
 from contenox_render.model.text import quote
 from contenox_render.read.config import read_config
+from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL
+from contenox_render.targets.contenox.engine.calls import call_in_words
+from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 
 CODE = "deny-bypass"
 

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
+from contenox_render.analysis.diff.rules import compare_rules
 from contenox_render.analysis.lint.subject import Subject
-from contenox_render.analysis.rule_diff import compare_rules
-from contenox_render.emit.build import Build
-from contenox_render.engine.calls import call_in_words, short_form_calls
-from contenox_render.engine.evaluator import Evaluator
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import Envelope, Files, Grant, PathGrant, ShellGrant
@@ -19,6 +16,9 @@ from contenox_render.model.wording import PARTICIPLES
 from contenox_render.read.config import read_config
 from contenox_render.resolve.envelopes import with_root_denies
 from contenox_render.resolve.overlay import overlay
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 CODE = "dropped-protection"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from contenox_render.analysis.exposure import Exposures
 from contenox_render.analysis.lint.subject import Subject
-from contenox_render.engine.calls import call_in_words
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.text import listing
+from contenox_render.targets.contenox.engine.calls import call_in_words
 
 CODE = "exposed-secret"
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject
-from contenox_render.emit.build import Build
 from contenox_render.model.config import POSTURES, PolicySettings
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin, value_or
@@ -12,6 +11,7 @@ from contenox_render.model.table import sets_any_key, stated_keys
 from contenox_render.model.text import did_you_mean, listing, quote
 from contenox_render.resolve.agent_envelope import posture_envelope, sets_attention
 from contenox_render.resolve.agents import Agent
+from contenox_render.targets.contenox.build import Build
 
 CODE = "no-effect"
 

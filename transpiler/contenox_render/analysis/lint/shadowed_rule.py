@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from contenox_render.analysis.budget import Budget, Undecided
 from contenox_render.analysis.lint.subject import Subject
-from contenox_render.engine.calls import call_in_words, short_form_calls
-from contenox_render.engine.evaluator import Evaluator, rule_tool
+from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call, Rule, is_wider
 from contenox_render.model.text import quote
 from contenox_render.model.wording import PARTICIPLES
+from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
+from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_tool
 
 CODE = "shadowed-rule"
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from contenox_render.analysis.budget import Budget, Undecided
-from contenox_render.analysis.solver import Conditions, Solver
-from contenox_render.emit.build import Build
-from contenox_render.engine.evaluator import ANY, Evaluator
-from contenox_render.inventory.secrets import Secret
+from contenox_render.analysis.solver.budget import Budget, Undecided
+from contenox_render.analysis.solver.solver import Conditions, Solver
 from contenox_render.model.config import Reading
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy import Call, Condition, Policy, Rule, Tool, list_entries
+from contenox_render.model.secret import Secret
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.engine.evaluator import ANY, Evaluator
 
 
 class Use(NamedTuple):

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from contenox_render.analysis.example_paths import PROJECT_FOLDER, example_of
 from contenox_render.analysis.lint.subject import Subject, Use
-from contenox_render.engine.calls import call_in_words
-from contenox_render.engine.evaluator import rule_tool
-from contenox_render.engine.glob import glob_matches
-from contenox_render.engine.glob_flaws import glob_flaw
-from contenox_render.engine.glob_syntax import parse_glob
+from contenox_render.analysis.solver.example_paths import PROJECT_FOLDER, example_of
 from contenox_render.model.diagnostic import Diagnostic, warning
-from contenox_render.model.policy import READ_TOOLS, WRITE_TOOLS, Action, Call, is_wider
+from contenox_render.model.policy import Action, Call, is_wider
 from contenox_render.model.text import quote
 from contenox_render.model.wording import PARTICIPLES
+from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
+from contenox_render.targets.contenox.engine.calls import call_in_words
+from contenox_render.targets.contenox.engine.evaluator import rule_tool
+from contenox_render.targets.contenox.engine.glob import glob_matches
+from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
+from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
 
 CODE = "unanchored-path"
 

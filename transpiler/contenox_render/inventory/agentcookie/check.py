@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 
 from attrs import evolve
 
-from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.manifest import ENV_NAME, Manifest
 from contenox_render.inventory.agentcookie.paths import SecretPaths, bus_root, declared_paths, resolve_source
 from contenox_render.inventory.agentcookie.values import broken_rule, not_an_env_name, quoted, reader, with_full_key
@@ -15,8 +14,9 @@ from contenox_render.inventory.private_file import Read, parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import dotted
-from contenox_render.read.nodes import Node
-from contenox_render.read.places import is_inside
+from contenox_render.syntax.nodes import Node
+from contenox_render.syntax.paths import is_inside
+from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 _RESERVED_SOURCES = ("command", "keychain")
 

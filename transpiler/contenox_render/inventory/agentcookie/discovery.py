@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.check import Checked, check_manifest, is_in_a_bus_folder, read_nodes
 from contenox_render.inventory.agentcookie.manifest import SLUG
 from contenox_render.inventory.agentcookie.paths import STATE_FOLDER, SecretPaths, bus_root, declared_paths
@@ -15,7 +14,8 @@ from contenox_render.inventory.private_file import private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import listing, quote
-from contenox_render.read.disk import MISSING, Disk
+from contenox_render.syntax.disk import MISSING, Disk
+from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 MACHINE_ROOT = "/usr/local/share/agentcookie/manifests"
 
@@ -39,7 +39,7 @@ class Skipped(NamedTuple):
         return "; ".join(map(_with_position, self.errors))
 
 
-class Discovery(NamedTuple):
+class FoundProjects(NamedTuple):
     projects: list[Project]
     skipped: list[Skipped]
     warnings: list[Diagnostic]
@@ -59,7 +59,7 @@ class _Scan:
     def __init__(self, home: str | None, start: str) -> None:
         self.home, self.start = home, start
         self.disk = Disk()
-        self.found = Discovery([], [], [])
+        self.found = FoundProjects([], [], [])
         self.holders: dict[str, Project] = {}
 
     def source(self, path: str) -> Source:
@@ -143,7 +143,7 @@ class _Scan:
             self.holders[name].secret_paths.setdefault(folder, Origin(self.source(folder)))
 
 
-def discover(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> Discovery:
+def discover(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> FoundProjects:
     """With no home, only `extra_folders` are read. They count from `start`."""
     scan = _Scan(home, start)
     extra_roots = [clean(os.path.join(start, folder)) for folder in extra_folders]

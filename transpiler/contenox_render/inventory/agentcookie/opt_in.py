@@ -5,7 +5,7 @@ import os
 from contenox_render.inventory.agentcookie.manifest import Manifest
 from contenox_render.inventory.agentcookie.paths import STATE_FOLDER
 from contenox_render.inventory.private_file import MAX_FILE_BYTES
-from contenox_render.read.disk import read_file
+from contenox_render.syntax.disk import read_file
 
 
 def _opted_in(name: str, home: str) -> set[str]:

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from contenox_render.engine.glob_syntax import clean
 from contenox_render.inventory.agentcookie.values import source_path, target_path
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.origin import Origin
-from contenox_render.read.nodes import Node
+from contenox_render.syntax.nodes import Node
+from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 STATE_FOLDER = ".agentcookie"
 

@@ -25,7 +25,7 @@ from contenox_render.inventory.private_file import Read, parse_json
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Source, Stated
 from contenox_render.model.table import Table
-from contenox_render.read.nodes import Node
+from contenox_render.syntax.nodes import Node
 
 METADATA_NAME = ".printing-press.json"
 

@@ -25,8 +25,8 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.table import Table, keys_of
 from contenox_render.model.text import clip, did_you_mean, dotted, listing, toml_string
-from contenox_render.read.nodes import Node
 from contenox_render.read.strict import StrictReader, string, without_none, wrong_type
+from contenox_render.syntax.nodes import Node
 
 MAX_LABEL_CHARACTERS = 200
 MAX_QUOTED_CHARACTERS = 4096

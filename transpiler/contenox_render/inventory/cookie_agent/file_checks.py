@@ -24,8 +24,8 @@ from contenox_render.inventory.cookie_agent.urls import read_endpoint
 from contenox_render.inventory.private_file import Parsed
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.text import listing, toml_string
-from contenox_render.read.nodes import Node, plain, to_nodes
 from contenox_render.read.strict import StrictReader, bad_value, string, wrong_type
+from contenox_render.syntax.nodes import Node, plain, to_nodes
 
 _PROVIDERS: dict[str, type[Provider]] = {"models_dev": CatalogueProvider, "custom": CustomProvider}
 

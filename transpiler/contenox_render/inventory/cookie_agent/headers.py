@@ -5,8 +5,8 @@ import re
 from contenox_render.inventory.cookie_agent.faults import refusal
 from contenox_render.inventory.cookie_agent.tables import Headers
 from contenox_render.model.origin import Origin
-from contenox_render.read.nodes import Node
 from contenox_render.read.strict import string, wrong_type
+from contenox_render.syntax.nodes import Node
 
 CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f]"
 MAX_HEADERS = 64

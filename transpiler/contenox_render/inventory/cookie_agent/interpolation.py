@@ -8,7 +8,7 @@ from typing import Literal
 from contenox_render.inventory.cookie_agent.faults import refusal
 from contenox_render.model.origin import KeyPath, Origin, Stated
 from contenox_render.model.text import clip
-from contenox_render.read.nodes import Node
+from contenox_render.syntax.nodes import Node
 
 Use = Literal["resolved", "template", "plain"]
 

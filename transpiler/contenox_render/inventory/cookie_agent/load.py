@@ -13,7 +13,7 @@ from contenox_render.inventory.cookie_agent.tables import ConfigFile
 from contenox_render.inventory.private_file import parse_toml, private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order
 from contenox_render.model.origin import Layer, Origin, Source
-from contenox_render.read.disk import FOLDER, MISSING, Disk
+from contenox_render.syntax.disk import FOLDER, MISSING, Disk
 
 CONFIG_FOLDER = ".cookie-agent"
 CONFIG_NAME = "config.toml"

@@ -25,7 +25,7 @@ from contenox_render.inventory.cookie_agent.tables import (
 )
 from contenox_render.inventory.cookie_agent.urls import web_url
 from contenox_render.model.table import Between, Table, stated_keys
-from contenox_render.read.text_file import MIB
+from contenox_render.syntax.text_file import MIB
 
 MAX_HOST_BYTES = 255
 MAX_NAME_BYTES = 128

@@ -5,8 +5,8 @@ from urllib.parse import SplitResult, urlsplit
 
 from contenox_render.inventory.cookie_agent.faults import refusal
 from contenox_render.model.origin import Origin
-from contenox_render.read.nodes import Node
 from contenox_render.read.strict import string
+from contenox_render.syntax.nodes import Node
 
 MAX_ENDPOINT_BYTES = 2048
 

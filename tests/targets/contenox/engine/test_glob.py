@@ -1,0 +1,67 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contenox_render.read.braces import brace_fault
+from contenox_render.targets.contenox.engine.glob import glob_matches
+from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
+from contenox_render.targets.contenox.engine.glob_syntax import clean
+from reference import SHORT_PATHS, random_glob, slow_glob_match
+
+
+@pytest.mark.parametrize(
+    ("path", "cleaned"),
+    [("", "."), ("//x", "/x"), ("/../a/", "/a"), ("a/../../b", "../b"), ("./a//b/.", "a/b"), ("a\0/../b", "b")],
+)
+def test_clean(path, cleaned):
+    assert clean(path) == cleaned
+
+
+@pytest.mark.parametrize(
+    ("glob", "matching", "missing"),
+    [
+        ("**/.ssh/**", ".ssh", ".sshd/key"),
+        ("**.pem", "keys/.pem", "a.pem"),
+        ("src/*/**", "src/*/a", "src/lib/a"),
+        ("/**/main.go", "cmd/main.go", "main.gox"),
+        ("a/**/z", "a/z", "a"),
+        ("*.md", ".md", "docs/a.md"),
+        ("a[^x]b", "a/b", "axb"),
+        ("*[^a]*b", "xyb", "xy/b"),
+        ("a\\b", "a\\b", "ab"),
+        ("**/a\\b", "ab", "a\\b"),
+        ("{lib,src/{a,b}}/**", "./src/b/c", "src/c"),
+        ("**/KEY", "x/../KEY", "key"),
+    ],
+)
+def test_oddities(glob, matching, missing):
+    assert glob_matches(glob, matching)
+    assert not glob_matches(glob, missing)
+
+
+@pytest.mark.parametrize("glob", ["[", "[]", "[^]", "[a-]", "[-a]", "*\\", "[z-a]"])
+def test_a_malformed_glob_matches_nothing_and_is_flagged(glob):
+    assert not any(glob_matches(glob, path) for path in (glob, "a", "-", "^", "]"))
+    assert glob_flaw(glob)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_agrees_with_the_plain_definition(seed):
+    chance = random.Random(seed)
+    for _ in range(250):
+        glob = random_glob(chance, 7)
+        for path in chance.sample(SHORT_PATHS, 60):
+            assert glob_matches(glob, path) == slow_glob_match(glob, path), (glob, path)
+
+
+@given(st.text("ab/*?[]^-\\{},.\n\u00e9", max_size=12), st.text("ab/.-]^\n\u00e9", max_size=6))
+def test_any_valid_glob_agrees_with_the_plain_definition(glob, path):
+    assert brace_fault(glob) or glob_matches(glob, path) == slow_glob_match(glob, path)
+
+
+@pytest.mark.parametrize(("glob", "path"), [("*a" * 60 + "b", "a" * 3000), ("**/a/" * 60 + "b", "a/" * 3000)])
+def test_globs_that_would_make_a_matcher_backtrack_for_ever(glob, path):
+    assert not glob_matches(glob, path)
+    assert glob_matches(glob, path + "b")

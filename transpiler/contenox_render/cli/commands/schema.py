@@ -1,0 +1,19 @@
+"""Print a JSON Schema of agents.toml, for completion and checks in an editor."""
+
+from argparse import ArgumentParser
+
+from contenox_render.cli.invocation import Invocation
+from contenox_render.operations.schema import config_schema
+
+EXAMPLES = """
+  contenox-render schema > .contenox/agents.schema.json
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """`schema` has no options of its own."""
+
+
+def run(run: Invocation) -> int:
+    run.console.json(config_schema())
+    return 0

@@ -1,1 +1,0 @@
-"""From resolved settings to rules, chains, bytes and files."""

@@ -1,1 +1,0 @@
-"""The shell operators: what a shell call runs, and whether an allowlist covers it."""

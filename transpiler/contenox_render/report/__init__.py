@@ -1,0 +1,1 @@
+"""A report as text, Markdown, SARIF or a workflow command."""

@@ -1,0 +1,202 @@
+"""All that is printed goes through here, so users' text reaches a terminal only as text."""
+
+import os
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self, TextIO
+
+import orjson
+
+from contenox_render.model.diagnostic import Diagnostic
+from contenox_render.model.origin import Origin, Position
+from contenox_render.model.text import mask_secrets, visible
+from contenox_render.read.config import SHIPPED_LABEL
+from contenox_render.report.terminal import wants_colour
+from contenox_render.syntax.paths import is_inside
+
+Colour = Literal["red", "green", "yellow", "blue", "bold"]
+
+_CODES: dict[Colour, str] = {"red": "1;31", "green": "32", "yellow": "1;33", "blue": "34", "bold": "1"}
+_SEVERITY_COLOURS: dict[str, Colour] = {"error": "red", "warning": "yellow", "note": "blue"}
+_EXCERPT_WIDTH = 120
+_PROGRESS_AFTER_SECONDS = 1.0
+_PROGRESS_EVERY_SECONDS = 0.2
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def shown_path(path: str) -> str:
+    """Relative below the working directory, so that a terminal or an editor can follow it."""
+    here = os.getcwd()
+    return os.path.relpath(path, here) if is_inside(path, here) else path
+
+
+def location(diagnostic: Diagnostic) -> tuple[str | None, Position | None]:
+    return shown_path(diagnostic.origin.source.path) if diagnostic.origin else None, diagnostic.position()
+
+
+def file_and_line(diagnostic: Diagnostic) -> str:
+    file, position = location(diagnostic)
+    return f"{file}:{position.line}" if position else str(file)
+
+
+def diagnostic_document(diagnostic: Diagnostic) -> dict[str, object]:
+    file, position = location(diagnostic)
+    return {
+        "code": diagnostic.code,
+        "severity": diagnostic.severity,
+        "file": file,
+        "line": position.line if position else None,
+        "column": position.column if position else None,
+        "message": diagnostic.message,
+        "help": diagnostic.help,
+    }
+
+
+def origin_document(origin: Origin | None) -> dict[str, object] | None:
+    if origin is None:
+        return None
+    position = origin.position()
+    return {"file": origin.source.label, "line": position.line if position else None, "envelope": origin.envelope}
+
+
+def _printable_in_json(value: object) -> object:
+    """orjson refuses the lone surrogates that stand for a file name's undecodable bytes."""
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
+    if isinstance(value, dict):
+        return {_printable_in_json(name): _printable_in_json(item) for name, item in value.items()}
+    return [_printable_in_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def escape_json(text: str) -> str:
+    """The same JSON, with what a terminal would act on or hide written as escapes."""
+
+    def escape(found: re.Match[str]) -> str:
+        units = found[0].encode("utf-16-be").hex()
+        return found[0] if found[0].isprintable() else "".join(f"\\u{unit}" for unit in re.findall("....", units))
+
+    return re.sub(r"[^\n -~]", escape, text)
+
+
+def json_text(document: object) -> str:
+    return escape_json(orjson.dumps(_printable_in_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
+
+
+def _display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def _excerpt(line: str, position: Position) -> tuple[str, str]:
+    """The source line, cut to the part around the fault, and the marker to go under it."""
+    line = mask_secrets(line)
+    start = min(position.column - 1, len(line))
+    first = max(0, start - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
+    last = first + _EXCERPT_WIDTH
+    end = min(start + position.width, last)
+    before, marked, after = (
+        visible(part.replace("\t", "    ")) for part in (line[first:start], line[start:end], line[end:last])
+    )
+    before = ("..." if first else "") + before
+    marker = " " * _display_width(before) + "^" * max(1, _display_width(marked))
+    return before + marked + after + ("..." if len(line) > last else ""), marker
+
+
+class Console:
+    """Results go to stdout and all else to stderr. On a terminal, a long run shows its `status`."""
+
+    def __init__(self) -> None:
+        self.status = "working"
+        self.said: list[str] = []
+        """All that went to stderr."""
+        self._done = threading.Event()
+        self._ticker = threading.Thread(target=self._show_progress, daemon=True)
+
+    def __enter__(self) -> Self:
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+            self._ticker.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop_progress()
+
+    def _show_progress(self) -> None:
+        started = time.monotonic()
+        if self._done.wait(_PROGRESS_AFTER_SECONDS):
+            return
+        while True:
+            sys.stderr.write(f"{_CLEAR_LINE}{self.status} ({time.monotonic() - started:.0f} s)")
+            sys.stderr.flush()
+            if self._done.wait(_PROGRESS_EVERY_SECONDS):
+                break
+        sys.stderr.write(_CLEAR_LINE)
+        sys.stderr.flush()
+
+    def stop_progress(self) -> None:
+        self._done.set()
+        if self._ticker.is_alive():
+            self._ticker.join()
+
+    def _write(self, stream: TextIO, text: str) -> None:
+        self.stop_progress()
+        stream.write(text)
+        if stream is sys.stderr:
+            self.said.append(text)
+
+    def _paint(self, stream: TextIO, text: str, colour: Colour | None) -> str:
+        text = visible(text)
+        return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if colour and wants_colour(stream.isatty()) else text
+
+    def line(self, text: str = "", colour: Colour | None = None) -> None:
+        self._write(sys.stdout, self._paint(sys.stdout, text, colour) + "\n")
+
+    def lines(self, lines: Iterable[str]) -> None:
+        for line in lines:
+            self.line(line)
+
+    def verbatim(self, text: str) -> None:
+        """For a document that has its own escapes, such as TOML."""
+        self._write(sys.stdout, text)
+
+    def json(self, document: object) -> None:
+        self.verbatim(json_text(document))
+
+    def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> None:
+        """Aligned columns. The last is not padded, so it may be long."""
+        cells = [[visible(cell) for cell in row] for row in rows]
+        widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
+        for row in cells:
+            padded = (cell + " " * (width - _display_width(cell)) for cell, width in zip(row, widths, strict=True))
+            self.line((indent + "  ".join(padded)).rstrip())
+
+    def aside(self, text: str) -> None:
+        self._write(sys.stderr, visible(text) + "\n")
+
+    def diagnostics(self, diagnostics: Iterable[Diagnostic], as_result: bool = False) -> None:
+        stream = sys.stdout if as_result else sys.stderr
+        for diagnostic in diagnostics:
+            self._write(stream, "".join(f"{line}\n" for line in self._diagnostic_lines(stream, diagnostic)))
+
+    def _diagnostic_lines(self, stream: TextIO, diagnostic: Diagnostic) -> list[str]:
+        file, position = location(diagnostic)
+        if diagnostic.origin and diagnostic.origin.source.label == SHIPPED_LABEL:
+            file = SHIPPED_LABEL
+        where = f"{file}:{position.line}:{position.column}" if position else file or "contenox-render"
+        colour = _SEVERITY_COLOURS[diagnostic.severity]
+        code = f" [{diagnostic.code}]" if diagnostic.code and diagnostic.severity != "error" else ""
+        head = f"{self._paint(stream, where, 'bold')}: {self._paint(stream, diagnostic.severity, colour)}"
+        lines = [f"{head}: {visible(diagnostic.message)}{code}"]
+        if diagnostic.origin and position and diagnostic.quote_line and not diagnostic.origin.source.private:
+            text, marker = _excerpt(diagnostic.origin.source.lines[position.line - 1], position)
+            gutter = f"{position.line:>4}"
+            lines += [f"{gutter} | {text}", f"{' ' * len(gutter)} | {self._paint(stream, marker, colour)}"]
+        if diagnostic.help:
+            first, *others = map(visible, diagnostic.help.split("\n"))
+            lines += [f"  help: {first}", *(f"        {line}" for line in others)]
+        return lines

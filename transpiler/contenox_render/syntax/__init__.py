@@ -1,0 +1,1 @@
+"""The file system; TOML, YAML and JSON with ranges; edits."""

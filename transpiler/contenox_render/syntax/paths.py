@@ -1,0 +1,15 @@
+"""Paths as text. An unchanged render imports this module, so it must import next to nothing."""
+
+import os
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder itself, then each one above it."""
+    found = [folder]
+    while (parent := os.path.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return path.startswith(folder.rstrip(os.sep) + os.sep)

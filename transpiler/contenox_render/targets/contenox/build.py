@@ -1,0 +1,174 @@
+"""A workspace, compiled: its policies, chains and files, and what there is to say about them."""
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from contenox_render.model.config import Config, Reading
+from contenox_render.model.declaration import Skill
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order, unsilenced, warning
+from contenox_render.model.origin import Origin, Source
+from contenox_render.model.policy import Policy
+from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.read.config import read_config, read_layers
+from contenox_render.read.discovery import FoundAgents, discover
+from contenox_render.read.places import Places
+from contenox_render.resolve.agent_envelope import agent_envelope
+from contenox_render.resolve.agents import missing_defaults, resolve_agents, sections_for_no_agent
+from contenox_render.resolve.differences import Differences
+from contenox_render.resolve.envelopes import lineage_faults, resolve_envelopes, with_root_denies
+from contenox_render.syntax.nodes import Node
+from contenox_render.targets.contenox.chain import ChainParts, chain_document
+from contenox_render.targets.contenox.file_names import chain_file_name, policy_file_name
+from contenox_render.targets.contenox.hand_written import find_hand_written, with_comments
+from contenox_render.targets.contenox.json_bytes import PolicySerialiser, json_bytes
+from contenox_render.targets.contenox.rules import Emitter
+
+
+class Inputs(NamedTuple):
+    """All that was read. It is the same under both readings."""
+
+    places: Places
+    files: list[Node]
+    config: Config
+    discovery: FoundAgents
+    skills: list[Skill]
+    hand_written: dict[str, Source]
+    warnings: list[Diagnostic]
+
+
+def read_inputs(places: Places, defaults: str | None = None) -> Inputs:
+    """Raises `Invalid` with every error of the configuration. A refused declaration is not one."""
+    files, warnings = read_layers(places, defaults)
+    config, faults = read_config(files)
+    faults += lineage_faults(config, {name for file in files for name in _envelope_names(file)})
+    if faults:
+        raise Invalid(*faults)
+    discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
+    if discovery.agents and (faults := list(missing_defaults(config))):
+        raise Invalid(*faults)
+    skills: list[Skill] = []
+    if any("{{skills}}" in agent.root.declaration.body for agent, _ in discovery.agents):
+        from contenox_render.read.skills import read_skills
+
+        skills, skipped = read_skills(places)
+        warnings += skipped
+    return Inputs(places, files, config, discovery, skills, find_hand_written(places), warnings)
+
+
+def _envelope_names(file: Node) -> Iterable[str]:
+    table = file.value.get("envelopes")
+    return table.value if table and isinstance(table.value, dict) else ()
+
+
+class Build:
+    """The inputs under one reading. Policies and chains are made when asked for."""
+
+    def __init__(self, inputs: Inputs, reading: Reading) -> None:
+        self.inputs, self.config, self.reading = inputs, inputs.config, reading
+        self.envelopes = resolve_envelopes(self.config, reading)
+        self.agents, self.passed_over = resolve_agents(inputs.discovery, self.config, reading)
+        self.names = sorted({*self.envelopes, *self.agents})
+        self.emitter = Emitter()
+        self._chain_parts = ChainParts(self.config.models, inputs.skills)
+        self._serialiser = PolicySerialiser()
+        self._policies: dict[object, Policy] = {}
+        self._bytes_of_agent_policies: dict[Policy, bytes] = {}
+
+    def policy(self, name: str) -> Policy:
+        """The generated policy. Agents that differ in nothing that it depends on share one."""
+        agent = None if name in self.envelopes else self.agents[name]
+        key = (agent.settings.policy, agent.posture.value, agent.is_mission, agent.max_turns) if agent else name
+        if key not in self._policies:
+            if agent:
+                resolved = agent_envelope(agent, self.envelopes, self.reading)
+            else:
+                resolved = with_root_denies(self.envelopes[name], self.config, self.reading)
+            is_mission = bool(agent and agent.is_mission)
+            self._policies[key] = self.emitter.policy(resolved, notes=agent is None, is_mission=is_mission)
+        return self._policies[key]
+
+    def enforced_policy(self, name: str) -> Policy:
+        """What the runtime loads under this name: a hand-written file wins. Raises `Invalid` for a broken one."""
+        source = self.inputs.hand_written.get(name)
+        if source is None:
+            return self.policy(name)
+        if source not in self._policies:
+            from contenox_render.targets.contenox.policy_file import read_policy
+
+            self._policies[source] = read_policy(source, self.inputs.places.disk.read)
+        return self._policies[source]
+
+    @cached_property
+    def enforced_names(self) -> Collection[str]:
+        return dict.fromkeys(sorted({*self.names, *self.inputs.hand_written}))
+
+    def chain(self, name: str) -> dict[str, Any]:
+        return chain_document(self.agents[name], self._chain_parts)
+
+    @cached_property
+    def file_names(self) -> dict[str, str]:
+        """Each file that a full render writes, sorted, with its policy's or agent's name."""
+        chains = {chain_file_name(name): name for name in self.agents}
+        return dict(sorted((chains | {policy_file_name(name): name for name in self.names}).items()))
+
+    def content(self, file_name: str) -> bytes:
+        name = self.file_names[file_name]
+        if file_name == chain_file_name(name):
+            return json_bytes(self.chain(name))
+        policy = self.policy(name)
+        if name in self.envelopes:
+            return self._serialiser.serialise(policy)
+        if policy not in self._bytes_of_agent_policies:
+            self._bytes_of_agent_policies[policy] = self._serialiser.serialise(policy)
+        return self._bytes_of_agent_policies[policy]
+
+    def _aliases(self, names: Iterable[str]) -> dict[str, str]:
+        own = {name: name for name in names}
+        ids = {agent.declared.id: name for name, agent in self.agents.items()}
+        return {policy_file_name(name): name for name in own} | self.file_names | ids | own
+
+    @cached_property
+    def _generated_aliases(self) -> dict[str, str]:
+        return self._aliases(self.names)
+
+    @cached_property
+    def _enforced_aliases(self) -> dict[str, str]:
+        return self._aliases(self.enforced_names)
+
+    def find(self, wanted: str, *, hand_written: bool = False) -> str:
+        """The name that a user means by a name, an agent's id or a file's name."""
+        names = self.enforced_names if hand_written else self.names
+        aliases = self._enforced_aliases if hand_written else self._generated_aliases
+        if wanted not in aliases:
+            help = f"{did_you_mean(wanted, names)}there are {listing(sorted(names), most=15)}"
+            if wanted.endswith(".json"):
+                help = f"a path needs a /, as in {quote('./' + wanted)}; {help}"
+            if any("agent refused" in each.message for each in self.passed_over):
+                help += "; a refused declaration yields none, and `contenox-render list` shows those"
+            raise Invalid(error("unknown-name", None, f"there is no envelope or agent {quote(wanted)}", help))
+        return aliases[wanted]
+
+    def _shadowed_files(self) -> Iterator[Diagnostic]:
+        for name, source in self.inputs.hand_written.items():
+            if name in self.envelopes or name in self.agents:
+                kind = "envelope" if name in self.envelopes else "agent"
+                message = f"this hand-written file shadows the {kind} {quote(name)}: the runtime uses it instead"
+                origin = Origin(with_comments(source, self.inputs.places.disk))
+                yield warning("shadowed-file", origin, message, "remove or rename it to use the generated policy")
+
+    @cached_property
+    def remarks(self) -> list[Diagnostic]:
+        """Refusals, warnings and notes, before any is silenced."""
+        return [
+            *self.inputs.warnings,
+            *self.passed_over,
+            *(remark for agent in self.agents.values() for remark in agent.remarks),
+            *sections_for_no_agent(self.config, self.inputs.discovery),
+            *Differences(self.inputs.files, self.config, self.agents).all(),
+            *self._shadowed_files(),
+        ]
+
+    @cached_property
+    def diagnostics(self) -> list[Diagnostic]:
+        return in_reading_order(unsilenced(self.remarks))

@@ -1,0 +1,56 @@
+"""The short ways to write a call, and calls put back into words."""
+
+import shlex
+from collections.abc import Callable, Mapping
+
+from contenox_render.model.policy import Call, Tool
+from contenox_render.model.text import HIDDEN, clip, mask_secrets, names_a_secret
+from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
+from contenox_render.targets.contenox.engine.arguments import texts
+from contenox_render.targets.contenox.engine.shell_call import call_for_line
+
+AXIS_TOOLS = {"read": READ_TOOLS, "write": WRITE_TOOLS}
+
+
+def parse_tool(written: str) -> Tool:
+    """A toolset alone stands for the tool of its own name, as `local_shell` does."""
+    toolset, _, tool = written.partition(".")
+    return toolset, tool or toolset
+
+
+def short_form_calls(form: str, text: str) -> list[Call]:
+    """`form` is `run`, `read` or `write`. The last two stand for every tool of that axis."""
+    if form == "run":
+        return [Call(*SHELL_TOOL, call_for_line(text))]
+    return [Call(*tool, {"path": text}) for tool in AXIS_TOOLS[form]]
+
+
+def _arguments_in_words(args: Mapping[str, object]) -> str:
+    pairs = ((key, HIDDEN if names_a_secret(key) else text) for key, value in args.items() for text in texts(value))
+    return " ".join(shlex.quote(f"{key}={text}") for key, text in pairs)
+
+
+def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> str:
+    """The short form where it means this very call, else as `explain` takes it."""
+
+    def code(text: str) -> str:
+        return as_code(clip(mask_secrets(text), 200))
+
+    tool, args = (call.tools, call.tool), call.args
+    path = args.get("path")
+    if isinstance(path, str) and len(args) == 1:
+        if tool == READ_TOOLS[0] or tool == WRITE_TOOLS[0]:
+            return f"{'reading' if tool in READ_TOOLS else 'writing'} {code(path)}"
+        if tool in READ_TOOLS or tool in WRITE_TOOLS:
+            return f"{'reading' if tool in READ_TOOLS else 'writing'} {code(path)} with {'.'.join(tool)}"
+    line = " ".join((*texts(args.get("command", ())), *texts(args.get("args", ()))))
+    if tool == SHELL_TOOL and call_for_line(line) == args:
+        return f"running {code(line)}"
+    return f"calling {code(f'{call.tools}.{call.tool} {_arguments_in_words(args)}'.rstrip())}"
+
+
+def call_document(call: Call) -> dict[str, object]:
+    """As `explain --calls` takes it, but for a value that is named like a credential."""
+    return call._replace(
+        args={key: HIDDEN if names_a_secret(key) else each for key, each in call.args.items()}
+    )._asdict()

@@ -1,0 +1,68 @@
+"""The first matching rule decides."""
+
+from typing import NamedTuple
+
+from contenox_render.model.origin import Origin
+from contenox_render.model.policy import WILDCARDS, Action, Call, Policy, Rule, Tool
+from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
+from contenox_render.targets.contenox.engine.shell_call import NO
+
+ANY = "*"
+
+
+class Decision(NamedTuple):
+    action: Action
+    rule: int | None
+    """Its index; None when the default action decides."""
+    certain: bool
+
+
+def rule_tool(rule: Rule) -> Tool:
+    """With one spelling for a wildcard. As a call, it stands for any tool that no rule names."""
+    return ANY if rule.tools in WILDCARDS else rule.tools, ANY if rule.tool in WILDCARDS else rule.tool
+
+
+class Evaluator:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.indexes_by_tool: dict[Tool, list[int]] = {}
+        for index, rule in enumerate(policy.rules):
+            self.indexes_by_tool.setdefault(rule_tool(rule), []).append(index)
+        self._toolsets = {toolset for toolset, _ in self.indexes_by_tool}
+        self._tools = {tool for _, tool in self.indexes_by_tool}
+        self._reachable: dict[Tool, list[tuple[int, Rule]]] = {}
+
+    def reachable(self, tools: str, tool: str) -> list[tuple[int, Rule]]:
+        """The rules for a tool, in order, up to the first that has no condition."""
+        # Names that no rule mentions share one entry, so a stream of calls cannot grow the cache.
+        key = tools if tools in self._toolsets else ANY, tool if tool in self._tools else ANY
+        if key not in self._reachable:
+            covering = {key, (key[0], ANY), (ANY, key[1]), (ANY, ANY)}
+            found = self._reachable[key] = []
+            for index in sorted(index for each in covering for index in self.indexes_by_tool.get(each, ())):
+                found.append((index, self.policy.rules[index]))
+                if not found[-1][1].when:
+                    break
+        return self._reachable[key]
+
+    def decide(self, call: Call) -> Decision:
+        arguments, certain = Arguments(call.args), True
+        for index, rule in self.reachable(call.tools, call.tool):
+            truth = all_hold(rule.when, arguments)
+            if truth is not NO:
+                certain = certain and truth.certain
+                if truth.holds:
+                    return Decision(rule.action, index, certain)
+        return Decision(self.policy.default_action, None, certain)
+
+    def rule(self, decision: Decision) -> Rule | None:
+        return None if decision.rule is None else self.policy.rules[decision.rule]
+
+    def origin(self, decision: Decision) -> Origin | None:
+        rule = self.rule(decision)
+        return rule.origin if rule else self.policy.default_origin
+
+    def depends_on_trusted_binaries(self, decision: Decision) -> bool:
+        rule, trusted = self.rule(decision), self.policy.trusted_binaries or {}
+        allowlisted = rule is not None and any(each.op == "command_prefix_allowlist" for each in rule.when)
+        return decision.action == "allow" and allowlisted and any(each.value for each in trusted.values())
