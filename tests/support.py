@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import contenox_render
 from contenox_render.cli.main import main
+from contenox_render.project import Project
+from contenox_render.syntax.disk import Disk
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "contenox_render"]
@@ -64,6 +66,10 @@ class Sandbox:
     def spawn(self, *argv, **options):
         done = subprocess.run([*COMMAND, *argv], capture_output=True, encoding="utf-8", timeout=120, **options)
         return Result(done.returncode, done.stdout, done.stderr)
+
+    def project(self, **options):
+        where = {"start": str(self.root), "home": str(self.home), "working_folder": str(self.root)}
+        return Project(**(where | {"fs": Disk(), "environment": {}} | options))
 
     def document(self, file_name, **options):
         return json.loads(contenox_render.load(self.root, **options).files()[file_name])

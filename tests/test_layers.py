@@ -14,6 +14,7 @@ LAYERS = [
     "operations",
     "inventory",
     "analysis",
+    "project",
     "targets",
     "shell",
     "resolve",
@@ -30,7 +31,9 @@ def imported_layers(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down_only(layer):
-    used = set().union(*map(imported_layers, Path(PACKAGE_FOLDER, layer).rglob("*.py")))
+    used = set().union(
+        *map(imported_layers, [*Path(PACKAGE_FOLDER, layer).rglob("*.py"), *Path(PACKAGE_FOLDER).glob(f"{layer}.py")])
+    )
     assert used <= set(LAYERS[LAYERS.index(layer) :])
     assert used
 

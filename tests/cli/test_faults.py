@@ -144,7 +144,7 @@ def test_a_closed_pipe(ws, argv):
     os.close(reading)
     done = subprocess.run([*COMMAND, *argv], stdout=writing, stderr=subprocess.PIPE, text=True)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (141, "contenox-render: the output pipe was closed\n")
+    assert (done.returncode, done.stderr) == (141, "")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

@@ -94,5 +94,5 @@ def test_an_invalid_file_does_not_hide_the_other(ws):
 def test_a_render_imports_neither_format(ws):
     code = "import sys; from contenox_render.cli.main import main; main([]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "contenox_render.emit" in modules
+    assert "contenox_render.targets" in modules
     assert "contenox_render.inventory" not in modules

@@ -11,9 +11,9 @@ from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
 from contenox_render.model.text import quote
-from contenox_render.read.places import Places
+from contenox_render.project import Project
+from contenox_render.read.places import home_folder
 from contenox_render.syntax.disk import Disk
-from contenox_render.targets.contenox.build import Build, read_inputs
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.policy_file import read_policy
 
@@ -99,8 +99,8 @@ class Policy:
 class Workspace:
     """A valid configuration, compiled. Get one from `load`."""
 
-    def __init__(self, _build: Build) -> None:
-        self._build = _build
+    def __init__(self, _project: Project) -> None:
+        self._project, self._build = _project, _project.build()
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -128,9 +128,17 @@ def load(
     with _public_errors():
         if not os.path.isdir(start):
             raise internal.Invalid(internal.error("usage", None, f"{quote(os.fspath(start))} is not a folder"))
-        places = Places(os.fspath(start), use_home=home)
-        inputs = read_inputs(places, None if defaults is None else os.path.abspath(defaults))
-        return Workspace(Build(inputs, "runtime" if as_runtime else "default"))
+        project = Project(
+            start=os.path.abspath(start),
+            fs=Disk(),
+            home=home_folder(),
+            environment=dict(os.environ),
+            working_folder=os.getcwd(),
+            use_home=home,
+            defaults=None if defaults is None else os.path.abspath(defaults),
+            reading="runtime" if as_runtime else "default",
+        )
+        return Workspace(project)
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from contenox_render.analysis.lint.rules import SUMMARIES
+from contenox_render.model.codes import FINDINGS
 from support import REPOSITORY, deny_rule
 
 SECRETS = '"**/{*.pem,*.key,.env,.env.*}"'
@@ -177,4 +177,4 @@ def test_the_golden_workspaces_are_silent(ws, monkeypatch, workspace):
 
 def test_every_code_is_documented():
     page = (REPOSITORY / "docs/lint.md").read_text()
-    assert [code for code in SUMMARIES if f"`{code}`" not in page] == []
+    assert [code for code in FINDINGS if f"`{code}`" not in page] == []

@@ -33,7 +33,7 @@ def replay(argv: list[str]) -> int | None:
     """The exit code, once the last run's words are printed; or None if there is work to do."""
     try:
         start = argv[argv.index("-C") + 1] if "-C" in argv else "."
-        folder = Places(start, use_home="--no-home" not in argv).state(CACHE_FOLDER)
+        folder = Places(os.path.abspath(start), Disk(), home_folder(), "--no-home" not in argv).state(CACHE_FOLDER)
         entry = read_file(os.path.join(folder, _ENTRY), _MAX_BYTES)
         payload = entry[_DIGEST_BYTES:]
         if entry[:_DIGEST_BYTES] != _seal(argv, folder, payload):
@@ -48,9 +48,9 @@ def replay(argv: list[str]) -> int | None:
     return int(exit_code)
 
 
-def remember(argv: list[str], places: Places, out: str, err: str, exit_code: int) -> None:
+def remember(argv: list[str], disk: Disk, places: Places, out: str, err: str, exit_code: int) -> None:
     """The cache is only ever a short cut, so a failure to write it is no failure."""
-    disk, folder = places.disk, places.state(CACHE_FOLDER)
+    folder = places.state(CACHE_FOLDER)
     if not disk.repeatable or not os.path.isdir(places.state()) or os.path.islink(folder):
         return
     try:

@@ -1,29 +1,16 @@
 """From the command line to a command's module."""
 
 import argparse
-from importlib import import_module
 from typing import NoReturn
 
 from contenox_render import __version__
-from contenox_render.cli.invocation import Invocation, usage_error
-from contenox_render.model.diagnostic import Invalid, in_reading_order
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.cli.commands import JOBS, command_module, command_names
+from contenox_render.cli.invocation import Invocation
+from contenox_render.model.diagnostic import Invalid, usage_error
+from contenox_render.model.text import did_you_mean, quote
 from contenox_render.report.console import Console
 
-COMMANDS = {
-    "render": "write every policy and chain (the default)",
-    "init": "start an agents.toml",
-    "list": "list the envelopes and agents",
-    "show": "show a policy's rules, and where each came from",
-    "explain": "say what a policy decides for one call, and why",
-    "test": "run the policy tests",
-    "lint": "find rules that do not do what they seem to",
-    "diff": "say what a change makes wider or narrower",
-    "protect": "print rules that deny the secrets of other agent tools",
-    "agentcookie": "check, discover or format agentcookie manifests",
-    "cookie-agent": "show cookie-agent's configuration, without its secrets",
-    "schema": "print a JSON Schema of agents.toml, for editors",
-}
+COMMANDS = command_names()
 _TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out")
 
 
@@ -40,21 +27,24 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
         if word in COMMANDS:
             return word, argv[:index] + argv[index + 1 :]
         if "--stdout" not in argv:
-            help = f"{did_you_mean(word, COMMANDS)}the commands are {listing(COMMANDS)}"
+            help = f"{did_you_mean(word, COMMANDS)}`contenox-render --help` lists the commands"
             raise usage_error(f"{quote(word)} is not a command", help)
     return None, argv
 
 
+def _overview() -> str:
+    lines = ["Compile agents.toml and Markdown agents into the policies that contenox enforces."]
+    for job in JOBS:
+        modules = {name: module for name in COMMANDS if job == (module := command_module(name)).JOB}
+        lines += ["", f"{job}:", *(f"  {name:<14}{module.SUMMARY}" for name, module in modules.items())]
+    return "\n".join((*lines, "", "Each command has its own --help. With no command, it renders."))
+
+
 def _parse(argv: list[str]) -> argparse.Namespace:
     command, arguments = _split_command(argv)
-    module = import_module(f"contenox_render.cli.commands.{(command or 'render').replace('-', '_')}")
-    description = module.__doc__
-    if command is None:
-        commands = "\n".join(f"  {name:<14}{summary}" for name, summary in COMMANDS.items())
-        description = (
-            "Compile agents.toml and Markdown agents into the policies that contenox enforces.\n\n"
-            f"commands (each has its own --help):\n{commands}\n\nWith no command, it renders."
-        )
+    module = command_module(command or "render")
+    # The overview imports every command, which only a request for help should pay for.
+    description = _overview() if command is None and {"-h", "--help"} & set(argv) else module.DESCRIPTION.strip()
     parser = _Parser(
         prog=f"contenox-render {command}" if command else "contenox-render",
         usage=None if command else "%(prog)s [COMMAND] [options]",
@@ -73,18 +63,22 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     formats = ("text", "json", *getattr(module, "MORE_FORMATS", ()))
     inputs.add_argument("--format", choices=formats, default="text", help="of the result on stdout")
     parser.add_argument("--version", action="version", version=f"contenox-render {__version__}")
-    parser.set_defaults(command=module.run)
+    parser.set_defaults(command=module.run, no_home=False, defaults=None, as_runtime=False)
+    parser.set_defaults(tolerant=getattr(module, "TOLERANT", False))
     return parser.parse_intermixed_args(arguments)
 
 
 def dispatch(argv: list[str]) -> int:
     with Console() as console:
+        run = None
         try:
             options = _parse(argv)
-            exit_code: int = options.command(Invocation(argv, options, console))
+            run = Invocation(argv, options, console)
+            exit_code: int = options.command(run)
         except Invalid as invalid:
-            console.diagnostics(in_reading_order(invalid.diagnostics))
+            console.errors([*invalid.diagnostics, *(run.project.errors if run else ())])
             return 2
         except SystemExit:  # After --help or --version.
             return 0
-        return exit_code
+        console.errors(run.project.errors)
+        return 2 if run.project.errors else exit_code

@@ -17,6 +17,8 @@ def _last_words(message: str, exit_code: int) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    if sys.stdout is None:
+        return _last_words("error: stdout is closed, so there is nowhere to put the result", 2)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
     from contenox_render.cli.cache import replay
@@ -34,6 +36,8 @@ def command() -> None:
     """`main`, for a process of its own."""
     # A run builds many long-lived objects and hardly a cycle, so collecting only costs time.
     gc.disable()
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     exit_code = main()
     try:
         sys.stdout.flush()
@@ -49,7 +53,7 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _last_words("interrupted", INTERRUPTED)
     except BrokenPipeError:
-        return _last_words("the output pipe was closed", CLOSED_PIPE)
+        return CLOSED_PIPE  # Whoever closed it, such as `head`, has all that they wanted.
     except OSError as fault:
         return _last_words(f"error: {fault.strerror}" + (f": {fault.filename!r}" if fault.filename else ""), 2)
     except MemoryError:

@@ -1,13 +1,15 @@
-"""A diagnostic is data: message, location and help are kept apart."""
+"""A diagnostic is data: its code, message, range, help, related places and fixes are kept apart."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from attrs import frozen
+from attrs import field, frozen
 
-from contenox_render.model.origin import Origin, Position, Source, Span
+from contenox_render.model.codes import Code
+from contenox_render.model.edit import Fix
+from contenox_render.model.origin import Origin, Position, Range, Source, Span
 
 Severity = Literal["error", "warning", "note"]
 
@@ -15,10 +17,17 @@ _SILENCER = r"#\s*lint:\s*allow\s+([a-z-]+(?:[\s,]+[a-z-]+)*)"
 _LAYER_ORDER = {"shipped": 0, "home": 1, "workspace": 2}
 
 
+class Related(NamedTuple):
+    """Another place that has a part in a diagnostic."""
+
+    origin: Origin
+    message: str
+
+
 @frozen(repr=False)
 class Diagnostic:
     severity: Severity
-    code: str
+    code: Code
     message: str
     origin: Origin | None = None
     help: str = ""
@@ -26,6 +35,15 @@ class Diagnostic:
     span: Span | None = None
     """An exact place, for a fault that has no key path, such as a syntax error."""
     quote_line: bool = True
+    reason: str = ""
+    """The message without the key that it opens with, for a caller that spells keys in another way."""
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = field(default=(), eq=False)
+    """Alternatives, the best first."""
+
+    def range(self) -> Range | None:
+        span = self.span or (self.origin.span(self.at_key) if self.origin else None)
+        return self.origin.source.range(span) if self.origin and span else None
 
     def position(self) -> Position | None:
         if self.origin is None:
@@ -33,16 +51,20 @@ class Diagnostic:
         return self.origin.source.position(self.span) if self.span else self.origin.position(self.at_key)
 
 
-def error(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+def error(code: Code, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
     return Diagnostic("error", code, message, origin, help, at_key)
 
 
-def warning(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+def warning(code: Code, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
     return Diagnostic("warning", code, message, origin, help, at_key)
 
 
-def note(code: str, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
+def note(code: Code, origin: Origin | None, message: str, help: str = "", *, at_key: bool = False) -> Diagnostic:
     return Diagnostic("note", code, message, origin, help, at_key)
+
+
+def usage_error(message: str, help: str = "") -> "Invalid":
+    return Invalid(error("usage", None, message, help))
 
 
 class Invalid(Exception):
@@ -85,7 +107,7 @@ def unsilenced(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     placed = [(each, source, each.position() if source and silencers[source] else None) for each, source in found]
     taken = {(source, position.line, each.code) for each, source, position in placed if position}
 
-    def is_silenced(code: str, source: Source, position: Position | None) -> bool:
+    def is_silenced(code: Code, source: Source, position: Position | None) -> bool:
         allowed = silencers[source]
         if position is None:
             return any(code in codes for codes in allowed.values())

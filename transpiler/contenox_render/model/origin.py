@@ -31,6 +31,15 @@ class Position(NamedTuple):
     width: int
 
 
+class Range(NamedTuple):
+    """Counted from 1, in code points. The end is just past the last character, and may be on a later line."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
 @frozen(eq=False, repr=False)
 class Source:
     path: str
@@ -59,6 +68,10 @@ class Source:
         column = span[0] - self.line_starts[line - 1]
         return Position(line, column + 1, max(1, min(span[1] - span[0], len(self.lines[line - 1]) - column)))
 
+    def range(self, span: Span) -> Range:
+        start, end = self.position(span), self.position((span[1], span[1]))
+        return Range(start.line, start.column, end.line, end.column + (span[0] == span[1]))
+
 
 class Origin(NamedTuple):
     source: Source
@@ -76,15 +89,24 @@ class Origin(NamedTuple):
         """The envelope that states this value."""
         return str(self.path[1]) if len(self.path) > 1 and self.path[0] == "envelopes" else None
 
-    def position(self, at_key: bool = False) -> Position | None:
+    @property
+    def is_inline_table(self) -> bool:
+        span = self.source.layout.values.get(self.path)
+        return span is not None and self.source.text[span[0]] == "{"
+
+    def span(self, at_key: bool = False) -> Span | None:
         """Of the value or its key; for a key that is not written, of the nearest table around it."""
         keys, values, _ = self.source.layout
         for length in range(len(self.path), 0, -1):
             path = self.path[:length]
             first, second = (keys, values) if at_key or length < len(self.path) else (values, keys)
             if span := first.get(path) or second.get(path):
-                return self.source.position(span)
+                return span
         return None
+
+    def position(self, at_key: bool = False) -> Position | None:
+        span = self.span(at_key)
+        return self.source.position(span) if span else None
 
     def place(self) -> str:
         """`label:line`, to mention inside a sentence."""

@@ -17,6 +17,7 @@ Operator = Literal[
     "command_prefix_allowlist",
     "no_command_substitution",
 ]
+Axis = Literal["always_deny", "files.read", "files.write", "tools", "always_allow", "missions.fire", "shell"]
 Tool = tuple[str, str]
 Block = Mapping[str, Stated[Any]]
 
@@ -41,11 +42,13 @@ class Rule:
     action: Action
     when: tuple[Condition, ...] = ()
     timeout_s: int = 0
-    on_timeout: str = ""
+    on_timeout: Literal["deny", "approve", ""] = ""
     origin: Origin | None = field(default=None, eq=False)
     """The entry that emitted the rule; `None` for the rules that every mission agent gets."""
     entries: tuple[Stated[str], ...] = field(default=(), eq=False)
     """For a list that was joined into one value, its entries as written."""
+    axis: Axis | None = field(default=None, eq=False)
+    """The part of an envelope that made the rule; `None` in a policy file, and for a mission agent's own."""
 
     def covers(self, tools: str, tool: str) -> bool:
         return (self.tools == tools or self.tools in WILDCARDS) and (self.tool == tool or self.tool in WILDCARDS)

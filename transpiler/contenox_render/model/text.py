@@ -90,5 +90,8 @@ def nearest(word: str, candidates: Collection[str]) -> str | None:
 
 def did_you_mean(word: str, candidates: Collection[str]) -> str:
     """The opening of a help text, or nothing."""
-    guess = nearest(word, candidates)
+    return asking_if(nearest(word, candidates))
+
+
+def asking_if(guess: str | None) -> str:
     return f"did you mean {quote(guess)}? " if guess else ""

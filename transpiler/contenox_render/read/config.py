@@ -9,9 +9,10 @@ from attrs import evolve
 
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
+from contenox_render.model.edit import RenameKey
 from contenox_render.model.origin import KeyPath, Layer, Origin, Source, Stated
 from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
-from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER, Places, shipped_file
+from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places, shipped_file
 from contenox_render.read.strict import StrictReader
 from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.nodes import Node
@@ -37,7 +38,7 @@ def source_in(places: Places, root: str, path: str) -> Source:
 def _passed_over_config(places: Places) -> list[Diagnostic]:
     """The nearest `agents.toml` is not always the workspace's, and a user who edits it must be told."""
     root = next((root for root in places.above if places.has(root, CONFIG_NAME)), None)
-    marked_as_workspace = places.has(places.workspace, "workspace.id")
+    marked_as_workspace = places.has(places.workspace, MARKER_NAME)
     if root is None or root == places.workspace or (marked_as_workspace and is_inside(places.workspace, root)):
         return []
     path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
@@ -47,15 +48,15 @@ def _passed_over_config(places: Places) -> list[Diagnostic]:
 
 
 def read_layers(places: Places, defaults: str | None = None) -> Layers:
-    disk = places.disk
+    fs = places.fs
     if defaults is None:
-        wanted = [(Source(shipped_file(CONFIG_NAME), SHIPPED_LABEL, "shipped"), disk.read)]
+        wanted = [(Source(shipped_file(CONFIG_NAME), SHIPPED_LABEL, "shipped"), fs.read)]
     else:
-        wanted = [(Source(defaults, places.label(defaults), "shipped"), disk.read_named)]
+        wanted = [(Source(defaults, places.label(defaults), "shipped"), fs.read_named)]
     for root in reversed(places.roots):
         path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
-        if disk.kind(path) != MISSING:
-            wanted.append((source_in(places, root, path), disk.read))
+        if fs.kind(path) != MISSING:
+            wanted.append((source_in(places, root, path), fs.read))
 
     layers = Layers([], _passed_over_config(places))
     faults: list[Diagnostic] = []
@@ -106,9 +107,8 @@ def _reader() -> StrictReader:
 
 def _explain_missing_grants(faults: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
     """`grant` is the only required key. Where it is misspelt, that is the one fault."""
-    misspelt = {
-        each.origin.path[:-1] for each in faults if each.origin and each.help.startswith('did you mean "grant"')
-    }
+    edits = (edit for fault in faults for fix in fault.fixes for edit in fix.edits)
+    misspelt = {edit.path[:-1] for edit in edits if isinstance(edit, RenameKey) and edit.name == "grant"}
     help = 'add grant = "allow", "approve" or "deny": a table takes it neither from a parent nor from a bare action'
     for fault in faults:
         if fault.code != "missing-key":

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from contenox_render.model.codes import Code
 from contenox_render.model.config import POSTURES
 from contenox_render.model.declaration import Declaration, Dialect, Words
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
@@ -72,7 +73,7 @@ class _Fields:
         self.faults: list[Diagnostic] = []
         self.remarks: list[Diagnostic] = []
 
-    def refuse(self, code: str, key: str, message: str, help: str) -> None:
+    def refuse(self, code: Code, key: str, message: str, help: str) -> None:
         self.faults.append(error(code, self.origin.child(key), message, help))
 
     def attempt(self, read: Callable[[Any, Any], tuple[str, ...]], key: str) -> tuple[str, ...]:

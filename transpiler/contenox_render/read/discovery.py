@@ -57,7 +57,7 @@ class _Folder:
 
     def enter(self, path: str, parents: tuple[str, ...]) -> tuple[list[tuple[str, bool]], tuple[str, ...]]:
         """A folder's entries, and the real folders that lead to them."""
-        real = self.places.disk.real(path)
+        real = self.places.fs.real(path)
         if any(os.path.commonpath((real, parent)) == real for parent in parents):
             raise Invalid(
                 error("link-loop", self.origin(path), "this link leads back to a folder above it", "remove it")
@@ -65,7 +65,7 @@ class _Folder:
         if len(parents) > MAX_DEPTH:
             raise Invalid(error("limit", self.origin(path), f"folders are nested more than {MAX_DEPTH} deep"))
         try:
-            entries = self.places.disk.entries(path)
+            entries = self.places.fs.entries(path)
         except OSError as fault:
             message = f"cannot read this folder: {fault.strerror}"
             raise Invalid(error("unreadable", self.origin(path), message)) from None
@@ -103,7 +103,7 @@ class _Folder:
         from contenox_render.read.declaration import detect_dialect, read_declaration
         from contenox_render.syntax.frontmatter import read_markdown
 
-        markdown = read_markdown(source_in(self.places, self.root, path), self.places.disk)
+        markdown = read_markdown(source_in(self.places, self.root, path), self.places.fs)
         dialect = detect_dialect(markdown) if detect else "claude-code"
         declaration, remarks = read_declaration(markdown, dialect, is_router)
         self.remarks += remarks
@@ -181,6 +181,6 @@ def discover(places: Places, scoped: bool) -> FoundAgents:
     for root in places.roots:
         for tool_folder in _AGENT_FOLDERS:
             path = os.path.join(root, tool_folder, "agents")
-            if places.disk.kind(path) != MISSING:
+            if places.fs.kind(path) != MISSING:
                 _Folder(places, root, tool_folder, scoped, found).search(path)
     return found

@@ -5,11 +5,16 @@ An unchanged render imports this module, so it must import next to nothing.
 
 import os
 
-from contenox_render.syntax.disk import FILE, Disk
+from contenox_render.syntax.disk import FILE
 from contenox_render.syntax.paths import ancestors, is_inside
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from contenox_render.syntax.file_system import FileSystem
 
 STATE_FOLDER = ".contenox"
 CONFIG_NAME = "agents.toml"
+MARKER_NAME = "workspace.id"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
@@ -28,19 +33,21 @@ def home_folder() -> str:
 class Places:
     """The folders that one run reads. `home` is None when it is left out, or is the workspace itself."""
 
-    def __init__(self, start: str, use_home: bool = True, disk: Disk | None = None) -> None:
-        self.disk = disk or Disk()
-        self.start = self.disk.real(os.path.abspath(start))
-        self.use_home = use_home
-        home = home_folder()
-        real_home = self.disk.real(home)
+    def __init__(
+        self, start: str, fs: "FileSystem", home: str, use_home: bool, workspace: str | None = None, revision: str = ""
+    ) -> None:
+        """`workspace` spares the search for its marker, and `revision` leads every label."""
+        self.fs, self.use_home, self.revision = fs, use_home, revision
+        self.start = fs.real(start)
+        real_home = self.fs.real(home)
         self.above = [folder for folder in ancestors(self.start) if folder != real_home]
         candidates = ancestors(self.start) if use_home else self.above
-        self.workspace = next((folder for folder in candidates if self.has(folder, "workspace.id")), self.start)
+        marked = (folder for folder in candidates if self.has(folder, MARKER_NAME))
+        self.workspace = workspace or next(marked, self.start)
         self.home = home if use_home and real_home != self.workspace else None
 
     def has(self, root: str, name: str) -> bool:
-        return self.disk.kind(os.path.join(root, STATE_FOLDER, name)) == FILE
+        return self.fs.kind(os.path.join(root, STATE_FOLDER, name)) == FILE
 
     def state(self, *names: str) -> str:
         """A path in the workspace's `.contenox/`."""
@@ -53,7 +60,8 @@ class Places:
 
     def label(self, path: str) -> str:
         """A name for a path that does not depend on the machine, where there is one."""
+        revision = f"{self.revision}:" if self.revision else ""
         for root, prefix in zip(self.roots, ("", "~/"), strict=False):
             if is_inside(path, root):
-                return prefix + path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
-        return path
+                return revision + prefix + path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
+        return revision + path

@@ -51,14 +51,14 @@ def _check_entry(entry: PolicyTest | Invariant) -> Iterator[Diagnostic]:
 
 def read_policy_tests(places: Places) -> PolicyTests:
     source = source_in(places, places.workspace, places.state(TESTS_NAME))
-    if places.disk.kind(source.path) == MISSING:
+    if places.fs.kind(source.path) == MISSING:
         raise Invalid(error("no-tests", Origin(source), "there is no such file", "`contenox-render init` writes one"))
     reader = StrictReader()
     reader.register(PolicyNames, _policy_names)
     reader.register(Arguments, _arguments)
     reader.register(Glob, read_glob)
     reader.checks |= {PolicyTest: _check_entry, Invariant: _check_entry}
-    tests = reader.read(read_toml(source, places.disk.read).root, PolicyTests)
+    tests = reader.read(read_toml(source, places.fs.read).root, PolicyTests)
     if not tests.test and not tests.invariant:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
     return tests

@@ -14,7 +14,7 @@ from contenox_render.syntax.frontmatter import read_markdown
 
 
 def _read_skill(places: Places, path: str, fallback_name: str) -> Skill:
-    origin, fields, body = read_markdown(source_in(places, places.workspace, path), places.disk)
+    origin, fields, body = read_markdown(source_in(places, places.workspace, path), places.fs)
 
     def field(key: str) -> str:
         value = (fields or {}).get(key)
@@ -28,9 +28,9 @@ def read_skills(places: Places) -> tuple[list[Skill], list[Diagnostic]]:
     folder = places.state("skills")
     skills: list[Skill] = []
     warnings: list[Diagnostic] = []
-    for name, is_folder in places.disk.entries(folder) if places.disk.kind(folder) == FOLDER else ():
+    for name, is_folder in places.fs.entries(folder) if places.fs.kind(folder) == FOLDER else ():
         path = os.path.join(folder, name, "SKILL.md") if is_folder else os.path.join(folder, name)
-        if not (places.disk.kind(path) != MISSING if is_folder else is_markdown(name)):
+        if not (places.fs.kind(path) != MISSING if is_folder else is_markdown(name)):
             continue
         try:
             skills.append(_read_skill(places, path, name if is_folder else name[: -len(".md")]))

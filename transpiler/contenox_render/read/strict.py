@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import attrs
 from cattrs import BaseConverter
 
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.edit import Fix, respelt
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.table import REQUIRED, AtMost, Between, Matching, Table, keys_of
-from contenox_render.model.text import dotted, listing, nearest, quote, toml_string
+from contenox_render.model.text import asking_if, dotted, listing, nearest, quote, toml_string
 from contenox_render.syntax.nodes import Node, describe, kind_of
 
 T = TypeVar("T")
@@ -40,20 +42,24 @@ def subject(node: Node) -> str:
     return dotted(node.origin.path) or "the file"
 
 
+def _about(code: Code, node: Node, joint: str, reason: str, help: str = "", fixes: tuple[Fix, ...] = ()) -> Invalid:
+    message = f"{subject(node)}{joint}{reason}"
+    return Invalid(Diagnostic("error", code, message, node.origin, help, reason=reason, fixes=fixes))
+
+
 def wrong_type(node: Node, expected: str, help: str = "") -> Invalid:
     found, kind = describe(node), kind_of(node.value)
     found = kind if found == kind else f"{kind}, {found}"
-    return Invalid(error("wrong-type", node.origin, f"{subject(node)} must be {expected}, but is {found}", help))
+    return _about("wrong-type", node, " ", f"must be {expected}, but is {found}", help)
 
 
-def bad_value(node: Node, complaint: str, help: str = "") -> Invalid:
+def bad_value(node: Node, complaint: str, help: str = "", fixes: tuple[Fix, ...] = ()) -> Invalid:
     shown = "the value" if describe(node) == kind_of(node.value) else describe(node)
-    return Invalid(error("bad-value", node.origin, f"{subject(node)}: {shown} {complaint}", help))
+    return _about("bad-value", node, ": ", f"{shown} {complaint}", help, fixes)
 
 
-def _suggest(word: str, accepted: Collection[str]) -> str:
-    guess = _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
-    return f"did you mean {quote(guess)}? " if guess else ""
+def _guess(word: str, accepted: Collection[str]) -> str | None:
+    return _SYNONYMS[word.lower()] if _SYNONYMS.get(word.lower()) in accepted else nearest(word, accepted)
 
 
 def _scalar(node: Node, kind: type) -> Any:
@@ -85,8 +91,8 @@ def _choice(node: Node, kind: Any) -> str:
     accepted = listing(map(toml_string, words), "or")
     if not isinstance(node.value, str):
         raise wrong_type(node, accepted)
-    guess = "" if node.origin.source.private else _suggest(node.value, words)
-    raise bad_value(node, "is not accepted here", f"{guess}write {accepted}")
+    guess = None if node.origin.source.private else _guess(node.value, words)
+    raise bad_value(node, "is not accepted here", f"{asking_if(guess)}write {accepted}", respelt(node.origin, guess))
 
 
 def _check_bound(node: Node, bound: object) -> None:
@@ -97,8 +103,7 @@ def _check_bound(node: Node, bound: object) -> None:
         accepted = f"{low} or more" if high == Between(low).high else f"a number from {low} to {high}"
         raise bad_value(node, "is out of range", f"write {low if low == high else accepted}")
     if isinstance(bound, AtMost) and len(node.value) > bound.entries:
-        message = f"{subject(node)} has {len(node.value)} entries; the limit is {bound.entries}"
-        raise Invalid(error("limit", node.origin, message))
+        raise _about("limit", node, " ", f"has {len(node.value)} entries; the limit is {bound.entries}")
 
 
 def _gather(jobs: Iterable[tuple[Any, Node, Hook, Any]], faults: list[Diagnostic]) -> dict[Any, Any]:
@@ -260,9 +265,12 @@ def _not_a_table(node: Node, help: str) -> Invalid:
 def _unknown_key(origin: Origin, accepted: Collection[str]) -> Diagnostic:
     name, table = str(origin.path[-1]), origin.path[:-1]
     where = f"in {dotted(table)}" if table else "at the top level"
-    help = f"{_suggest(name, accepted)}the keys here are {listing(accepted)}"
-    return error("unknown-key", origin, f"unknown key {quote(name)} {where}", help, at_key=True)
+    guess = _guess(name, accepted)
+    message, help = f"unknown key {quote(name)} {where}", f"{asking_if(guess)}the keys here are {listing(accepted)}"
+    fixes = respelt(origin, guess, at_key=True)
+    return Diagnostic("error", "unknown-key", message, origin, help, at_key=True, reason="unknown key", fixes=fixes)
 
 
 def _missing_key(table: Origin, name: str) -> Diagnostic:
-    return error("missing-key", table.child(name), f"{dotted(table.path) or 'the file'} lacks the key {quote(name)}")
+    message = f"{dotted(table.path) or 'the file'} lacks the key {quote(name)}"
+    return Diagnostic("error", "missing-key", message, table.child(name), reason="is required")

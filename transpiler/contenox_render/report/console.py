@@ -10,17 +10,19 @@ from typing import Literal, Self, TextIO
 
 import orjson
 
-from contenox_render.model.diagnostic import Diagnostic
-from contenox_render.model.origin import Origin, Position
-from contenox_render.model.text import mask_secrets, visible
+from contenox_render.model.diagnostic import Diagnostic, in_reading_order
+from contenox_render.model.origin import Position
+from contenox_render.model.text import count, mask_secrets, visible
+from contenox_render.operations.documents import as_plain_json
 from contenox_render.read.config import SHIPPED_LABEL
 from contenox_render.report.terminal import wants_colour
-from contenox_render.syntax.paths import is_inside
+from contenox_render.syntax.paths import shown_from
 
 Colour = Literal["red", "green", "yellow", "blue", "bold"]
 
 _CODES: dict[Colour, str] = {"red": "1;31", "green": "32", "yellow": "1;33", "blue": "34", "bold": "1"}
 _SEVERITY_COLOURS: dict[str, Colour] = {"error": "red", "warning": "yellow", "note": "blue"}
+MOST_ERRORS_SHOWN = 50
 _EXCERPT_WIDTH = 120
 _PROGRESS_AFTER_SECONDS = 1.0
 _PROGRESS_EVERY_SECONDS = 0.2
@@ -28,9 +30,7 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 def shown_path(path: str) -> str:
-    """Relative below the working directory, so that a terminal or an editor can follow it."""
-    here = os.getcwd()
-    return os.path.relpath(path, here) if is_inside(path, here) else path
+    return shown_from(os.getcwd(), path)
 
 
 def location(diagnostic: Diagnostic) -> tuple[str | None, Position | None]:
@@ -40,35 +40,6 @@ def location(diagnostic: Diagnostic) -> tuple[str | None, Position | None]:
 def file_and_line(diagnostic: Diagnostic) -> str:
     file, position = location(diagnostic)
     return f"{file}:{position.line}" if position else str(file)
-
-
-def diagnostic_document(diagnostic: Diagnostic) -> dict[str, object]:
-    file, position = location(diagnostic)
-    return {
-        "code": diagnostic.code,
-        "severity": diagnostic.severity,
-        "file": file,
-        "line": position.line if position else None,
-        "column": position.column if position else None,
-        "message": diagnostic.message,
-        "help": diagnostic.help,
-    }
-
-
-def origin_document(origin: Origin | None) -> dict[str, object] | None:
-    if origin is None:
-        return None
-    position = origin.position()
-    return {"file": origin.source.label, "line": position.line if position else None, "envelope": origin.envelope}
-
-
-def _printable_in_json(value: object) -> object:
-    """orjson refuses the lone surrogates that stand for a file name's undecodable bytes."""
-    if isinstance(value, str):
-        return value.encode(errors="backslashreplace").decode()
-    if isinstance(value, dict):
-        return {_printable_in_json(name): _printable_in_json(item) for name, item in value.items()}
-    return [_printable_in_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def escape_json(text: str) -> str:
@@ -82,7 +53,7 @@ def escape_json(text: str) -> str:
 
 
 def json_text(document: object) -> str:
-    return escape_json(orjson.dumps(_printable_in_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
+    return escape_json(orjson.dumps(as_plain_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
 
 
 def _display_width(text: str) -> int:
@@ -125,6 +96,9 @@ class Console:
 
     def __exit__(self, *_: object) -> None:
         self.stop_progress()
+
+    def show_status(self, status: str) -> None:
+        self.status = status
 
     def _show_progress(self) -> None:
         started = time.monotonic()
@@ -183,19 +157,27 @@ class Console:
         for diagnostic in diagnostics:
             self._write(stream, "".join(f"{line}\n" for line in self._diagnostic_lines(stream, diagnostic)))
 
+    def errors(self, diagnostics: Iterable[Diagnostic]) -> None:
+        """A file that is wrong throughout must not bury its first faults."""
+        ordered = in_reading_order(diagnostics)
+        self.diagnostics(ordered[:MOST_ERRORS_SHOWN])
+        if len(ordered) > MOST_ERRORS_SHOWN:
+            self.aside(f"and {count(len(ordered) - MOST_ERRORS_SHOWN, 'more error')}")
+
     def _diagnostic_lines(self, stream: TextIO, diagnostic: Diagnostic) -> list[str]:
         file, position = location(diagnostic)
         if diagnostic.origin and diagnostic.origin.source.label == SHIPPED_LABEL:
             file = SHIPPED_LABEL
         where = f"{file}:{position.line}:{position.column}" if position else file or "contenox-render"
         colour = _SEVERITY_COLOURS[diagnostic.severity]
-        code = f" [{diagnostic.code}]" if diagnostic.code and diagnostic.severity != "error" else ""
+        code = f" [{diagnostic.code}]" if diagnostic.severity != "error" and diagnostic.code != "test-failed" else ""
         head = f"{self._paint(stream, where, 'bold')}: {self._paint(stream, diagnostic.severity, colour)}"
         lines = [f"{head}: {visible(diagnostic.message)}{code}"]
         if diagnostic.origin and position and diagnostic.quote_line and not diagnostic.origin.source.private:
             text, marker = _excerpt(diagnostic.origin.source.lines[position.line - 1], position)
             gutter = f"{position.line:>4}"
             lines += [f"{gutter} | {text}", f"{' ' * len(gutter)} | {self._paint(stream, marker, colour)}"]
+        lines += [f"  note: {visible(f'{said} ({origin.place()})')}" for origin, said in diagnostic.related]
         if diagnostic.help:
             first, *others = map(visible, diagnostic.help.split("\n"))
             lines += [f"  help: {first}", *(f"        {line}" for line in others)]

@@ -8,7 +8,8 @@ from contenox_render.analysis.diff.change import Change, Direction, verdict
 from contenox_render.analysis.diff.differ import grouped
 from contenox_render.model.text import clip, count, listing, visible
 from contenox_render.model.wording import PARTICIPLES
-from contenox_render.report.console import Colour, Console, origin_document
+from contenox_render.operations.documents import origin_document
+from contenox_render.report.console import Colour, Console
 from contenox_render.targets.contenox.engine.calls import call_in_words
 
 ChangesByPolicy = Mapping[str, list[Change]]

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote_from_bytes
 
 from contenox_render import __version__
-from contenox_render.analysis.lint.rules import SUMMARIES
+from contenox_render.model.codes import FINDINGS
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.origin import Position
 from contenox_render.model.text import visible
@@ -51,7 +51,7 @@ def _result(finding: Diagnostic) -> dict[str, object]:
 
 
 def sarif_document(findings: Sequence[Diagnostic]) -> dict[str, object]:
-    rules = [{"id": code, "shortDescription": {"text": summary}} for code, summary in SUMMARIES.items()]
+    rules = [{"id": code, "shortDescription": {"text": meaning.summary}} for code, meaning in FINDINGS.items()]
     driver = {"name": "contenox-render", "version": __version__, "rules": rules}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": list(map(_result, findings))}
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}

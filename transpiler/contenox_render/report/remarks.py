@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.text import count, listing
 from contenox_render.report.console import Console, file_and_line
 
 _SHOWN_IN_FULL = 5
 _ABOUT_SETTINGS = ("no-effect", "envelope-owns-name")
-_NOTE_NOUNS = {
+_NOTE_NOUNS: dict[Code, tuple[str, str]] = {
     "tool-dropped": ("tool name dropped", "tool names dropped"),
     "not-carried": ("field not carried", "fields not carried"),
     "all-tools": ("agent that gets every tool by accident", "agents that get every tool by accident"),

@@ -30,6 +30,14 @@ class Agent(NamedTuple):
         return not self.declared.is_tree and self.declared.root.declaration.is_mission
 
     @property
+    def toolsets(self) -> list[str]:
+        return list(dict.fromkeys(toolset for toolbox in self.toolboxes.values() for toolset in toolbox.toolsets))
+
+    @property
+    def hidden_tools(self) -> list[str]:
+        return list(dict.fromkeys(tool for toolbox in self.toolboxes.values() for tool in toolbox.hidden))
+
+    @property
     def max_turns(self) -> Stated[int] | None:
         return None if self.declared.is_tree else self.declared.root.declaration.max_turns
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+from contenox_render.model.codes import Code
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import StandingRule, StandingRules
@@ -15,7 +16,7 @@ from contenox_render.resolve.envelopes import Resolved, resolve_envelopes
 from contenox_render.resolve.overlay import stated_rules, without_duplicates
 from contenox_render.syntax.nodes import Node, lookup
 
-CODE = "runtime-differs"
+CODE: Code = "runtime-differs"
 _BY_PATH = "or render with --out, and pass that file to --hitl-policy by path"
 
 
@@ -28,11 +29,6 @@ def _replaced(lost: Sequence[StandingRule]) -> str:
     files = listing(dict.fromkeys(rule.origin.source.label for rule in lost))
     example = quote(lost[0].when_value or tool_name((lost[0].tools, lost[0].tool)))
     return f"replaces the list in {files} with this one, dropping {count(len(lost), 'rule')} such as {example}"
-
-
-def _is_inline(origin: Origin) -> bool:
-    span = origin.source.layout.values.get(origin.path)
-    return span is not None and origin.source.text[span[0]] == "{"
 
 
 def _leaf_keys(node: Node | None) -> set[KeyPath]:
@@ -140,7 +136,7 @@ class Differences:
                 if path[0] == "agents" and path[2:3] == ("tools_policies",) and len(path) == 4:
                     merged_with += [lookup(each, path[2:]) for each in self.files]
                 lost = sorted(map(dotted, set().union(*map(_leaf_keys, merged_with)) - _leaf_keys(table)))
-                if lost and _is_inline(table.origin):
+                if lost and table.origin.is_inline_table:
                     message = f"the runtime replaces a table that is written inline, dropping {listing(lost, most=4)}"
                     help = f"write it under the header [{dotted(path)}], which both readings merge"
                     yield warning(CODE, table.origin, message, help)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from contenox_render.model.config import Config, Reading
 from contenox_render.model.diagnostic import Diagnostic, error
+from contenox_render.model.edit import respelt
 from contenox_render.model.envelope import Envelope, StandingRule
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.model.text import asking_if, listing, nearest, quote
 from contenox_render.resolve.overlay import overlay, stated_rules, without_duplicates
 
 MAX_CHAIN = 8
@@ -28,9 +29,10 @@ def _lineage_fault(name: str, envelopes: Mapping[str, Envelope]) -> Diagnostic |
         return None
     if extends.value not in envelopes:
         others = [other for other in envelopes if other != name]
-        help = f"{did_you_mean(extends.value, others)}the envelopes are {listing(sorted(others), most=12)}"
+        guess = nearest(extends.value, others)
+        help = f"{asking_if(guess)}the envelopes are {listing(sorted(others), most=12)}"
         message = f"{quote(name)} extends {quote(extends.value)}, which is not an envelope"
-        return error("extends", extends.origin, message, help)
+        return Diagnostic("error", "extends", message, extends.origin, help, fixes=respelt(extends.origin, guess))
     chain = [name]
     while (parent := envelopes[chain[-1]].extends) and parent.value in envelopes and len(chain) <= MAX_CHAIN:
         if parent.value in chain:

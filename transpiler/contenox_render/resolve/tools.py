@@ -34,7 +34,9 @@ class Toolbox(NamedTuple):
     """The toolsets whose `tools_policies` go along; None for all."""
 
     def offers(self, toolset: str, tool: str) -> bool:
-        return has_toolset(self.toolsets, toolset) and f"{toolset}.{tool}" not in self.hidden
+        return (
+            has_toolset(self.toolsets, toolset) and f"{toolset}.{tool}" not in self.hidden and tool not in self.hidden
+        )
 
 
 def has_toolset(toolsets: Collection[str], name: str) -> bool:

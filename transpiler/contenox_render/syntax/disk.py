@@ -1,4 +1,4 @@
-"""Every look at the input files goes through here, and is remembered, so that a later run can repeat it.
+"""The real disk as a `FileSystem`. Each look is remembered, so that a later run can repeat it.
 
 An unchanged render imports this module, so it must import next to nothing.
 """

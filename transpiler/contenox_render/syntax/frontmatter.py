@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Layout, Origin, Source
 from contenox_render.model.text import clip, mask_secrets, toml_string
-from contenox_render.syntax.disk import Disk
+from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.text_file import BOM, KIB, read_text
 from contenox_render.syntax.yaml_subset import YamlFault, parse_yaml
 
@@ -29,7 +30,7 @@ class Markdown(NamedTuple):
     body: str
 
 
-def _refuse(source: Source, code: str, offset: int, message: str, help: str, quote_line: bool = True) -> Invalid:
+def _refuse(source: Source, code: Code, offset: int, message: str, help: str, quote_line: bool = True) -> Invalid:
     origin = Origin(evolve(source, scan=None))
     return Invalid(Diagnostic("error", code, message, origin, help, span=(offset, offset), quote_line=quote_line))
 
@@ -84,8 +85,8 @@ def _scan(start: int, end: int, text: str) -> Layout:
     return layout
 
 
-def read_markdown(source: Source, disk: Disk) -> Markdown:
-    text = read_text(source, disk.read, MAX_MARKDOWN_BYTES).removeprefix(BOM).replace("\r\n", "\n")
+def read_markdown(source: Source, fs: FileSystem) -> Markdown:
+    text = read_text(source, fs.read, MAX_MARKDOWN_BYTES).removeprefix(BOM).replace("\r\n", "\n")
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     scan = partial(_scan, opening.end(), closing.start()) if opening and closing else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import quote
@@ -32,7 +33,7 @@ def _syntax_help(text: str, at: int) -> str:
 
 
 def read_json(source: Source, read: Callable[[str, int], bytes]) -> Node:
-    def refuse(code: str, message: str, help: str = "") -> Invalid:
+    def refuse(code: Code, message: str, help: str = "") -> Invalid:
         return Invalid(error(code, Origin(source), message, help))
 
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import KeyPath, Origin, Source, Stated
 from contenox_render.model.text import clip, dotted, mask_secrets, names_a_secret, quote
 from contenox_render.syntax.text_file import KIB
@@ -79,7 +79,8 @@ def to_nodes(data: object, source: Source, max_entries: int = MAX_ENTRIES) -> No
     faults: list[Diagnostic] = []
 
     def refuse(origin: Origin, what: str, help: str = "") -> None:
-        faults.append(error("limit", origin, f"{clip(dotted(origin.path)) or 'the file'} {what}", help))
+        message = f"{clip(dotted(origin.path)) or 'the file'} {what}"
+        faults.append(Diagnostic("error", "limit", message, origin, help, reason=what))
         if len(faults) == MAX_LIMIT_ERRORS:
             raise Invalid(*faults)
 

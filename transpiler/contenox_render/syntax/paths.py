@@ -13,3 +13,8 @@ def ancestors(folder: str) -> list[str]:
 
 def is_inside(path: str, folder: str) -> bool:
     return path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def shown_from(folder: str, path: str) -> str:
+    """Relative below the folder, so that a terminal or an editor there can follow it."""
+    return os.path.relpath(path, folder) if is_inside(path, folder) else path

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from contenox_render.model.codes import Code
 from contenox_render.model.origin import KeyPath, Layout, Span
 from contenox_render.model.text import quote
 from contenox_render.syntax.nodes import MAX_DEPTH
@@ -30,9 +31,10 @@ class Timestamp:
 
 
 class YamlFault(Exception):
-    def __init__(self, code: str, message: str, offset: int, help: str = "") -> None:
+    def __init__(self, code: Code, message: str, offset: int, help: str = "") -> None:
         super().__init__(message)
-        self.code, self.message, self.offset, self.help = code, message, offset, help
+        self.code: Code = code
+        self.message, self.offset, self.help = message, offset, help
 
 
 def _resolve(text: str) -> object:
@@ -59,7 +61,7 @@ class _Builder:
         self.anchors: dict[str, tuple[object, int]] = {}
         self.nodes = 0
 
-    def fault(self, code: str, message: str, event: Any, help: str = "") -> YamlFault:
+    def fault(self, code: Code, message: str, event: Any, help: str = "") -> YamlFault:
         return YamlFault(code, message, self.span(event)[0], help)
 
     def span(self, event: Any) -> Span:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.text import quote
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
 from contenox_render.targets.contenox.engine.shell_call import Allowlist
 
-CODE = "allowlist-beats-ask"
+CODE: Code = "allowlist-beats-ask"
 
 
 def check(subject: Subject) -> Iterator[Diagnostic]:

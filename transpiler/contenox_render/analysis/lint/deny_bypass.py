@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contenox_render.analysis.lint.subject import Subject, Use
 from contenox_render.analysis.readers import shell_read
 from contenox_render.analysis.solver.outcomes import before, outcomes
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call
@@ -14,7 +15,7 @@ from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL
 from contenox_render.targets.contenox.engine.calls import call_in_words
 from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 
-CODE = "deny-bypass"
+CODE: Code = "deny-bypass"
 
 
 def _bypass(subject: Subject, use: Use) -> Call | None:

@@ -6,6 +6,7 @@ from attrs import evolve
 
 from contenox_render.analysis.diff.rules import compare_rules
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import Envelope, Files, Grant, PathGrant, ShellGrant
@@ -20,7 +21,7 @@ from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
-CODE = "dropped-protection"
+CODE: Code = "dropped-protection"
 
 Loss = tuple[Call, Action, Action, Origin]
 

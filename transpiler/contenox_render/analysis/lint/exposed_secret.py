@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from contenox_render.analysis.exposure import Exposures
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.text import listing
 from contenox_render.targets.contenox.engine.calls import call_in_words
 
-CODE = "exposed-secret"
+CODE: Code = "exposed-secret"
 
 
 def check(subject: Subject) -> Iterator[Diagnostic]:

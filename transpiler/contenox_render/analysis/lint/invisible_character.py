@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import get_args
 
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Stated
 from contenox_render.model.policy import Operator
 from contenox_render.model.text import quote
 
-CODE = "invisible-character"
+CODE: Code = "invisible-character"
 
 # Python calls these printable, yet they show as nothing.
 _BLANK_LETTERS = "\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0"

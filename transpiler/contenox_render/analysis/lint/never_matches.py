@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.policy import NAME_OPERATORS
 from contenox_render.model.text import quote
 from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 
-CODE = "never-matches"
+CODE: Code = "never-matches"
 
 
 def check(subject: Subject) -> Iterator[Diagnostic]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.config import POSTURES, PolicySettings
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin, value_or
@@ -13,7 +14,7 @@ from contenox_render.resolve.agent_envelope import posture_envelope, sets_attent
 from contenox_render.resolve.agents import Agent
 from contenox_render.targets.contenox.build import Build
 
-CODE = "no-effect"
+CODE: Code = "no-effect"
 
 Finding = tuple[Origin, str, str]
 

@@ -17,6 +17,7 @@ from contenox_render.analysis.lint import (
     unsafe_allowlist,
 )
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import FINDINGS
 from contenox_render.model.diagnostic import Diagnostic, in_reading_order, unsilenced
 
 _RULES = (
@@ -31,14 +32,6 @@ _RULES = (
     invisible_character,
     exposed_secret,
 )
-# A render finds these too, so they come with the build.
-FROM_THE_BUILD = {
-    "runtime-differs": "Something that the runtime reads more permissively than our default reading does.",
-    "shadowed-file": "A hand-written policy that hides a generated one.",
-    "all-tools": "A declaration that gets every tool by accident.",
-    "tool-dropped": "A tool name that resolves to nothing.",
-}
-SUMMARIES = {rule.CODE: (rule.__doc__ or "").split(". ")[0].rstrip(".") + "." for rule in _RULES} | FROM_THE_BUILD
 
 
 def _findings(subject: Subject) -> Iterator[Diagnostic]:
@@ -50,7 +43,7 @@ def _findings(subject: Subject) -> Iterator[Diagnostic]:
     for remark in subject.build.remarks if subject.build else ():
         # A list in which nothing resolves refuses its agent, for the same cause.
         code = "tool-dropped" if remark.code == "no-tools" else remark.code
-        if code in SUMMARIES:
+        if code in FINDINGS:
             yield evolve(remark, severity="warning", code=code)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.analysis.solver.budget import Budget, Undecided
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call, Rule, is_wider
@@ -13,7 +14,7 @@ from contenox_render.model.wording import PARTICIPLES
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
 from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_tool
 
-CODE = "shadowed-rule"
+CODE: Code = "shadowed-rule"
 
 
 class _Taken(NamedTuple):

@@ -31,7 +31,7 @@ class Use(NamedTuple):
         assert origin, "only rules without a condition are built in"
         if origin.path[0] == "rules":
             return origin.child("when", self.rule.when.index(self.condition), "value")
-        return origin.child("when_value") if origin.path[-2] in ("always_deny", "always_allow") else origin
+        return origin.child("when_value") if self.rule.axis in ("always_deny", "always_allow") else origin
 
     @property
     def entries(self) -> Sequence[Stated[str]]:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from contenox_render.analysis.lint.subject import Subject, Use
 from contenox_render.analysis.solver.example_paths import PROJECT_FOLDER, example_of
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.policy import Action, Call, is_wider
 from contenox_render.model.text import quote
@@ -16,7 +17,7 @@ from contenox_render.targets.contenox.engine.glob import glob_matches
 from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
 
-CODE = "unanchored-path"
+CODE: Code = "unanchored-path"
 
 
 def _escapes(use: Use) -> Iterator[tuple[str, Call, Action]]:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.text import quote
 
-CODE = "unsafe-allowlist"
+CODE: Code = "unsafe-allowlist"
 
 # For each kind of program, the words that make it run something else.
 _RUNNERS = {

@@ -1,7 +1,4 @@
-"""Check, discover or format the manifests in which agentcookie projects say where their secrets are.
-
-The files that a manifest names are never opened.
-"""
+"""`contenox-render agentcookie`"""
 
 import sys
 from argparse import ArgumentParser
@@ -9,17 +6,23 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve
 
-from contenox_render.cli.invocation import Invocation, usage_error
+from contenox_render.cli.invocation import Invocation
 from contenox_render.inventory.agentcookie.canonical import canonical_toml
 from contenox_render.inventory.agentcookie.check import Checked, check_manifest, read_nodes
 from contenox_render.inventory.agentcookie.discovery import FoundProjects, discover
 from contenox_render.inventory.agentcookie.opt_in import carried_keys
 from contenox_render.inventory.agentcookie.paths import resolve_source
-from contenox_render.model.diagnostic import in_reading_order
-from contenox_render.read.places import home_folder
+from contenox_render.model.diagnostic import in_reading_order, usage_error
 from contenox_render.syntax.disk import Disk
 
 READS_WORKSPACE = False
+JOB = "bring in and out"
+SUMMARY = "check, discover or format agentcookie manifests"
+DESCRIPTION = """
+Check, discover or format the manifests in which agentcookie projects say where their secrets are.
+
+The files that a manifest names are never opened.
+"""
 EXAMPLES = """
   contenox-render agentcookie check agentcookie.toml
   contenox-render agentcookie discover --add-path tools --format json
@@ -118,7 +121,7 @@ def _discovery_rows(found: FoundProjects) -> Iterator[tuple[str, ...]]:
 def _discover(run: Invocation, home: str) -> None:
     if run.options.file is not None:
         raise usage_error("discover takes no FILE", "name a folder of manifests with --add-path")
-    found = discover(home, run.start, run.options.add_path)
+    found = discover(home, run.project.start, run.options.add_path)
     run.console.diagnostics(in_reading_order(found.warnings))
     for each in found.skipped:
         run.console.aside(f"{each.source}: skipped: {each.detail}")
@@ -135,7 +138,7 @@ def _named_manifest(run: Invocation, home: str) -> Checked:
         raise usage_error(f"{run.options.action} needs a FILE", "name the manifest, such as agentcookie.toml")
     if run.options.add_path:
         raise usage_error("--add-path is only for discover")
-    source = evolve(run.source(run.options.file), private=True)
+    source = evolve(run.project.source(run.options.file), private=True)
     checked = check_manifest(read_nodes(source, Disk().read_named, home), home)
     run.console.diagnostics(in_reading_order(checked.warnings))
     return checked
@@ -161,5 +164,5 @@ def _format(run: Invocation, home: str) -> None:
 
 
 def run(run: Invocation) -> int:
-    {"check": _check, "discover": _discover, "fmt": _format}[run.options.action](run, home_folder())
+    {"check": _check, "discover": _discover, "fmt": _format}[run.options.action](run, run.project.home)
     return 0

@@ -1,4 +1,4 @@
-"""Show cookie-agent's merged configuration without its secrets, and which files hold a literal one."""
+"""`contenox-render cookie-agent`"""
 
 import json
 from argparse import ArgumentParser
@@ -12,9 +12,13 @@ from contenox_render.inventory.cookie_agent.report import enabled_servers, redac
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.origin import KeyPath
 from contenox_render.model.text import dotted
-from contenox_render.read.places import home_folder
 
 READS_WORKSPACE = False
+JOB = "bring in and out"
+SUMMARY = "show cookie-agent's configuration, without its secrets"
+DESCRIPTION = """
+Show cookie-agent's merged configuration without its secrets, and which files hold a literal one.
+"""
 EXAMPLES = """
   contenox-render cookie-agent config
   contenox-render cookie-agent config -C ../service --format json
@@ -36,7 +40,7 @@ def _rows(value: Any, layers: dict[str, Any] | str, path: KeyPath = ()) -> Itera
 
 def run(run: Invocation) -> int:
     console = run.console
-    result, credentials = load_config(home_folder(), run.start)
+    result, credentials = load_config(run.project.home, run.project.start)
     if isinstance(result, Diagnostic):
         console.aside(fault_line(result))
         return 2

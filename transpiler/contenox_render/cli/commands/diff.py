@@ -1,4 +1,4 @@
-"""Say what a change makes wider, with a call that shows it, or prove that nothing got wider."""
+"""`contenox-render diff`"""
 
 import os
 import re
@@ -9,19 +9,23 @@ from attrs import evolve
 
 from contenox_render.analysis.diff.change import Change, verdict
 from contenox_render.analysis.diff.differ import Differ, Version, version_in
-from contenox_render.cli.invocation import Invocation, usage_error
-from contenox_render.model.config import READINGS
-from contenox_render.model.diagnostic import Invalid
+from contenox_render.cli.invocation import Invocation
+from contenox_render.model.diagnostic import Invalid, usage_error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import quote
-from contenox_render.read.places import CONFIG_NAME, Places, shipped_file
+from contenox_render.project import is_path
+from contenox_render.read.places import CONFIG_NAME, shipped_file
 from contenox_render.report.diff import markdown_report, print_text_report, report_document
 from contenox_render.report.remarks import print_remarks
 from contenox_render.syntax.disk import Disk
-from contenox_render.targets.contenox.build import Build, read_inputs
 from contenox_render.targets.contenox.chain_file import read_chain
 from contenox_render.targets.contenox.file_names import policy_name
 
+JOB = "review"
+SUMMARY = "say what a change makes wider or narrower"
+DESCRIPTION = """
+Say what a change makes wider, with a call that shows it, or prove that nothing got wider.
+"""
 EXAMPLES = """
   contenox-render diff --base origin/main
   contenox-render diff --base origin/main --format markdown
@@ -42,22 +46,22 @@ def _chain_version(source: Source) -> Version:
 
 def _folder(run: Invocation, written: str) -> dict[str, Version]:
     versions: dict[str, Version] = {}
-    for file_name in sorted(os.listdir(run.path(written))):
+    for file_name in sorted(os.listdir(run.project.path(written))):
         path = os.path.join(written, file_name)
         if name := policy_name(file_name):
-            versions[name] = versions.get(name, Version())._replace(policy=run.policy_file(path))
+            versions[name] = versions.get(name, Version())._replace(policy=run.project.policy_file(path))
         elif chain := re.fullmatch(r"chain-agent-(.+)\.json", file_name, re.DOTALL):
-            versions[chain[1]] = _chain_version(run.source(path))
+            versions[chain[1]] = _chain_version(run.project.source(path))
         elif file_name.endswith(".json") and not file_name.startswith("."):
             run.console.aside(f"note: {path} is not compared: it is named neither hitl-policy-* nor chain-agent-*")
     return versions
 
 
 def _single(run: Invocation, written: str) -> tuple[str, Version]:
-    if run.is_path(written) or written.endswith(".json") or os.path.exists(run.path(written)):
+    if is_path(written) or written.endswith(".json") or os.path.exists(run.project.path(written)):
         file_name = os.path.basename(written)
-        return policy_name(file_name) or file_name.removesuffix(".json"), Version(run.policy_file(written))
-    build = run.build()
+        return policy_name(file_name) or file_name.removesuffix(".json"), Version(run.project.policy_file(written))
+    build = run.project.build()
     name = build.find(written, hand_written=True)
     return name, version_in(build, name)
 
@@ -71,7 +75,7 @@ def _each(run: Invocation, names: Iterable[str], compare: Callable[[str], list[C
 
 
 def _compare_sides(run: Invocation, old: str, new: str) -> dict[str, list[Change]]:
-    differ, are_folders = Differ(), [os.path.isdir(run.path(side)) for side in (old, new)]
+    differ, are_folders = Differ(), [os.path.isdir(run.project.path(side)) for side in (old, new)]
     if not any(are_folders):
         (_, was), (name, now) = _single(run, old), _single(run, new)
         return {name: differ.compare(was, now)}
@@ -85,29 +89,18 @@ def _compare_sides(run: Invocation, old: str, new: str) -> dict[str, list[Change
     )
 
 
-class _RevisionPlaces(Places):
-    """The same workspace as now: its marker file is often not committed."""
-
-    def __init__(self, workspace: str, disk: Disk, revision: str) -> None:
-        super().__init__(workspace, use_home=False, disk=disk)
-        self.workspace, self.revision = workspace, revision
-
-    def label(self, path: str) -> str:
-        return f"{self.revision}:{super().label(path)}"
-
-
 def _compare_with_base(run: Invocation, revision: str) -> dict[str, list[Change]]:
     from contenox_render.syntax.revision import RevisionDisk
 
-    run.options.no_home = True
-    new = run.builds()
+    project = evolve(run.project, use_home=False)
+    new, workspace = project.builds(), project.places.workspace
     # A refused agent would otherwise show only as a policy that is gone.
     print_remarks(run.console, [each for each in new["default"].diagnostics if each.severity == "error"])
-    with RevisionDisk(run.places.workspace, revision, [shipped_file(CONFIG_NAME)]) as disk:
+    with RevisionDisk(workspace, revision, [shipped_file(CONFIG_NAME)]) as disk:
         try:
-            inputs = read_inputs(_RevisionPlaces(run.places.workspace, disk, revision), run.defaults)
-            old = {reading: Build(inputs, reading) for reading in READINGS}
-            for name in inputs.hand_written:
+            # The same workspace as now: its marker file is often not committed.
+            old = evolve(project, fs=disk, start=workspace, workspace=workspace, revision=revision).builds()
+            for name in old["default"].inputs.hand_written:
                 old["default"].enforced_policy(name)
         except Invalid as invalid:
             faults = (evolve(each, message=f"at {revision}: {each.message}") for each in invalid.diagnostics)

@@ -1,4 +1,4 @@
-"""Say what a policy decides for a call, by which rule, and what nearly did. Nothing is executed."""
+"""`contenox-render explain`"""
 
 import sys
 from argparse import ArgumentParser
@@ -6,19 +6,28 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from contenox_render.cli.call_stream import answer_calls
-from contenox_render.cli.invocation import Invocation, usage_error
+from contenox_render.cli.invocation import Invocation
+from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import PERMISSIVENESS, WAIT_FOREVER, Action, Call, Rule
 from contenox_render.model.text import clip, listing, mask_secrets, quote
 from contenox_render.model.wording import PARTICIPLES, conditions_in_words, tool_name
+from contenox_render.operations.documents import origin_document
+from contenox_render.project import is_path
 from contenox_render.read.duration import wait_in_words
-from contenox_render.report.console import Colour, Console, origin_document
+from contenox_render.report.console import Colour, Console
 from contenox_render.resolve.agents import Agent
 from contenox_render.targets.contenox.engine.calls import call_document, call_in_words, parse_tool, short_form_calls
 from contenox_render.targets.contenox.engine.conditions import Arguments
 from contenox_render.targets.contenox.engine.evaluator import Decision, Evaluator
 from contenox_render.targets.contenox.engine.near_misses import near_misses
 
+JOB = "check"
+SUMMARY = "say what a policy decides for one call, and why"
+DESCRIPTION = """
+Say what a policy decides for a call, by which rule, and what nearly did. Nothing is executed.
+"""
+TOLERANT = True
 EXAMPLES = """
   contenox-render explain default --run 'git push'
   contenox-render explain review --read .env
@@ -49,9 +58,9 @@ class _Subject(NamedTuple):
 
 def _subject(run: Invocation) -> _Subject:
     written = run.options.policy
-    if run.is_path(written):
-        return _Subject(written, Evaluator(run.policy_file(written)))
-    build, other = run.build(), run.other_build()
+    if is_path(written):
+        return _Subject(written, Evaluator(run.project.policy_file(written)))
+    build, other = run.project.build(), run.project.other_build()
     name = build.find(written, hand_written=True)
     shadow = build.inputs.hand_written.get(name) if name in build.names else None
     other_reading = Evaluator(other.enforced_policy(name)) if name in other.enforced_names else None
@@ -90,7 +99,7 @@ def _caveats(run: Invocation, subject: _Subject, call: Call, decision: Decision)
         doubt = Arguments(call.args).shell.doubt or "URL parsers disagree on such a URL"
         yield f"cannot tell for sure, so this is a best guess: {doubt}"
     if subject.other_reading and (other := subject.other_reading.decide(call)).action != decision.action:
-        reading = "in the default reading" if run.reading == "runtime" else "as the runtime reads the files"
+        reading = "in the default reading" if run.project.reading == "runtime" else "as the runtime reads the files"
         yield f"the two readings differ: {reading}, this is {PARTICIPLES[other.action]} ({other.action})"
     if subject.evaluator.depends_on_trusted_binaries(decision):
         yield "this allow depends on trusted_binaries: the runtime first checks the program on its own host"
@@ -156,8 +165,8 @@ def _stream(run: Invocation, subject: _Subject, written: str) -> None:
     if written == "-":
         answer_calls(sys.stdin.buffer, Source("<stdin>", "", "workspace"), subject.evaluator, subject.other_reading)
         return
-    with open(run.path(written), "rb") as stream:
-        answer_calls(stream, run.source(written), subject.evaluator, subject.other_reading)
+    with open(run.project.path(written), "rb") as stream:
+        answer_calls(stream, run.project.source(written), subject.evaluator, subject.other_reading)
 
 
 def run(run: Invocation) -> int:

@@ -1,4 +1,4 @@
-"""Start a workspace with commented files. A file that exists is never touched."""
+"""`contenox-render init`"""
 
 import os
 from argparse import ArgumentParser
@@ -11,6 +11,11 @@ from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.report.console import shown_path
 from contenox_render.targets.contenox.json_bytes import json_bytes
 
+JOB = "write"
+SUMMARY = "start an agents.toml"
+DESCRIPTION = """
+Start a workspace with commented files. A file that exists is never touched.
+"""
 EXAMPLES = """
   contenox-render init
   contenox-render init -C path/to/project
@@ -40,15 +45,15 @@ def _starter(name: str) -> bytes:
 
 
 def run(run: Invocation) -> int:
-    os.makedirs(run.places.state(), exist_ok=True)
+    os.makedirs(run.project.places.state(), exist_ok=True)
     files = {CONFIG_NAME: _starter(CONFIG_NAME), TESTS_NAME: _starter(TESTS_NAME)}
     # The starter's envelope can be tested, and its #:schema line needs a schema, only where the starter is written.
-    if not os.path.lexists(run.places.state(CONFIG_NAME)):
+    if not os.path.lexists(run.project.places.state(CONFIG_NAME)):
         files[TESTS_NAME] += _starter("review-tests.toml")
         files[SCHEMA_NAME] = json_bytes(config_schema())
     outcome: dict[str, list[str]] = {"created": [], "kept": []}
     for name, data in files.items():
-        path = run.places.state(name)
+        path = run.project.places.state(name)
         outcome["created" if _create(path, data) else "kept"].append(shown_path(path))
     if run.wants_json:
         run.console.json(outcome)

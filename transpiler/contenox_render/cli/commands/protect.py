@@ -1,4 +1,4 @@
-"""Print the always_deny rules that keep file tools from the secrets that agentcookie and cookie-agent declare."""
+"""`contenox-render protect`"""
 
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,13 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.inventory.secrets import find_secrets
 from contenox_render.model.secret import Secret
 from contenox_render.model.text import count, listing, visible
-from contenox_render.read.places import home_folder
 
+JOB = "write"
+SUMMARY = "print rules that deny the secrets of other agent tools"
+DESCRIPTION = """
+Print the always_deny rules that keep file tools from the secrets that agentcookie and cookie-agent
+declare.
+"""
 EXAMPLES = """
   contenox-render protect
   contenox-render protect >> .contenox/agents.toml
@@ -24,15 +29,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def declared_secrets(run: Invocation) -> list[Secret]:
-    home = None if run.options.no_home else home_folder()
-    secrets, warnings = find_secrets(home, run.places.start, list(map(run.path, run.options.add_path)))
+    home = None if run.options.no_home else run.project.home
+    secrets, warnings = find_secrets(home, run.project.places.start, list(map(run.project.path, run.options.add_path)))
     run.console.diagnostics(warnings)
     return secrets
 
 
 def _shell_gaps(run: Invocation, secrets: Sequence[Secret]) -> Iterator[str]:
     readers: dict[str, list[str]] = {}
-    for name, evaluator in distinct_policies(run.build()).items():
+    for name, evaluator in distinct_policies(run.project.build()).items():
         if call := next(filter(None, (shell_read(evaluator, secret.path) for secret in secrets)), None):
             readers.setdefault(str(call.args["command"]), []).append(name)
     for program, names in readers.items():
@@ -44,7 +49,7 @@ def _shell_gaps(run: Invocation, secrets: Sequence[Secret]) -> Iterator[str]:
 
 def run(run: Invocation) -> int:
     console, secrets = run.console, declared_secrets(run)
-    toml, globs, by_hand = plan_protection(run.builds(), secrets)
+    toml, globs, by_hand = plan_protection(run.project.builds(), secrets)
     gaps = list(_shell_gaps(run, secrets))
     toml += "".join(f"\n# {visible(gap)}\n" for gap in gaps if toml)
     if run.wants_json:

@@ -1,4 +1,4 @@
-"""Write a policy for every envelope, and a policy and a chain for every agent."""
+"""`contenox-render render`"""
 
 import os
 import sys
@@ -6,15 +6,22 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 
 from contenox_render.cli.cache import remember
-from contenox_render.cli.invocation import Invocation, usage_error
+from contenox_render.cli.invocation import Invocation
+from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import count, listing, visible
+from contenox_render.operations.documents import diagnostic_document
 from contenox_render.operations.output_folder import FolderUpdate, OutputFolder
-from contenox_render.report.console import Console, diagnostic_document, escape_json, json_text, shown_path
+from contenox_render.report.console import Console, escape_json, json_text, shown_path
 from contenox_render.report.drift import print_drift
 from contenox_render.report.remarks import print_remarks
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.file_names import chain_file_name, policy_file_name
 
+JOB = "run"
+SUMMARY = "write every policy and chain (the default)"
+DESCRIPTION = """
+Write a policy for every envelope, and a policy and a chain for every agent.
+"""
 EXAMPLES = """
   contenox-render                                   write .contenox/.generated/
   contenox-render --no-home --out policies          write a folder to commit
@@ -43,10 +50,10 @@ def _chosen_files(build: Build, wanted: list[str]) -> list[str]:
 
 
 def _output_folder(run: Invocation) -> OutputFolder:
-    disk = run.places.disk
-    path = run.path(run.options.out) if run.options.out else run.places.state(".generated")
+    disk = run.disk
+    path = run.project.path(run.options.out) if run.options.out else run.project.places.state(".generated")
     # Behind a link, a folder may hold anyone's files, so it is treated as any other --out folder.
-    is_generated = disk.real(path) == os.path.join(disk.real(run.places.state()), ".generated")
+    is_generated = disk.real(path) == os.path.join(disk.real(run.project.places.state()), ".generated")
     return OutputFolder(path, is_generated, disk)
 
 
@@ -82,7 +89,7 @@ def _summary(changes: FolderUpdate, folder: str) -> list[str]:
 
 def _report(run: Invocation, build: Build, folder: OutputFolder, changes: FolderUpdate) -> str:
     if run.wants_json:
-        diagnostics = [diagnostic_document(each) for each in build.diagnostics]
+        diagnostics = [diagnostic_document(each, run.project.working_folder) for each in build.diagnostics]
         return json_text({"folder": shown_path(folder.path), **changes._asdict(), "diagnostics": diagnostics})
     return "".join(f"{visible(line)}\n" for line in _summary(changes, shown_path(folder.path)))
 
@@ -99,7 +106,7 @@ def _check_usage(run: Invocation) -> None:
 
 def run(run: Invocation) -> int:
     _check_usage(run)
-    options, build = run.options, run.build()
+    options, build = run.options, run.project.build()
     failing = ("error", "warning") if options.strict else ("error",)
     exit_code = int(any(each.severity in failing for each in build.diagnostics))
     try:
@@ -118,5 +125,5 @@ def run(run: Invocation) -> int:
     if options.check:
         return 1 if changes.any else exit_code
     next_time = _report(run, build, folder, FolderUpdate([], [], [], names))
-    remember(run.argv, run.places, next_time, "".join(run.console.said), exit_code)
+    remember(run.argv, run.disk, run.project.places, next_time, "".join(run.console.said), exit_code)
     return exit_code

@@ -1,10 +1,15 @@
-"""Print a JSON Schema of agents.toml, for completion and checks in an editor."""
+"""`contenox-render schema`"""
 
 from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
 from contenox_render.operations.schema import config_schema
 
+JOB = "write"
+SUMMARY = "print a JSON Schema of agents.toml, for editors"
+DESCRIPTION = """
+Print a JSON Schema of agents.toml, for completion and checks in an editor.
+"""
 EXAMPLES = """
   contenox-render schema > .contenox/agents.schema.json
 """

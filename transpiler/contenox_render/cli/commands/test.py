@@ -1,4 +1,4 @@
-"""Run the tests and invariants of .contenox/policy-tests.toml. Each must hold under both readings."""
+"""`contenox-render test`"""
 
 from argparse import ArgumentParser
 
@@ -9,10 +9,17 @@ from contenox_render.model.diagnostic import Diagnostic, error, note
 from contenox_render.model.policy_tests import PolicyTest, forms
 from contenox_render.model.text import count, listing
 from contenox_render.model.wording import PARTICIPLES
+from contenox_render.operations.documents import origin_document
 from contenox_render.read.policy_tests import read_policy_tests
-from contenox_render.report.console import Console, origin_document
+from contenox_render.report.console import Console
 from contenox_render.targets.contenox.engine.calls import call_document, call_in_words
 
+JOB = "check"
+SUMMARY = "run the policy tests"
+DESCRIPTION = """
+Run the tests and invariants of .contenox/policy-tests.toml. Each must hold under both readings.
+"""
+TOLERANT = True
 EXAMPLES = """
   contenox-render test
   contenox-render test --no-home --format json
@@ -46,7 +53,7 @@ def _diagnostics(entry: Entry, failures: list[Failure]) -> list[Diagnostic]:
         found.append(error("test-failed", entry.origin.child(*forms(entry)), f"{names}{only}: {complaint}"))
         decider = "no rule matches, so default_action decides" if breach.decision.rule is None else "this rule decides"
         built_in = "" if breach.origin else ", and it is built in"
-        found.append(note("", breach.origin, decider + built_in))
+        found.append(note("test-failed", breach.origin, decider + built_in))
     return found
 
 
@@ -76,8 +83,8 @@ def _print_text(console: Console, results: dict[Entry, list[Failure]]) -> None:
 
 
 def run(run: Invocation) -> int:
-    builds = run.builds()
-    tests = PolicyTestRun(read_policy_tests(run.places), builds)
+    builds = run.project.builds()
+    tests = PolicyTestRun(read_policy_tests(run.project.places), builds)
     results: dict[Entry, list[Failure]] = {}
     for number, entry in enumerate(tests.entries, 1):
         run.console.status = f"testing {number} of {len(tests.entries)}"

@@ -4,9 +4,6 @@ from itertools import takewhile
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import KeyPath, Origin
-from contenox_render.model.text import clip, dotted
-
-_REASONS = {"unknown-key": "unknown key", "missing-key": "is required"}
 
 
 def refusal(origin: Origin, reason: str, help: str = "") -> Invalid:
@@ -29,12 +26,7 @@ def _line(fault: Diagnostic, origin: Origin) -> int | None:
 def key_and_reason(fault: Diagnostic) -> str:
     if fault.origin is None or not fault.origin.path:
         return fault.message
-    # The strict reader opens its messages with the key, spelt as TOML spells it.
-    subject = dotted(fault.origin.path)
-    message = fault.message
-    for opening in (f"{subject}: ", f"{subject} ", f"{clip(subject)} "):
-        message = message.removeprefix(opening)
-    reason = _REASONS.get(fault.code, message) + (f"; {fault.help}" if fault.help else "")
+    reason = (fault.reason or fault.message) + (f"; {fault.help}" if fault.help else "")
     return f"{'.'.join(map(str, _key_path(fault.origin)))}: {reason}"
 
 

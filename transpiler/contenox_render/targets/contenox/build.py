@@ -2,63 +2,24 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from contenox_render.model.config import Config, Reading
-from contenox_render.model.declaration import Skill
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order, unsilenced, warning
-from contenox_render.model.origin import Origin, Source
+from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Policy
 from contenox_render.model.text import did_you_mean, listing, quote
-from contenox_render.read.config import read_config, read_layers
-from contenox_render.read.discovery import FoundAgents, discover
-from contenox_render.read.places import Places
+from contenox_render.read.config import read_config
 from contenox_render.resolve.agent_envelope import agent_envelope
-from contenox_render.resolve.agents import missing_defaults, resolve_agents, sections_for_no_agent
+from contenox_render.resolve.agents import resolve_agents, sections_for_no_agent
 from contenox_render.resolve.differences import Differences
-from contenox_render.resolve.envelopes import lineage_faults, resolve_envelopes, with_root_denies
-from contenox_render.syntax.nodes import Node
+from contenox_render.resolve.envelopes import resolve_envelopes, with_root_denies
 from contenox_render.targets.contenox.chain import ChainParts, chain_document
 from contenox_render.targets.contenox.file_names import chain_file_name, policy_file_name
-from contenox_render.targets.contenox.hand_written import find_hand_written, with_comments
+from contenox_render.targets.contenox.hand_written import with_comments
+from contenox_render.targets.contenox.inputs import Inputs
 from contenox_render.targets.contenox.json_bytes import PolicySerialiser, json_bytes
 from contenox_render.targets.contenox.rules import Emitter
-
-
-class Inputs(NamedTuple):
-    """All that was read. It is the same under both readings."""
-
-    places: Places
-    files: list[Node]
-    config: Config
-    discovery: FoundAgents
-    skills: list[Skill]
-    hand_written: dict[str, Source]
-    warnings: list[Diagnostic]
-
-
-def read_inputs(places: Places, defaults: str | None = None) -> Inputs:
-    """Raises `Invalid` with every error of the configuration. A refused declaration is not one."""
-    files, warnings = read_layers(places, defaults)
-    config, faults = read_config(files)
-    faults += lineage_faults(config, {name for file in files for name in _envelope_names(file)})
-    if faults:
-        raise Invalid(*faults)
-    discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
-    if discovery.agents and (faults := list(missing_defaults(config))):
-        raise Invalid(*faults)
-    skills: list[Skill] = []
-    if any("{{skills}}" in agent.root.declaration.body for agent, _ in discovery.agents):
-        from contenox_render.read.skills import read_skills
-
-        skills, skipped = read_skills(places)
-        warnings += skipped
-    return Inputs(places, files, config, discovery, skills, find_hand_written(places), warnings)
-
-
-def _envelope_names(file: Node) -> Iterable[str]:
-    table = file.value.get("envelopes")
-    return table.value if table and isinstance(table.value, dict) else ()
 
 
 class Build:
@@ -96,7 +57,7 @@ class Build:
         if source not in self._policies:
             from contenox_render.targets.contenox.policy_file import read_policy
 
-            self._policies[source] = read_policy(source, self.inputs.places.disk.read)
+            self._policies[source] = read_policy(source, self.inputs.places.fs.read)
         return self._policies[source]
 
     @cached_property
@@ -123,6 +84,24 @@ class Build:
             self._bytes_of_agent_policies[policy] = self._serialiser.serialise(policy)
         return self._bytes_of_agent_policies[policy]
 
+    @property
+    def refusals(self) -> list[Diagnostic]:
+        """Of declarations that yield no agent here, though the runtime may accept them."""
+        return [each for each in self.passed_over if each.code != "duplicate-id"]
+
+    @cached_property
+    def defaults(self) -> Config:
+        """The weakest layer, by itself."""
+        return read_config(self.inputs.files[:1])[0]
+
+    @cached_property
+    def own_names(self) -> list[str]:
+        """The policies that the workspace's own files define or change."""
+        envelopes = [name for name, each in self.config.envelopes.items() if each.origin.source.layer == "workspace"]
+        agents = [name for name, agent in self.agents.items() if agent.declared.origin.source.layer == "workspace"]
+        files = [name for name, source in self.inputs.hand_written.items() if source.layer == "workspace"]
+        return list(dict.fromkeys((*envelopes, *agents, *files)))
+
     def _aliases(self, names: Iterable[str]) -> dict[str, str]:
         own = {name: name for name in names}
         ids = {agent.declared.id: name for name, agent in self.agents.items()}
@@ -141,10 +120,12 @@ class Build:
         names = self.enforced_names if hand_written else self.names
         aliases = self._enforced_aliases if hand_written else self._generated_aliases
         if wanted not in aliases:
+            if self.inputs.errors:  # It may be one of those that they keep from loading.
+                raise Invalid(*self.inputs.errors)
             help = f"{did_you_mean(wanted, names)}there are {listing(sorted(names), most=15)}"
             if wanted.endswith(".json"):
                 help = f"a path needs a /, as in {quote('./' + wanted)}; {help}"
-            if any("agent refused" in each.message for each in self.passed_over):
+            if self.refusals:
                 help += "; a refused declaration yields none, and `contenox-render list` shows those"
             raise Invalid(error("unknown-name", None, f"there is no envelope or agent {quote(wanted)}", help))
         return aliases[wanted]
@@ -154,7 +135,7 @@ class Build:
             if name in self.envelopes or name in self.agents:
                 kind = "envelope" if name in self.envelopes else "agent"
                 message = f"this hand-written file shadows the {kind} {quote(name)}: the runtime uses it instead"
-                origin = Origin(with_comments(source, self.inputs.places.disk))
+                origin = Origin(with_comments(source, self.inputs.places.fs))
                 yield warning("shadowed-file", origin, message, "remove or rename it to use the generated policy")
 
     @cached_property

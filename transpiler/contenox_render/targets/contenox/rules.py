@@ -1,11 +1,11 @@
 """From a resolved envelope to its policy: the rule order, and the blocks."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from contenox_render.model.envelope import Envelope, Grant, NetworkGrant, PathGrant, ShellGrant, StandingRule
 from contenox_render.model.origin import Origin, Stated, value_or
-from contenox_render.model.policy import PERMISSIVENESS, Action, Block, Condition, Operator, Policy, Rule, Tool
+from contenox_render.model.policy import PERMISSIVENESS, Action, Axis, Block, Condition, Operator, Policy, Rule, Tool
 from contenox_render.model.table import Table, stated_keys
 from contenox_render.read.duration import wait_in_words
 from contenox_render.resolve.envelopes import Resolved
@@ -20,6 +20,7 @@ _LAYER_NAMES = {"shipped": "the defaults", "home": "~/.contenox/agents.toml", "w
 
 def _rules(
     grant: Grant,
+    axis: Axis,
     tools: Sequence[Tool],
     action: Action,
     origin: Origin,
@@ -28,20 +29,23 @@ def _rules(
 ) -> Rules:
     """One rule a tool. The grant's wait lands on those that ask, and on no other."""
     asks = action == "approve"
-    timeout, on_timeout = (value_or(grant.timeout, 0), value_or(grant.on_timeout, "")) if asks else (0, "")
-    return tuple([Rule(toolset, tool, action, when, timeout, on_timeout, origin, entries) for toolset, tool in tools])
+    timeout = value_or(grant.timeout, 0) if asks else 0
+    then: Literal["deny", ""] = "deny" if asks and grant.on_timeout else ""
+    return tuple([Rule(toolset, tool, action, when, timeout, then, origin, entries, axis) for toolset, tool in tools])
 
 
-def _bare(grant: Grant, tools: Sequence[Tool]) -> Rules:
-    return _rules(grant, tools, grant.grant.value, grant.grant.origin)
+def _bare(grant: Grant, axis: Axis, tools: Sequence[Tool]) -> Rules:
+    return _rules(grant, axis, tools, grant.grant.value, grant.grant.origin)
 
 
-def _path_tiers(grant: PathGrant, tools: Sequence[Tool]) -> tuple[Rules, Rules, Rules]:
+def _path_tiers(grant: PathGrant, axis: Axis, tools: Sequence[Tool]) -> tuple[Rules, Rules, Rules]:
     def tier(globs: Sequence[Stated[str]], action: Action) -> Rules:
-        each = (_rules(grant, tools, action, origin, (Condition("path", "glob", glob),)) for glob, origin in globs)
+        each = (
+            _rules(grant, axis, tools, action, origin, (Condition("path", "glob", glob),)) for glob, origin in globs
+        )
         return tuple(rule for rules in each for rule in rules)
 
-    return tier(grant.deny_paths, "deny"), tier(grant.approve_paths, "approve"), _bare(grant, tools)
+    return tier(grant.deny_paths, "deny"), tier(grant.approve_paths, "approve"), _bare(grant, axis, tools)
 
 
 def _shell(grant: ShellGrant) -> Rules:
@@ -50,18 +54,18 @@ def _shell(grant: ShellGrant) -> Rules:
             return ()
         source, path = entries[0].origin
         when = (Condition("command", op, ",".join(entry.value for entry in entries)),)
-        return _rules(grant, [SHELL_TOOL], action, Origin(source, path[:-1]), when, entries)
+        return _rules(grant, "shell", [SHELL_TOOL], action, Origin(source, path[:-1]), when, entries)
 
     substitution: Rules = ()
     if grant.substitution and (action := grant.substitution.value) != "off":
         when = (Condition("args", "no_command_substitution", ""),)
-        substitution = _rules(grant, [SHELL_TOOL], action, grant.substitution.origin, when)
+        substitution = _rules(grant, "shell", [SHELL_TOOL], action, grant.substitution.origin, when)
     return (
         *tier(grant.blacklist, "command_blacklist", "deny"),
         *substitution,
         *tier(grant.prefix_allowlist, "command_prefix_allowlist", "allow"),
         *tier(grant.ask_always, "command_ask_always", "approve"),
-        *_bare(grant, [SHELL_TOOL]),
+        *_bare(grant, "shell", [SHELL_TOOL]),
     )
 
 
@@ -140,11 +144,11 @@ class Emitter:
         self._shell_rules: dict[ShellGrant, Rules] = {}
         self._standing_rules: dict[StandingRule, Rule] = {}
 
-    def _paths(self, grant: PathGrant | None, tools: Sequence[Tool]) -> tuple[Rules, Rules, Rules]:
+    def _paths(self, grant: PathGrant | None, axis: Axis, tools: Sequence[Tool]) -> tuple[Rules, Rules, Rules]:
         if grant is None:
             return (), (), ()
         if grant not in self._path_tiers:
-            self._path_tiers[grant] = _path_tiers(grant, tools)
+            self._path_tiers[grant] = _path_tiers(grant, axis, tools)
         return self._path_tiers[grant]
 
     def _shell(self, grant: ShellGrant | None) -> Rules:
@@ -155,16 +159,19 @@ class Emitter:
         return self._shell_rules[grant]
 
     def _standing(self, rules: Sequence[StandingRule], action: Action) -> Iterator[Rule]:
+        axis: Axis = "always_deny" if action == "deny" else "always_allow"
         for rule in rules:
             if rule not in self._standing_rules:
-                self._standing_rules[rule] = Rule(rule.tools, rule.tool, action, rule.when, origin=rule.origin)
+                self._standing_rules[rule] = Rule(
+                    rule.tools, rule.tool, action, rule.when, origin=rule.origin, axis=axis
+                )
             yield self._standing_rules[rule]
 
     def policy(self, resolved: Resolved, *, notes: bool = False, is_mission: bool = False) -> Policy:
         envelope = resolved.envelope
         files, fire = envelope.files, envelope.missions.fire if envelope.missions else None
-        deny_reads, ask_reads, reads = self._paths(files.read if files else None, READ_TOOLS)
-        deny_writes, ask_writes, writes = self._paths(files.write if files else None, WRITE_TOOLS)
+        deny_reads, ask_reads, reads = self._paths(files.read if files else None, "files.read", READ_TOOLS)
+        deny_writes, ask_writes, writes = self._paths(files.write if files else None, "files.write", WRITE_TOOLS)
         patterns = sorted(envelope.tools.items(), key=_pattern_order)
         rules = (
             *self._standing(resolved.always_deny, "deny"),
@@ -172,10 +179,10 @@ class Emitter:
             *deny_reads,
             *ask_reads,
             *ask_writes,
-            *(rule for pattern, grant in patterns for rule in _bare(grant, [_pattern_tool(pattern)])),
+            *(rule for pattern, grant in patterns for rule in _bare(grant, "tools", [_pattern_tool(pattern)])),
             *self._standing(resolved.always_allow, "allow"),
             *(_MISSION_RULES if is_mission else ()),
-            *(_bare(fire, [MISSION_START]) if fire else ()),
+            *(_bare(fire, "missions.fire", [MISSION_START]) if fire else ()),
             *reads,
             *writes,
             *self._shell(envelope.shell),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from typing import assert_never
 
 from contenox_render.model.policy import Condition, list_entries
 from contenox_render.targets.contenox.engine.arguments import texts
@@ -73,8 +74,10 @@ def condition_test(condition: Condition) -> Test:
     if op == "command_prefix_allowlist":
         allowlist = Allowlist(value)
         return lambda arguments: arguments.shell.allowlisted(allowlist) if arguments.has(key) else NO
-    names = listed_names(value)
-    return lambda arguments: arguments.shell.runs_any(names) if arguments.has(key) else NO
+    if op == "command_blacklist" or op == "command_ask_always":
+        names = listed_names(value)
+        return lambda arguments: arguments.shell.runs_any(names) if arguments.has(key) else NO
+    assert_never(op)
 
 
 def all_hold(conditions: Sequence[Condition], arguments: Arguments) -> Truth:

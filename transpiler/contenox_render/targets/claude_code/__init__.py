@@ -1,0 +1,1 @@
+"""Claude Code: its settings, its rules and its hooks."""
