@@ -1,0 +1,66 @@
+"""The runtime's built-in tools, from `shipped/tools.toml`."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal, NamedTuple
+
+import tomli
+
+from contenox_render.model.policy import Tool
+from contenox_render.read.places import shipped_file
+
+TOOLS_FILE = "tools.toml"
+
+ToolEffect = Literal[
+    "reads", "tracked", "reads-go", "lists", "describes", "searches", "writes", "stages", "commits", "runs", "network",
+    "sends", "starts-agent", "steers-agent",
+]  # fmt: skip
+
+
+class BuiltInTool(NamedTuple):
+    effects: frozenset[ToolEffect]
+    args: tuple[str, ...]
+
+
+class Setting(NamedTuple):
+    kind: Literal["root", "allowlist", "only", "denylist", "cap"]
+    unset: str = ""
+    """The value in force when no file sets it."""
+
+
+class Toolset(NamedTuple):
+    tools: Mapping[str, BuiltInTool]
+    settings: Mapping[str, Setting]
+    gated: bool
+    trims_paths: bool
+
+
+@cache
+def built_in_toolsets() -> Mapping[str, Toolset]:
+    with open(shipped_file(TOOLS_FILE), "rb") as stream:
+        written = tomli.load(stream)
+    return {
+        name: Toolset(
+            {tool: BuiltInTool(frozenset(t["effects"]), tuple(t["args"])) for tool, t in facts["tools"].items()},
+            {key: Setting(**setting) for key, setting in facts.get("settings", {}).items()},
+            facts.get("gated", True),
+            facts.get("trims_paths", False),
+        )
+        for name, facts in written.items()
+    }
+
+
+@cache
+def built_in_tools() -> Mapping[Tool, BuiltInTool]:
+    return {(name, tool): facts for name, each in built_in_toolsets().items() for tool, facts in each.tools.items()}
+
+
+def known_setting(toolset: str, key: str) -> Setting | None:
+    found = built_in_toolsets().get(toolset)
+    return found.settings.get(key) if found else None
+
+
+def is_gated(toolset: str) -> bool:
+    """Whether the runtime puts this toolset's calls to the policy at all."""
+    found = built_in_toolsets().get(toolset)
+    return found is None or found.gated
