@@ -1,0 +1,127 @@
+"""Reading Claude Code's `settings.json`, and refusing what that program would silently drop whole."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Mapping
+from typing import Literal, NamedTuple, get_args
+
+from attrs import evolve
+
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.origin import KeyPath, Origin, Source
+from contenox_render.model.text import did_you_mean, dotted, listing, mask_secrets, quote
+from contenox_render.syntax.json_file import read_json
+from contenox_render.syntax.nodes import Node, kind_of, lookup
+
+RuleList = Literal["deny", "ask", "allow"]
+Mode = Literal["default", "manual", "acceptEdits", "dontAsk", "plan", "auto", "bypassPermissions"]
+
+RULE_LISTS: tuple[RuleList, ...] = get_args(RuleList)
+DROPS_THE_FILE = "Claude Code silently ignores the whole file, so none of its rules is in force"
+
+_KIND_NAMES = {str: "a string", bool: "true or false", int: "a whole number", list: "a list", dict: "an object"}
+_TOP_KEYS: dict[str, type] = {
+    **dict.fromkeys(("permissions", "hooks", "env", "sandbox", "statusLine", "enabledPlugins", "attribution"), dict),
+    **dict.fromkeys(("model", "apiKeyHelper", "outputStyle", "language", "awsAuthRefresh", "awsCredentialExport"), str),
+    **dict.fromkeys(("includeCoAuthoredBy", "enableAllProjectMcpServers", "disableAllHooks"), bool),
+    **dict.fromkeys(("alwaysThinkingEnabled", "autoMemoryEnabled", "respectGitignore", "spinnerTipsEnabled"), bool),
+    **dict.fromkeys(("enabledMcpjsonServers", "disabledMcpjsonServers", "claudeMdExcludes"), list),
+    "cleanupPeriodDays": int,
+}
+_PERMISSION_KEYS: dict[str, type] = {
+    **dict.fromkeys((*RULE_LISTS, "additionalDirectories"), list),
+    **dict.fromkeys(("defaultMode", "disableBypassPermissionsMode", "disableAutoMode"), str),
+    **dict.fromkeys(("blockReadsOutsideWorkingDirectories", "blockWritesOutsideWorkingDirectories"), bool),
+}
+_ACCEPTED_WORDS = {
+    "defaultMode": get_args(Mode),
+    "disableBypassPermissionsMode": ("disable",),
+    "disableAutoMode": ("disable",),
+}
+_RULE = re.compile(r"([^\s()]+)(?:\((.+)\))?", re.DOTALL)
+
+
+class SettingsRule(NamedTuple):
+    """`Tool` or `Tool(spec)`."""
+
+    list: RuleList
+    text: str
+    """As written. It may hold a credential."""
+    origin: Origin
+    tool: str = ""
+    """Empty for a rule that Claude Code skips as malformed."""
+    spec: str | None = None
+    """None for a bare name, which `Tool(*)` is too."""
+
+
+class Settings(NamedTuple):
+    root: Node
+    """The whole document; `plain(root)` is its data. Its source's text has no BOM, and LF line ends."""
+    rules: tuple[SettingsRule, ...]
+    """Denies, then asks, then allows."""
+    mode: Mode
+
+    def get(self, *path: str) -> Node | None:
+        return lookup(self.root, path)
+
+    def unknown_permission_keys(self) -> list[Node]:
+        permissions = self.get("permissions")
+        keys = permissions.value.items() if permissions else ()
+        return [node for name, node in keys if name not in _PERMISSION_KEYS and not name.startswith(("//", "_", "$"))]
+
+
+def parse_rule(kind: RuleList, text: str, origin: Origin) -> SettingsRule:
+    found = _RULE.fullmatch(text)
+    if found is None or (found[1][0].islower() and not found[1].startswith("mcp__") and "*" not in found[1]):
+        return SettingsRule(kind, text, origin)
+    return SettingsRule(kind, text, origin, found[1], None if found[2] == "*" else found[2])
+
+
+def _rule(kind: RuleList, node: Node) -> SettingsRule:
+    if isinstance(node.value, str):
+        return parse_rule(kind, node.value, node.origin)
+    start, end = node.origin.span() or (0, 0)
+    return SettingsRule(kind, " ".join(node.origin.source.text[start:end].split()), node.origin)
+
+
+def _wrong_kind(node: Node, kind: type) -> Iterator[Diagnostic]:
+    if type(node.value) is not kind:
+        name = dotted(node.origin.path) or "the file"
+        message = f"{name} must be {_KIND_NAMES[kind]}, not {kind_of(node.value).replace('a table', 'an object')}"
+        yield error("wrong-type", node.origin, message, DROPS_THE_FILE)
+
+
+def _wrong_kinds(root: Node, table: KeyPath, kinds: Mapping[str, type]) -> Iterator[Diagnostic]:
+    for name, kind in kinds.items():
+        if node := lookup(root, (*table, name)):
+            yield from _wrong_kind(node, kind)
+
+
+def _faults(root: Node) -> Iterator[Diagnostic]:
+    yield from _wrong_kind(root, dict)
+    yield from _wrong_kinds(root, (), _TOP_KEYS)
+    yield from _wrong_kinds(root, ("permissions",), _PERMISSION_KEYS)
+    folders = lookup(root, ("permissions", "additionalDirectories"))
+    for folder in folders.value if folders and isinstance(folders.value, list) else ():
+        yield from _wrong_kind(folder, str)
+    for name, words in _ACCEPTED_WORDS.items():
+        node = lookup(root, ("permissions", name))
+        if node and isinstance(node.value, str) and node.value not in words:
+            message = f"permissions.{name} is {quote(mask_secrets(node.value))}, not {listing(map(quote, words), 'or')}"
+            yield error("bad-value", node.origin, message, did_you_mean(node.value, words) + DROPS_THE_FILE)
+
+
+def settings_document(source: Source, read: Callable[[str, int], bytes]) -> Node:
+    """Claude Code accepts a byte order mark. No line is ever quoted, as settings often hold keys."""
+    return read_json(evolve(source, private=True), lambda path, limit: read(path, limit).removeprefix(BOM_UTF8))
+
+
+def read_settings(source: Source, read: Callable[[str, int], bytes]) -> Settings:
+    """Raises `Invalid`."""
+    root = settings_document(source, read)
+    if faults := list(_faults(root)):
+        raise Invalid(*faults)
+    lists = {kind: lookup(root, ("permissions", kind)) for kind in RULE_LISTS}
+    rules = tuple(_rule(kind, node) for kind, written in lists.items() if written for node in written.value)
+    mode = lookup(root, ("permissions", "defaultMode"))
+    return Settings(root, rules, mode.value if mode else "default")
