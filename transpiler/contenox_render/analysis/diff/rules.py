@@ -6,9 +6,11 @@ For each tool, and each pair of an old and a new rule that disagree, ask whether
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from attrs import evolve
+
 from contenox_render.analysis.diff.change import Change, looser_if
 from contenox_render.analysis.solver.budget import Budget, Undecided
-from contenox_render.analysis.solver.outcomes import Outcome, before, outcomes
+from contenox_render.analysis.solver.outcomes import Outcome, outcomes
 from contenox_render.analysis.solver.solver import Args, Solver
 from contenox_render.analysis.solver.tool_classes import tool_classes
 from contenox_render.model.policy import PERMISSIVENESS, Call, Policy, Rule, Tool, is_wider
@@ -16,6 +18,7 @@ from contenox_render.model.text import clip
 from contenox_render.model.wording import conditions_in_words, tool_name
 from contenox_render.read.duration import wait_in_words
 from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS, tools_in_words
+from contenox_render.targets.contenox.engine.calls import call_in_words
 from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_tool
 
 
@@ -54,7 +57,7 @@ def _disagreements(
                 continue
             try:
                 holding = old[i].rule.when + new[j].rule.when
-                args = solver.find(tool, holding, (*before(old, i), *before(new, j)), budget)
+                args = solver.find(tool, holding, (each.rule.when for each in (*old[:i], *new[:j])), budget)
             except Undecided as undecided:
                 if budget.left < 0:
                     raise
@@ -117,8 +120,26 @@ def _example_rank(disagreement: _Disagreement) -> tuple[int, ...]:
     return disagreement.args is None, "shell" in (disagreement.args or ()), len(was.when) + len(now.when), -step
 
 
+def _turned_down(policy: Policy) -> Policy:
+    """What decides a call whose program `trusted_binaries` turns down."""
+    evaluator = Evaluator(policy)
+    return evolve(policy, rules=tuple(rule for rule in policy.rules if not evaluator.may_turn_down(rule)))
+
+
 def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver) -> list[Change]:
     """One change for each cause and direction. No `wider` and no `unknown` is a proof that nothing got wider."""
+    changes = _compare(old_policy, new_policy, solver)
+    if not (old_policy.trusted_binaries and new_policy.trusted_binaries):
+        return changes
+    known = {(each.direction, each.old_origin, each.new_origin) for each in changes}
+    for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver):
+        if (change.direction, change.old_origin, change.new_origin) not in known:
+            what = call_in_words(change.call) if change.call else change.setting
+            changes.append(change._replace(call=None, setting=f"{what}, when trusted_binaries turns it down"))
+    return changes
+
+
+def _compare(old_policy: Policy, new_policy: Policy, solver: Solver) -> list[Change]:
     if old_policy.rules == new_policy.rules and old_policy.default_action == new_policy.default_action:
         return []
     old, new, budget = Evaluator(old_policy), Evaluator(new_policy), Budget()

@@ -62,7 +62,11 @@ class Evaluator:
         rule = self.rule(decision)
         return rule.origin if rule else self.policy.default_origin
 
+    def may_turn_down(self, rule: Rule) -> bool:
+        """Whether `trusted_binaries` can send a call that matches this rule on to the later ones."""
+        checked = any(each.value for each in (self.policy.trusted_binaries or {}).values())
+        return checked and rule.action == "allow" and any(each.op == "command_prefix_allowlist" for each in rule.when)
+
     def depends_on_trusted_binaries(self, decision: Decision) -> bool:
-        rule, trusted = self.rule(decision), self.policy.trusted_binaries or {}
-        allowlisted = rule is not None and any(each.op == "command_prefix_allowlist" for each in rule.when)
-        return decision.action == "allow" and allowlisted and any(each.value for each in trusted.values())
+        rule = self.rule(decision)
+        return rule is not None and self.may_turn_down(rule)
