@@ -1,7 +1,8 @@
 """What a command can be made to do by the arguments that follow it. The facts are in `shipped/commands/`.
 
 A table there is named by the command's words, and stands for those words followed by any further arguments. Its keys
-are the effects, each with examples, and the flags of `Program`, which are false unless stated.
+are the effects, each with examples, the flags of `Program`, which are false unless stated, and `also`, which lists
+other commands that the whole table is true of.
 
     reads    prints, copies or links the content of any file that it is pointed at
     tracked  shows content that git holds
@@ -52,7 +53,8 @@ def catalogue() -> Mapping[tuple[str, ...], Program]:
     for name in sorted(os.listdir(folder)):
         if name.endswith(".toml"):
             with open(os.path.join(folder, name), "rb") as file:
-                programs += (_program(words, table) for words, table in tomli.load(file).items())
+                for first, table in tomli.load(file).items():
+                    programs += (_program(words, table) for words in (first, *table.get("also", ())))
     return {program.words: program for program in programs}
 
 
