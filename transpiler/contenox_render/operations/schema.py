@@ -1,4 +1,4 @@
-"""A JSON Schema of `agents.toml`, derived from the model that the reader is derived from."""
+"""JSON Schemas of `agents.toml` and `policy-tests.toml`, derived from the model that the reader is derived from."""
 
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -6,12 +6,14 @@ from contenox_render.model.config import Config
 from contenox_render.model.envelope import Glob, Grant, Seconds, ShortName
 from contenox_render.model.origin import Stated
 from contenox_render.model.policy import Action
-from contenox_render.model.table import AtMost, Between, Matching, Table, keys_of
+from contenox_render.model.policy_tests import Arguments, PolicyNames, PolicyTests
+from contenox_render.model.table import REQUIRED, AtMost, Between, Matching, Table, keys_of
 from contenox_render.read.duration import DURATION, FOREVER_WORDS
 from contenox_render.read.envelope_hooks import MAX_NAME_BYTES
 from contenox_render.read.strict import without_none
 
 SCHEMA_NAME = "agents.schema.json"
+TESTS_SCHEMA_NAME = "policy-tests.schema.json"
 
 Schema = dict[str, Any]
 
@@ -29,6 +31,8 @@ _LEAVES: dict[object, Schema] = {
     Glob: {"type": "string", "minLength": 1},
     ShortName: {"type": "string", "minLength": 1, "maxLength": MAX_NAME_BYTES},
     Seconds: _wait(),
+    PolicyNames: {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}, "minItems": 1}]},
+    Arguments: {"type": "object"},
 }
 
 
@@ -41,13 +45,15 @@ def _bound(bound: Matching | Between | AtMost) -> Schema:
 
 
 def _table(table: type[Table], definitions: dict[str, Schema]) -> Schema:
-    """No key is required, as a file may add to a table that a weaker file begins."""
     properties = {
         key.name: {"description": key.metadata["description"], **_schema(without_none(key.type), definitions)}
         for key in keys_of(table)
     }
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    return {"anyOf": [_schema(Action, definitions), schema]} if issubclass(table, Grant) else schema
+    if issubclass(table, Grant):  # Its one required key may come from a weaker file.
+        return {"anyOf": [_schema(Action, definitions), schema]}
+    required = [key.name for key in keys_of(table) if key.default is REQUIRED]
+    return schema | {"required": required} if required else schema
 
 
 def _schema(kind: Any, definitions: dict[str, Schema]) -> Schema:
@@ -73,12 +79,20 @@ def _schema(kind: Any, definitions: dict[str, Schema]) -> Schema:
     return {"allOf": [{"$ref": f"#/definitions/{kind.__name__}"}]}  # Draft 7 ignores a description beside $ref.
 
 
-def config_schema() -> Schema:
+def _document(root: type[Table], title: str, description: str) -> Schema:
     definitions: dict[str, Schema] = {}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "agents.toml",
-        "description": "What contenox agents may do. Checks across keys and files are left to contenox-render.",
-        **_table(Config, definitions),
+        "title": title,
+        "description": f"{description} Checks across keys and files are left to contenox-render.",
+        **_table(root, definitions),
         "definitions": dict(sorted(definitions.items())),
     }
+
+
+def config_schema() -> Schema:
+    return _document(Config, "agents.toml", "What contenox agents may do.")
+
+
+def tests_schema() -> Schema:
+    return _document(PolicyTests, "policy-tests.toml", "What must stay true of the policies.")

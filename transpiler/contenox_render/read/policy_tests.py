@@ -1,13 +1,22 @@
 """Reading `policy-tests.toml`, as strictly as `agents.toml`."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.envelope import Glob
 from contenox_render.model.origin import Origin, Stated
-from contenox_render.model.policy_tests import Arguments, Invariant, PolicyNames, PolicyTest, PolicyTests, forms
-from contenox_render.model.text import listing
+from contenox_render.model.policy_tests import (
+    Arguments,
+    Effects,
+    Invariant,
+    PolicyNames,
+    PolicyTest,
+    PolicyTests,
+    forms,
+)
+from contenox_render.model.text import listing, quote
 from contenox_render.read.config import source_in
 from contenox_render.read.envelope_hooks import read_glob
 from contenox_render.read.places import Places
@@ -37,28 +46,68 @@ def _arguments(node: Node) -> Any:
     return plain(node)
 
 
+def _misplaced(invariant: Invariant) -> Iterator[tuple[str, str]]:
+    """Each key that would do nothing here, with what it goes with."""
+    is_about_files = invariant.read is not None or invariant.write is not None
+    if invariant.routes and not is_about_files and (invariant.call or invariant.routes == "axis"):
+        yield "routes", "read or write"
+    is_about_reading = invariant.read or invariant.ability == "read-secrets"
+    if invariant.untracked and (invariant.routes == "axis" or not is_about_reading):
+        yield "untracked", 'read and routes = "all"'
+    if invariant.ignore_case and not (is_about_files or invariant.ability):
+        yield "ignore_case", "read, write or an ability"
+
+
 def _check_entry(entry: PolicyTest | Invariant) -> Iterator[Diagnostic]:
     written = list(forms(entry))
-    accepted = listing(["run"] * isinstance(entry, PolicyTest) + ["read", "write", "call"], "or")
+    accepted = listing(["run", "read", "write", "call"] + ["ability"] * isinstance(entry, Invariant), "or")
     if not written:
         yield error("missing-key", entry.origin, "this entry does not say what to try", f"add one of {accepted}")
     elif len(written) > 1:
         message = f"this entry has {listing(written)}"
         yield error("bad-value", entry.origin.child(written[1]), message, "give each its own entry", at_key=True)
-    elif isinstance(entry, PolicyTest) and entry.args is not None and entry.call is None:
+    elif isinstance(entry, Invariant):
+        for name, partner in _misplaced(entry):
+            yield error(
+                "bad-value", entry.origin.child(name), f"{name} goes only with {partner}", "remove it", at_key=True
+            )
+    elif entry.args is not None and entry.call is None:
         yield error("bad-value", entry.origin.child("args"), "args goes only with call", "remove it", at_key=True)
 
 
-def read_policy_tests(places: Places) -> PolicyTests:
-    source = source_in(places, places.workspace, places.state(TESTS_NAME))
-    if places.fs.kind(source.path) == MISSING:
-        raise Invalid(error("no-tests", Origin(source), "there is no such file", "`contenox-render init` writes one"))
+def _check_effects(effects: Effects) -> Iterator[Diagnostic]:
+    seen: dict[object, str] = {}
+    spelt = [(tuple(words.split()), words, each) for words, each in effects.commands.items()]
+    patterns = [(pattern.removesuffix(".*"), pattern, each) for pattern, each in effects.tools.items()]
+    for meaning, written, stated in (*spelt, *patterns):
+        if (first := seen.setdefault(meaning, written)) != written:
+            message = f"{quote(written)} and {quote(first)} are the same"
+            yield error("duplicate-key", stated.origin, message, "keep one of the two", at_key=True)
+
+
+@cache
+def _reader() -> StrictReader:
     reader = StrictReader()
     reader.register(PolicyNames, _policy_names)
     reader.register(Arguments, _arguments)
     reader.register(Glob, read_glob)
-    reader.checks |= {PolicyTest: _check_entry, Invariant: _check_entry}
-    tests = reader.read(read_toml(source, places.fs.read).root, PolicyTests)
+    reader.checks |= {PolicyTest: _check_entry, Invariant: _check_entry, Effects: _check_effects}
+    return reader
+
+
+def read_tests_if_any(places: Places) -> PolicyTests:
+    """A missing file is an empty one."""
+    source = source_in(places, places.workspace, places.state(TESTS_NAME))
+    if places.fs.kind(source.path) == MISSING:
+        return PolicyTests(origin=Origin(source))
+    return _reader().read(read_toml(source, places.fs.read).root, PolicyTests)
+
+
+def read_policy_tests(places: Places) -> PolicyTests:
+    """For a run of the tests, which must not pass by finding none."""
+    tests = read_tests_if_any(places)
+    if places.fs.kind(tests.origin.source.path) == MISSING:
+        raise Invalid(error("no-tests", tests.origin, "there is no such file", "`contenox-render init` writes one"))
     if not tests.test and not tests.invariant:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
     return tests

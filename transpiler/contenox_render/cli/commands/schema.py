@@ -3,22 +3,23 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.schema import config_schema
+from contenox_render.operations.schema import config_schema, tests_schema
 
 JOB = "write"
-SUMMARY = "print a JSON Schema of agents.toml, for editors"
+SUMMARY = "print a JSON Schema of agents.toml or policy-tests.toml, for editors"
 DESCRIPTION = """
-Print a JSON Schema of agents.toml, for completion and checks in an editor.
+Print a JSON Schema of agents.toml or policy-tests.toml, for completion and checks in an editor.
 """
 EXAMPLES = """
   contenox-render schema > .contenox/agents.schema.json
+  contenox-render schema policy-tests > .contenox/policy-tests.schema.json
 """
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """`schema` has no options of its own."""
+    parser.add_argument("file", nargs="?", choices=("agents", "policy-tests"), default="agents", help="of which file")
 
 
 def run(run: Invocation) -> int:
-    run.console.json(config_schema())
+    run.console.json(config_schema() if run.options.file == "agents" else tests_schema())
     return 0

@@ -33,6 +33,9 @@ class ToolAccess(NamedTuple):
     def entries(self, toolset: str, key: str) -> list[str]:
         return list_entries(self.value(toolset, key))
 
+    def values_for(self, toolset: str) -> tuple[tuple[str, str], ...]:
+        return tuple(sorted((key, stated.value) for key, stated in self.settings.get(toolset, {}).items()))
+
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal where every call fares alike."""

@@ -10,6 +10,8 @@ from contenox_render.model.policy import Tool
 from contenox_render.read.places import shipped_file
 
 TOOLS_FILE = "tools.toml"
+MISSING_TOOLSETS = ("webtools",)
+"""The shipped values name these, and the runtime has none of them."""
 
 ToolEffect = Literal[
     "reads", "tracked", "reads-go", "lists", "describes", "searches", "writes", "stages", "commits", "runs", "network",
@@ -20,6 +22,8 @@ ToolEffect = Literal[
 class BuiltInTool(NamedTuple):
     effects: frozenset[ToolEffect]
     args: tuple[str, ...]
+    example: dict[str, object]
+    """What a call needs beside its path, URL or host."""
 
 
 class Setting(NamedTuple):
@@ -35,13 +39,17 @@ class Toolset(NamedTuple):
     trims_paths: bool
 
 
+def _tool(effects: list[ToolEffect], args: list[str], example: dict[str, object] | None = None) -> BuiltInTool:
+    return BuiltInTool(frozenset(effects), tuple(args), example or {})
+
+
 @cache
 def built_in_toolsets() -> Mapping[str, Toolset]:
     with open(shipped_file(TOOLS_FILE), "rb") as stream:
         written = tomli.load(stream)
     return {
         name: Toolset(
-            {tool: BuiltInTool(frozenset(t["effects"]), tuple(t["args"])) for tool, t in facts["tools"].items()},
+            {tool: _tool(**each) for tool, each in facts["tools"].items()},
             {key: Setting(**setting) for key, setting in facts.get("settings", {}).items()},
             facts.get("gated", True),
             facts.get("trims_paths", False),

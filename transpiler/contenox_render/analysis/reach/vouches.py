@@ -1,0 +1,41 @@
+"""What the user vouches for: the effects of commands and of connected tools."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from contenox_render.model.origin import Origin
+from contenox_render.model.policy import Tool
+from contenox_render.model.policy_tests import Effect, Effects
+from contenox_render.model.text import toml_key
+
+
+class Vouch(NamedTuple):
+    subject: str
+    """A command's words, or a tools pattern."""
+    effects: frozenset[Effect]
+    origin: Origin
+
+
+def vouch_toml(table: str, subject: str) -> str:
+    """What to put in `policy-tests.toml` to say that a command or a tool has none of the effects."""
+    return f"[effects.{table}]\n{toml_key(subject)} = []"
+
+
+class Vouches:
+    def __init__(self, effects: Effects | None = None) -> None:
+        self.commands: dict[tuple[str, ...], Vouch] = {}
+        self.tools: dict[Tool, Vouch] = {}
+        for words, (listed, origin) in effects.commands.items() if effects else ():
+            self.commands[tuple(words.split())] = Vouch(words, frozenset(listed), origin)
+        for pattern, (listed, origin) in effects.tools.items() if effects else ():
+            toolset, _, tool = pattern.partition(".")
+            self.tools[toolset, tool or "*"] = Vouch(pattern, frozenset(listed), origin)
+
+    def for_command(self, words: Sequence[str]) -> Vouch | None:
+        """The longest that the words start with."""
+        starts = (tuple(words[:length]) for length in range(len(words), 0, -1))
+        return next(filter(None, map(self.commands.get, starts)), None)
+
+    def for_tool(self, tool: Tool) -> Vouch | None:
+        """The most particular."""
+        return next(filter(None, map(self.tools.get, (tool, (tool[0], "*"), ("*", tool[1]), ("*", "*")))), None)

@@ -1,0 +1,140 @@
+"""An audit as text or Markdown: the matrix, then the plainest route for each cell that is open."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from contenox_render.analysis.reach.routes import LOOSENESS, Level, Route
+from contenox_render.analysis.reach.vouches import Vouch
+from contenox_render.analysis.reach.wording import route_in_words
+from contenox_render.model.text import count, listing, mask_secrets
+from contenox_render.operations.audit import AuditReport
+from contenox_render.report.code_span import markdown_code
+from contenox_render.report.console import Console
+
+Code = Callable[[str], str]
+
+CELLS: dict[Level, str] = {"allow": "OPEN", "unknown": "UNKNOWN", "approve": "asks", "deny": "closed"}
+
+_MOST_ROWS = 12
+_MOST_ROUTES = 10
+_WIDTH = 116
+_TICKS: Code = "`{}`".format
+_REMARKS = {"search": "which looks inside every file below", "mission": "which no policy is asked about"}
+
+
+class _OpenCells(NamedTuple):
+    """One route, with all that it opens."""
+
+    route: Route
+    abilities: list[str]
+    names: list[str]
+
+
+def _rows(report: AuditReport) -> list[tuple[list[str], tuple[Level, ...]]]:
+    """A row for each policy while they are few; after that, one for all that fare alike, the loosest first."""
+    rows = [([name], tuple(answer.action for answer in row.values())) for name, row in report.policies.items()]
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    alike: dict[tuple[Level, ...], list[str]] = {}
+    for names, cells in rows:
+        alike.setdefault(cells, []).extend(names)
+    return sorted(((names, cells) for cells, names in alike.items()), key=lambda r: [-LOOSENESS[c] for c in r[1]])
+
+
+def _open_cells(report: AuditReport) -> list[_OpenCells]:
+    by_ability: dict[tuple[str, str, object], _OpenCells] = {}
+    for key in report.questions:
+        for name, row in report.policies.items():
+            if row[key].exceeds("approve"):
+                route = row[key].routes[0]
+                said = key, route_in_words(route), (route.origin, route.runtime_only)
+                by_ability.setdefault(said, _OpenCells(route, [key], [])).names.append(name)
+    merged: dict[object, _OpenCells] = {}
+    for (key, *same), cells in by_ability.items():
+        first = merged.setdefault((*same, *cells.names), cells)
+        first.abilities.extend([key] if first is not cells else [])
+    return list(merged.values())
+
+
+def _how(route: Route, code: Code) -> str:
+    remark = _REMARKS.get(route.means) if route.call else None
+    if route.means == "build" and route.call and route.call.args["args"] == list(route.words[1:]):
+        remark = "which runs the project's own code"
+    reading = " (only as the runtime reads the files)" if route.runtime_only else ""
+    return route_in_words(route, code) + (f", {remark}" if remark else "") + reading
+
+
+def _where(route: Route, code: Code) -> str:
+    if route.means == "mission":
+        return f"to stop it, put {code('disallowedTools: mission.mission_start')} in home's acp agent"
+    return code(route.origin.place()) if route.origin else "by the default action"
+
+
+def _headline(report: AuditReport) -> str:
+    levels = [{answer.action for answer in row.values()} for row in report.policies.values()]
+    opened, doubtful = sum("allow" in each for each in levels), sum("unknown" in each for each in levels)
+    total = count(len(levels), "policy", "policies")
+    what = "something" if len(report.questions) > 1 else "this"
+    if opened:
+        return f"{opened} of {total} {'leaves' if opened == 1 else 'leave'} {what} open, unasked."
+    if doubtful:
+        return f"Cannot tell whether {doubtful} of {total} {'leaves' if doubtful == 1 else 'leave'} {what} open."
+    return f"Proved for {total}: no route is open unasked."
+
+
+def vouches_in_words(vouches: Sequence[Vouch], code: Code = _TICKS) -> str:
+    named = (f"{code(mask_secrets(each.subject))} ({each.origin.place()})" for each in vouches)
+    return f"This rests on your word for {listing(named)}."
+
+
+def _closing(report: AuditReport, code: Code) -> Iterator[str]:
+    answers = [(key, answer) for row in report.policies.values() for key, answer in row.items()]
+    if any(not answer.exceeds("approve") for _, answer in answers):
+        yield f'"asks" and "closed" are proved, given that {"; ".join(report.assumptions)}.'
+    if report.vouches:
+        yield vouches_in_words(report.vouches, code)
+    unknown = (route for _, answer in answers if answer.action == "unknown" for route in answer.routes)
+    if vouch := next((route.vouch for route in unknown if route.action == "unknown" and route.vouch), None):
+        table, line = map(code, mask_secrets(vouch).split("\n", 1))
+        yield f"If you know what such a route does, list its effects in policy-tests.toml, under {table}: {line}."
+    hardened = (answer for key, answer in answers if key in ("read-secrets", "change-permissions"))
+    if any(answer.action == "allow" and answer.routes[0].means != "mission" for answer in hardened):
+        yield f"{code('contenox-render harden')} shows the edits that close read-secrets and change-permissions."
+
+
+def _left_out(open_cells: Sequence[_OpenCells]) -> list[str]:
+    more = len(open_cells) - _MOST_ROUTES
+    return [f"and {count(more, 'more route')}; name a policy to see its own"] if more > 0 else []
+
+
+def print_audit(console: Console, report: AuditReport) -> None:
+    console.line(_headline(report), "bold")
+    console.line()
+    rows = [(listing(names, most=2), *map(CELLS.__getitem__, cells)) for names, cells in _rows(report)]
+    console.table([("POLICY", *report.questions), *rows])
+    open_cells = _open_cells(report)
+    console.lines([""] if open_cells else [])
+    for route, abilities, names in open_cells[:_MOST_ROUTES]:
+        console.line(f"{listing(abilities)}, under {listing(names, most=3)} ({_where(route, str)})")
+        console.line(f"  {_how(route, _TICKS)}")
+    console.lines(_left_out(open_cells))
+    if closing := list(_closing(report, _TICKS)):
+        console.lines(["", *(line for each in closing for line in textwrap.wrap(each, _WIDTH, break_on_hyphens=False))])
+
+
+def audit_markdown(report: AuditReport) -> str:
+    code = markdown_code
+    marked = {level: f"**{word.lower()}**" if word.isupper() else word for level, word in CELLS.items()}
+    lines = ["## What agents can reach", "", _headline(report), ""]
+    lines += [f"| Policy | {' | '.join(report.questions)} |", "|---" * (1 + len(report.questions)) + "|"]
+    for names, cells in _rows(report):
+        who = listing(map(code, names), most=2).replace("|", "\\|")  # A bar ends a cell even inside a code span.
+        lines.append(f"| {who} | {' | '.join(marked[cell] for cell in cells)} |")
+    open_cells = _open_cells(report)
+    lines += [""] if open_cells else []
+    for route, abilities, names in open_cells[:_MOST_ROUTES]:
+        who, where = listing(map(code, names), most=3), _where(route, code)
+        lines.append(f"- **{listing(abilities)}**, under {who}: {_how(route, code)}<br><sub>{where}</sub>")
+    lines += [f"- {line}" for line in _left_out(open_cells)]
+    return "\n".join((*lines, *(f"\n{sentence}" for sentence in _closing(report, code)))) + "\n"
