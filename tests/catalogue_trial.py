@@ -37,6 +37,8 @@ class Recorder(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError):
             while chunk := self.request.recv(65536):
                 received += chunk
+                if b"100-continue" in chunk:
+                    self.request.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
                 if b"Content-Length" not in received and b"chunked" not in received:
                     break
         with contextlib.suppress(OSError):
@@ -139,7 +141,7 @@ class Trial:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not until() and time.monotonic() < deadline:
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(0.05)
+                process.wait(0.02)
                 break
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
