@@ -1,0 +1,110 @@
+"""Changes to users' files, and the one way that they are saved."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from contenox_render.model.diagnostic import Invalid, error
+from contenox_render.model.origin import Origin, Source
+from contenox_render.syntax.disk import MISSING, read_file
+from contenox_render.syntax.file_system import FileSystem
+from contenox_render.syntax.text_file import BOM
+from contenox_render.syntax.toml_file import MAX_TOML_BYTES
+
+
+def _lines(data: bytes | None) -> list[str]:
+    text = (data or b"").decode(errors="replace").removeprefix(BOM).replace("\r\n", "\n")
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+class FileChange(NamedTuple):
+    path: str
+    before: bytes | None
+    """None for a file that does not exist yet."""
+    after: bytes
+
+    def diff(self, label: str | None = None) -> list[str]:
+        """The lines of a unified diff. They are the file's own, so mask them before they are shown."""
+        from difflib import unified_diff
+
+        label = label or self.path
+        old_label = "/dev/null" if self.before is None else label
+        return list(unified_diff(_lines(self.before), _lines(self.after), old_label, label, lineterm=""))
+
+
+def file_changes(fs: FileSystem, files: Mapping[str, bytes]) -> list[FileChange]:
+    """What saving these contents would change. `fs` should be the one that they were worked out from."""
+    changes = (
+        FileChange(path, None if fs.kind(path) == MISSING else fs.read(path, MAX_TOML_BYTES), after)
+        for path, after in sorted(files.items())
+    )
+    return [change for change in changes if change.before != change.after]
+
+
+def _refusal(path: str, message: str, help: str) -> Invalid:
+    return Invalid(error("output", Origin(Source(path, path, "workspace")), message, help))
+
+
+@contextmanager
+def _writing(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as fault:
+        raise _refusal(path, f"cannot write this file: {fault.strerror}", "it is left as it was") from None
+
+
+def _check_unchanged(change: FileChange) -> None:
+    present = read_file(change.path, len(change.before or b"")) if os.path.exists(change.path) else None
+    if present != change.before:
+        message = "this file changed while the edit was being worked out, so it is left as it is"
+        raise _refusal(change.path, message, "run the command again")
+
+
+def _take_on_owner_and_mode(staged: str, target: str) -> None:
+    status = os.stat(target)
+    # A rename would replace a read-only file without a word.
+    if not status.st_mode & 0o222 or not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, "It is read-only")
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):
+            os.chown(staged, status.st_uid, status.st_gid)
+    os.chmod(staged, stat.S_IMODE(status.st_mode))
+
+
+def _stage(change: FileChange, target: str, staged: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    with open(staged, "xb") as stream:
+        if change.before is not None:
+            _take_on_owner_and_mode(staged, target)
+        stream.write(change.after)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _save(changes: Sequence[FileChange], targets: Sequence[str], staged: Sequence[str]) -> None:
+    for change, target, temporary in zip(changes, targets, staged, strict=True):
+        with _writing(change.path):
+            _check_unchanged(change)
+            _stage(change, target, temporary)
+    for change in changes:
+        with _writing(change.path):
+            _check_unchanged(change)
+    for change, target, temporary in zip(changes, targets, staged, strict=True):
+        with _writing(change.path):
+            os.replace(temporary, target)
+
+
+def save(changes: Iterable[FileChange]) -> None:
+    """Every file is checked and staged before any is replaced. A link is written through. Raises `Invalid`."""
+    real = [change for change in changes if change.before != change.after]
+    targets = [os.path.realpath(change.path) for change in real]
+    staged = [os.path.join(os.path.dirname(target), f".edit-{os.urandom(6).hex()}") for target in targets]
+    try:
+        _save(real, targets, staged)
+    finally:
+        for temporary in staged:
+            with suppress(OSError):
+                os.unlink(temporary)
