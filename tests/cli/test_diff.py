@@ -18,8 +18,10 @@ def test_one_real_looking_example_for_each_lost_rule(ws):
     status = ws.git("status", "--porcelain", "--ignored")
     result = ws.run("diff", "--base", "HEAD")
     assert result.code == 1
-    assert "review: writing `.bashrc` was denied, now allowed\n      now .contenox/agents.toml:3;" in result.out
-    assert result.out.count("was denied") == 6
+    assert "  .contenox/agents.toml:3, for review\n" in result.out
+    assert result.out.count("was denied") == 2
+    assert {"path": ".bashrc"} in [each["call"]["args"] for each in changes(ws)]
+    assert len(changes(ws)) == 6
     assert ws.git("status", "--porcelain", "--ignored") == status
 
 
@@ -31,7 +33,7 @@ def test_a_change_shared_by_many_agents_is_shown_once(ws):
         ws.agent(f"a{number}", "tools: Read, Bash")
     out = ws.run("diff", "--base", "HEAD").out
     assert out.count("gained") == 1
-    assert "a0, a1, a2 and 6 more: `toolsets` gained `local_shell`" in out
+    assert "for a0, a1, a2 and 6 more\n    `toolsets` gained `local_shell`" in out
 
 
 def test_a_deny_that_costs_the_quarantine_at_run_time_is_wider(ws):
@@ -47,8 +49,7 @@ def test_a_rule_that_many_envelopes_lose_is_shown_once_at_the_list_that_lost_it(
     ws.config(f"[envelopes.base]\nalways_deny = []\n{children}")
     out = ws.run("diff", "--base", "HEAD").out
     assert out.count("now allowed") == 1
-    assert "c0, c1, c2 and 2 more: reading `hr/pay` was denied, now allowed\n" in out
-    assert "changed at .contenox/agents.toml:2; was HEAD:.contenox/agents.toml:2" in out
+    assert ".contenox/agents.toml:2, for base, c0, c1 and 3 more\n    reading `hr/pay` was denied, now allowed" in out
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_a_rule_that_many_envelopes_lose_is_shown_once_at_the_list_that_lost_it(
         ("disallowedTools: Write", "", "wider", "hide_tools"),
         ("tools: Read", "", "wider", "toolsets"),
         ("", "tools: Read", "narrower", "toolsets"),
-        ("tools: Read", "tools: Read\nmcpServers: {x: {command: x}}", "wider", "toolsets"),
+        ("", "mcpServers: {x: {command: x}}", "wider", "mcpServers.x"),
         ("maxTurns: 5", "maxTurns: 6", "wider", "compute.maxToolCalls"),
     ],
 )
@@ -75,7 +76,7 @@ def test_declarations(ws, before, after, direction, setting):
         ("tools_policies.local_shell._allowed_commands = 'ls'", "narrower"),
         ("tools_policies.local_shell._allowed_commands = ''", "wider"),
         ("tools_policies.local_fs._allowed_dir = '..'", "wider"),
-        ("tools_policies.local_fs._allowed_dir = 'src'", "narrower"),
+        ("tools_policies.local_fs._allowed_dir = 'src'", "unknown"),
         ("tools_policies.local_fs._max_list_depth = '9'", "wider"),
         ("tools_policies.forge.api_token = 'hunter2'", "unknown"),
         ("chain.main_rounds = 61", "wider"),
@@ -129,7 +130,7 @@ def test_markdown_keeps_users_text_in_code_spans(ws):
     ws.config('[envelopes.e]\nfiles.read = "allow"')
     out = ws.run("diff", "--base", "HEAD", "--format", "markdown").out
     assert out.startswith("## Agent permissions: wider\n")
-    assert "- `e`: reading `` `<img src=x>@all `` was denied, now allowed" in out
+    assert "  - reading `` `<img src=x>@all `` was denied, now allowed" in out
 
 
 @pytest.mark.parametrize(
@@ -156,5 +157,6 @@ def test_an_agent_that_is_gone_because_it_was_refused_says_so(ws):
     ws.commit()
     ws.agent(fields="posture: wild")
     result = ws.run("diff", "--base", "HEAD")
-    assert "helper: this policy is gone" in result.out
+    assert result.code == 1
+    assert "we refuse this declaration, and the runtime may accept it" in result.out
     assert "agent refused" in result.err

@@ -1,7 +1,7 @@
 """An agent as its Markdown declares it."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 from attrs import frozen
 
@@ -30,6 +30,10 @@ class Declaration:
     brought: tuple[str, ...] = ()
     """The servers that it brings, by name, then the services."""
     default_branch: Stated[str] | None = None
+    frontmatter: Mapping[str, Any]
+    """Every field as written, carried or not. It may hold secrets."""
+    carried: tuple[str, ...]
+    """The fields that its format knows."""
 
 
 class TreeNode(NamedTuple):
@@ -45,6 +49,14 @@ class TreeNode(NamedTuple):
             yield self
         for branch in self.branches:
             yield from branch.leaves()
+
+    def declarations(self, prefix: str = "") -> Iterator[tuple[str, Declaration]]:
+        """Each of its files, once, by its place in the tree."""
+        yield prefix, self.declaration
+        if self.recovery and self.recovery is not self.declaration:
+            yield f"{prefix}recovery.md", self.recovery
+        for branch in self.branches:
+            yield from branch.declarations(f"{prefix}{branch.label}/")
 
 
 class DeclaredAgent(NamedTuple):
@@ -64,6 +76,9 @@ class DeclaredAgent(NamedTuple):
     @property
     def origin(self) -> Origin:
         return self.root.declaration.origin
+
+    def declarations(self) -> dict[str, Declaration]:
+        return dict(self.root.declarations()) | ({"failure.md": self.failure} if self.failure else {})
 
     def working_declarations(self) -> list[Declaration]:
         """Those whose tasks call tools."""

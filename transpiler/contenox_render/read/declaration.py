@@ -174,10 +174,14 @@ class _Fields:
         return Stated(modes.get(mode.value, "ask_always"), mode.origin)
 
 
+def is_meant_as_tools(key: str) -> bool:
+    return re.sub(r"[-_ ]", "", key).lower() in _MEANT_AS_TOOLS
+
+
 def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
     origin = markdown.origin.child(key)
     gets_all_tools = (markdown.fields or {}).get("tools") is None
-    if gets_all_tools and re.sub(r"[-_ ]", "", key).lower() in _MEANT_AS_TOOLS:
+    if gets_all_tools and is_meant_as_tools(key):
         message = f"{quote(key)} is not read, so the agent gets every tool"
         return note("all-tools", origin, message, "rename the key to tools", at_key=True)
     if key in _WHY_NOT_CARRIED:
@@ -216,6 +220,8 @@ def read_declaration(
         granted_servers=servers if grants_servers else (),
         brought=services if grants_servers else servers + services,
         default_branch=fields.optional("default", str),
+        frontmatter=markdown.fields,
+        carried=known,
     )
     if fields.faults:
         raise Invalid(*fields.faults)

@@ -3,56 +3,60 @@
 from collections.abc import Iterator
 from typing import Any
 
-from contenox_render.analysis.diff.change import Change, Direction, allowlist_direction, limit_direction, looser_if
-from contenox_render.model.origin import value_or
+from contenox_render.analysis.diff.change import (
+    NOT_COMPARED,
+    Change,
+    Direction,
+    allowlist_direction,
+    differing_keys,
+    limit_direction,
+    looser_if,
+)
 from contenox_render.model.policy import Policy
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 
+BLOCKS = ("compute", "attention", "trusted_binaries")
 
-class _Blocks:
-    def __init__(self, name: str, old: Policy, new: Policy) -> None:
-        self.name = name
-        self.old, self.new = (getattr(policy, name) or {} for policy in (old, new))
-
-    def values(self, key: str, unset: object) -> tuple[Any, Any]:
-        return value_or(self.old.get(key), unset), value_or(self.new.get(key), unset)
-
-    def change(self, key: str, direction: Direction | None) -> Iterator[Change]:
-        if direction:
-            before, after = (value if value is False else value or None for value in self.values(key, None))
-            was, now = (block[key].origin if key in block else None for block in (self.old, self.new))
-            yield Change(direction, before, after, setting=f"{self.name}.{key}", old_origin=was, new_origin=now)
-
-    def limit(self, key: str) -> Iterator[Change]:
-        old, new = self.values(key, 0)
-        return self.change(key, limit_direction(old, new) if old != new else None)
+_CAP_WHEN_ZERO = {"maxAgentAnswers": 3, "maxAgentApprovals": 20}
+_SWITCH_OF_CAP = {"maxAgentAnswers": "allowAgentAnswers", "maxAgentApprovals": "allowAgentApprovals"}
 
 
-def _compute(blocks: _Blocks) -> Iterator[Change]:
-    for key in ("maxTurns", "maxToolCalls", "maxTokens"):
-        yield from blocks.limit(key)
-    for key in ("modelAllowlist", "backendAllowlist"):
-        yield from blocks.change(key, allowlist_direction(*blocks.values(key, ())))
-    old, new = blocks.values("onExhausted", "")
-    yield from blocks.change("onExhausted", "same" if old != new else None)
+def values_in_force(policy: Policy, name: str) -> dict[str, Any]:
+    """A block as the runtime takes it. A key that bounds nothing is left out."""
+    values = {key: stated.value for key, stated in (getattr(policy, name) or {}).items() if stated.value}
+    for cap, switch in _SWITCH_OF_CAP.items():
+        written = values.pop(cap, 0)
+        if switch in values:
+            values[cap] = written or _CAP_WHEN_ZERO[cap]
+    if "dirs" in values:
+        values["dirs"] = tuple(map(clean, values["dirs"]))
+    if "hashes" in values:
+        values["hashes"] = {path: digest.lower() for path, digest in values["hashes"].items()}
+    return {key: sorted(set(value)) if isinstance(value, tuple) else value for key, value in values.items()}
 
 
-def _attention(blocks: _Blocks) -> Iterator[Change]:
-    for switch, cap in (("allowAgentAnswers", "maxAgentAnswers"), ("allowAgentApprovals", "maxAgentApprovals")):
-        was_on, is_on = blocks.values(switch, False)
-        if was_on != is_on:
-            yield from (each._replace(before=was_on, after=is_on) for each in blocks.change(switch, looser_if(is_on)))
-        elif is_on:
-            yield from blocks.limit(cap)
-
-
-def _trusted_binaries(blocks: _Blocks) -> Iterator[Change]:
-    yield from blocks.change("dirs", allowlist_direction(*(map(clean, dirs) for dirs in blocks.values("dirs", ()))))
-    old, new = ({path: digest.lower() for path, digest in pins.items()} for pins in blocks.values("hashes", {}))
-    # A pin that is added trusts one more program, and one that is removed or changed no longer holds its own.
-    yield from blocks.change("hashes", looser_if(bool(old)) if old != new else None)
+def _direction(key: str, old: Any, new: Any) -> Direction | None:
+    if key in ("maxTurns", "maxToolCalls", "maxTokens"):
+        return limit_direction(old or 0, new or 0)
+    if key in _SWITCH_OF_CAP:  # On one side only, the switch has changed, and that says it all.
+        return limit_direction(old, new) if old and new else None
+    if key in _SWITCH_OF_CAP.values():
+        return looser_if(bool(new))
+    if key in ("modelAllowlist", "backendAllowlist", "dirs"):
+        return allowlist_direction(old or (), new or ())
+    if key == "hashes":  # With any pin, each program needs one, so the pins are an allowlist.
+        return allowlist_direction(*(map(repr, (pins or {}).items()) for pins in (old, new)))
+    return "same" if key == "onExhausted" else "unknown"
 
 
 def compare_bounds(old: Policy, new: Policy) -> Iterator[Change]:
-    for name, compare in (("compute", _compute), ("attention", _attention), ("trusted_binaries", _trusted_binaries)):
-        yield from compare(_Blocks(name, old, new))
+    for name in BLOCKS:
+        was, now = values_in_force(old, name), values_in_force(new, name)
+        for key in differing_keys(was, now):
+            if direction := _direction(key, was.get(key), now.get(key)):
+                unset = False if key in _SWITCH_OF_CAP.values() else None
+                stated = ((getattr(policy, name) or {}).get(key) for policy in (old, new))
+                old_origin, new_origin = (each and each.origin for each in stated)
+                reason = NOT_COMPARED if direction == "unknown" else ""
+                before, after = was.get(key, unset), now.get(key, unset)
+                yield Change(direction, before, after, None, f"{name}.{key}", old_origin, new_origin, reason=reason)

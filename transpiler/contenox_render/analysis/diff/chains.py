@@ -1,114 +1,109 @@
 """Changes to what an agent's chain hands it: toolsets, hidden tools, `tools_policies` and budgets."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from contenox_render.analysis.diff.change import Change, Direction, allowlist_direction, limit_direction, looser_if
-from contenox_render.model.text import HIDDEN, mask_secrets, names_a_secret
-from contenox_render.resolve.tools import has_toolset
-from contenox_render.targets.contenox.engine.conditions import listed_names
-from contenox_render.targets.contenox.engine.glob_syntax import clean
-
-Document = Mapping[str, Any]
-
-_LIMIT_KNOBS = ("_max_", "_request_timeout")
-
-
-def _folder_direction(old: str, new: str) -> Direction | None:
-    old, new = clean(old), clean(new)
-    if old == new:
-        return None
-    inside = new.startswith(old.rstrip("/") + "/") or (old == "." and not new.startswith(("/", "..", "~", "$")))
-    return looser_if(not inside or ".." in new.removeprefix(old).split("/"))
+from contenox_render.analysis.diff.chain_parts import Chain, Document, Task, take_apart
+from contenox_render.analysis.diff.change import (
+    NOT_COMPARED,
+    Change,
+    differing_keys,
+    edited,
+    limit_direction,
+    looser_if,
+    verdict,
+)
+from contenox_render.analysis.diff.tool_settings import compare_settings, is_number
 
 
-def _is_number(text: str) -> bool:
-    return text.isascii() and text.isdigit() and len(text) < 20
+def _has(task: Task, toolset: str) -> bool:
+    """In the runtime, `*` takes in what any declaration brings, too."""
+    return f"!{toolset}" not in task.toolsets and (toolset in task.toolsets or "*" in task.toolsets)
 
 
-def _knob_direction(key: str, old: str, new: str) -> Direction | None:
-    """By the toolsets' naming. Of any other knob, we cannot tell which way is looser."""
-    if key == "_allowed_dir":
-        return _folder_direction(old, new) if old and new else looser_if(not new)
-    if key.startswith("_allowed_"):
-        return allowlist_direction(listed_names(old), listed_names(new))
-    if key.startswith("_denied_"):
-        was, now = listed_names(old), listed_names(new)
-        return None if was == now else looser_if(bool(was - now))
-    if key.startswith(_LIMIT_KNOBS) and _is_number(old or "0") and _is_number(new or "0"):
-        return limit_direction(int(old or 0), int(new or 0))
-    return "unknown"
+def _hides_more(task: Task, than: Task) -> bool:
+    """An entry is `toolset.tool` or a bare tool's name, matched exactly."""
+
+    def is_offered(entry: str) -> bool:
+        toolset, dot, tool = entry.partition(".")
+        if "*" in entry or entry in than.hidden:
+            return False
+        return _has(than, toolset) and tool not in than.hidden if dot else bool(than.toolsets)
+
+    return any(map(is_offered, task.hidden))
 
 
-def _knobs(toolset: str, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
-    for key in sorted({*old, *new}):
-        was, now = old.get(key, ""), new.get(key, "")
-        if was != now and (direction := _knob_direction(key, was, now)):
-            shown: list[object] = [
-                (HIDDEN if names_a_secret(key) else mask_secrets(t)) if t else None for t in (was, now)
-            ]
-            if key.startswith(("_allowed_", "_denied_")) and key != "_allowed_dir":
-                shown = [sorted(listed_names(str(text))) if text else None for text in shown]
-            reason = "only the toolset knows what this setting means" if direction == "unknown" else ""
-            yield Change(direction, shown[0], shown[1], setting=f"tools_policies.{toolset}.{key}", reason=reason)
-
-
-def _tools(old: Document, new: Document) -> Iterator[Change]:
-    was, now = old.get("tools") or (), new.get("tools") or ()
-    policies = [config.get("tools_policies") or {} for config in (old, new)]
-    hidden = [set(config.get("hide_tools") or ()) for config in (old, new)]
-    names = {name.removeprefix("!") for name in (*was, *now)} | {*policies[0], *policies[1]}
-    changed = {has_toolset(now, name) for name in names if has_toolset(was, name) != has_toolset(now, name)}
-    if changed:
-        yield Change(looser_if(True in changed), list(was), list(now), setting="toolsets")
+def _tools(old: Task, new: Task) -> Iterator[Change]:
+    names = {name.removeprefix("!") for name in (*old.toolsets, *new.toolsets)} | {*old.settings, *new.settings}
+    if changed := {_has(new, name) for name in names if _has(old, name) != _has(new, name)}:
+        yield Change(looser_if(True in changed), list(old.toolsets), list(new.toolsets), setting="toolsets")
     for name in sorted(names):
-        if has_toolset(was, name) and has_toolset(now, name):
-            yield from _knobs(name, policies[0].get(name) or {}, policies[1].get(name) or {})
-    shown = {tool in hidden[0] for tool in hidden[0] ^ hidden[1] if has_toolset(now, tool.partition(".")[0])}
-    if shown:
-        yield Change(looser_if(True in shown), sorted(hidden[0]), sorted(hidden[1]), setting="hide_tools")
-
-
-def _budgets(task: Document) -> dict[str, str]:
-    branches = (task.get("transition") or {}).get("branches") or ()
-    rounds = next((branch.get("when") for branch in branches if branch.get("edge")), None)
-    budgets = {
-        "recovery_rounds" if task["id"].endswith("-recovery") else "main_rounds": rounds,
-        "max_tokens": (task.get("execute_config") or {}).get("max_tokens"),
-    }
-    return {key: str(value) for key, value in budgets.items() if value}
+        if _has(old, name) and _has(new, name):
+            yield from compare_settings(name, old.settings.get(name, {}), new.settings.get(name, {}))
+    if (shows_more := _hides_more(old, new)) or _hides_more(new, old):
+        yield Change(looser_if(shows_more), sorted(old.hidden), sorted(new.hidden), setting="hide_tools")
 
 
 def _budget(key: str, old: str, new: str) -> Iterator[Change]:
+    """Zero stands for no limit."""
     if old == new:
         return
-    if _is_number(old) and _is_number(new):
-        yield Change(limit_direction(int(old), int(new)), int(old), int(new), setting=f"chain.{key}")
+    if is_number(old) and is_number(new):
+        if int(old) != int(new):
+            direction = limit_direction(int(old), int(new))
+            yield Change(direction, int(old) or None, int(new) or None, setting=f"chain.{key}")
+    elif "0" in (old, new):
+        before, after = (None if each == "0" else each for each in (old, new))
+        yield Change(looser_if(after is None), before, after, setting=f"chain.{key}")
     else:
         yield Change("unknown", old, new, setting=f"chain.{key}", reason="the runtime fills in a macro's value")
 
 
-def _without_a_match(config: Document, others: list[Document], is_new: bool) -> Iterator[Change]:
-    """A task that only one side has changes nothing if one of the other side's could do as much."""
-    if all(any(change.direction != "narrower" for change in _tools(other, config)) for other in [{}, *others]):
-        toolsets = list(config.get("tools") or ())
-        yield Change(looser_if(is_new), None if is_new else toolsets, toolsets if is_new else None, setting="toolsets")
+def _rest(old: Document, new: Document) -> Iterator[Change]:
+    for key in differing_keys(old, new):
+        yield edited("unknown", f"chain.{key}", key in old, key in new, NOT_COMPARED)
 
 
-def compare_chains(old: Document, new: Document) -> list[Change]:
-    was, now = ({task["id"]: task for task in chain.get("tasks") or ()} for chain in (old, new))
-    old_configs, new_configs = (
-        {name: t.get("execute_config") or {} for name, t in side.items()} for side in (was, now)
-    )
-    changes = list(_budget("token_limit", *(str(chain.get("token_limit") or 0) for chain in (old, new))))
-    for name in {**was, **now}:
-        if name not in was:
-            changes += _without_a_match(new_configs[name], list(old_configs.values()), is_new=True)
-        elif name not in now:
-            changes += _without_a_match(old_configs[name], list(new_configs.values()), is_new=False)
-        elif was[name] != now[name]:
-            changes += _tools(old_configs[name], new_configs[name])
-            before, after = _budgets(was[name]), _budgets(now[name])
-            for key in {**before, **after}:
-                changes += _budget(key, before.get(key, "0"), after.get(key, "0"))
-    return list({repr(change): change for change in changes}.values())
+def _task(old: Task, new: Task) -> Iterator[Change]:
+    yield from _tools(old, new)
+    for key in differing_keys(old.budgets, new.budgets):
+        # A task that has no loop needs no count of rounds. Whether it has one is judged for the whole chain.
+        if key in new.budgets or key == "max_tokens":
+            yield from _budget(key, old.budgets.get(key, "0"), new.budgets.get(key, "0"))
+    if old.retries != new.retries:
+        yield Change(looser_if(new.retries > old.retries), old.retries, new.retries, setting="chain.retry_on_failure")
+    if old.handler != new.handler:
+        yield Change("unknown", old.handler, new.handler, setting="chain.handler", reason=NOT_COMPARED)
+    yield from _rest(old.rest, new.rest)
+
+
+def _beyond(task: Task, others: Collection[Task]) -> list[Change]:
+    """What a task that only one side has can do, and the nearest of the other side's cannot."""
+    alike = [other for other in others if other.handler == task.handler]
+    if task.has_known_handler and (not alike or not task.toolsets):
+        # The same tools, under another handler, are the same tools.
+        alike += [other._replace(handler=task.handler, budgets=task.budgets) for other in (Task(), *others)]
+    found = [[each for each in _task(other, task) if each.direction != "narrower"] for other in alike or [Task()]]
+    return min(found, key=len)
+
+
+def _flow(old: Chain, new: Chain) -> Iterator[Change]:
+    was, now = ({name: (task.leads_to, task.counted) for name, task in chain.tasks.items()} for chain in (old, new))
+    if was != now and new.loops_are_counted:
+        yield edited("same" if old.loops_are_counted else "narrower", "chain.tasks", True, True)
+    elif was != now:
+        yield edited("unknown", "chain.tasks", True, True, "they form a loop with no count of its rounds")
+
+
+def compare_chains(old_document: Document, new_document: Document) -> list[Change]:
+    old, new = take_apart(old_document), take_apart(new_document)
+    changes = [*_budget("token_limit", old.token_limit, new.token_limit), *_rest(old.rest, new.rest), *_flow(old, new)]
+    for name in differing_keys(old.tasks, new.tasks):
+        if name not in old.tasks:
+            changes += _beyond(new.tasks[name], old.tasks.values())
+        elif name in new.tasks:
+            changes += _task(old.tasks[name], new.tasks[name])
+        elif verdict(_beyond(old.tasks[name], new.tasks.values())) != "equivalent":
+            changes.append(edited("narrower", f"task {name[1:]}", True, False))
+    if old.tasks.keys() == new.tasks.keys():
+        changes += [edited("same", word, True, True) for word in sorted(differing_keys(old.harmless, new.harmless))]
+    return list({change.identity: change for change in changes}.values())

@@ -1,13 +1,17 @@
 """One difference in effect between two versions of a policy."""
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple, TypeVar
 
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call
 
 Direction = Literal["wider", "narrower", "same", "unknown"]
 Verdict = Literal["wider", "narrower", "equivalent", "unknown"]
+K = TypeVar("K")
+
+PRESENT, ABSENT, CHANGED = "present", "absent", "changed"
+NOT_COMPARED = "it changed, and its effect is not compared"
 
 
 class Change(NamedTuple):
@@ -21,12 +25,27 @@ class Change(NamedTuple):
     old_origin: Origin | None = None
     new_origin: Origin | None = None
     cause: Origin | None = None
-    """The list that no longer holds the old rule, where that is known."""
+    """The line that was edited, where it is not the one that decides now."""
     reason: str = ""
-    """For `unknown`: what stood in the way."""
+    """For `unknown`, what stood in the way; for any other, what else a reviewer must know."""
     may_be_wider: bool = True
     """For `unknown`: false when it is at worst narrower."""
     runtime_only: bool = False
+
+    @property
+    def identity(self) -> str:
+        """Equal for the same difference, wherever it is written."""
+        return repr((self.direction, self.before, self.after, self.call, self.setting))
+
+
+def edited(direction: Direction, setting: str, was: bool, now: bool, reason: str = "") -> Change:
+    """A change whose values are not shown: `was` and `now` only say whether there is one."""
+    after = ABSENT if not now else CHANGED if was else PRESENT
+    return Change(direction, PRESENT if was else ABSENT, after, setting=setting, reason=reason)
+
+
+def differing_keys(old: Mapping[K, object], new: Mapping[K, object]) -> list[K]:
+    return [key for key in {**old, **new} if key not in old or key not in new or old[key] != new[key]]
 
 
 def verdict(changes: Iterable[Change]) -> Verdict:

@@ -11,7 +11,7 @@ from contenox_render.syntax.nodes import Node, kind_of, plain
 
 # A list stands for a list of its one item's shape, and the key "*" for any key. Other keys are not looked at.
 _CONFIG = {"tools": [""], "hide_tools": [""], "tools_policies": {"*": {"*": ""}}}
-_TASK = {"id": "", "execute_config": _CONFIG, "transition": {"branches": [{}]}}
+_TASK = {"id": "", "execute_config": _CONFIG, "transition": {"branches": [{}]}, "retry_on_failure": 0}
 _CHAIN = {"tasks": [_TASK], "token_limit": 0}
 
 
@@ -25,11 +25,16 @@ def _check(node: Node, shape: object) -> None:
         if "id" in shape and "id" not in node.value:
             raise Invalid(error("missing-key", node.origin, "this task has no id"))
         for name, child in node.value.items():
-            if name in shape or "*" in shape:
+            # Go reads null as a key that is left out.
+            if "*" in shape or (name in shape and (child.value is not None or name == "id")):
                 _check(child, shape.get(name, shape.get("*")))
 
 
 def read_chain(source: Source, read: Callable[[str, int], bytes]) -> dict[str, Any]:
     root = read_json(source, read)
     _check(root, _CHAIN)
-    return dict(plain(root))
+    chain = dict(plain(root))
+    ids = [task["id"] for task in chain.get("tasks") or ()]
+    if len(set(ids)) < len(ids):
+        raise Invalid(error("duplicate-id", root.origin.child("tasks"), "two tasks have one id", "rename one of them"))
+    return chain

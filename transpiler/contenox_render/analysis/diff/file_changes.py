@@ -1,0 +1,109 @@
+"""The account of changed files: each is compared by its effect, or is of a kind that has none, or is `unknown`."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from contenox_render.analysis.diff.change import NOT_COMPARED, Change, Direction, edited
+from contenox_render.analysis.diff.files import (
+    AGENT_FOLDERS,
+    GENERATED_FOLDER,
+    Content,
+    Scope,
+    folders_holding,
+    is_below,
+)
+from contenox_render.model.origin import Origin, Source
+from contenox_render.read.accepted import ACCEPTED_NAME
+from contenox_render.read.config import source_in
+from contenox_render.read.discovery import is_markdown
+from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER
+from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.file_names import chain_name, policy_name
+
+OUTPUT_MANIFEST = ".contenox-render-files"
+
+_SKILLS = f"{STATE_FOLDER}/skills"
+# Notes, leftovers of editors, and the runtime's own history.
+_INERT_ENDINGS = (".md", ".txt", ".log", "CODEOWNERS", "~", ".bak", ".orig", ".swp", ".db", ".db-wal", ".db-shm")
+_MAY_BE_READ = "we refuse this declaration, and the runtime may accept it"
+_MAY_WIN = "another declaration has its id, and the runtime may pick this one"
+
+
+class Side:
+    """One workspace's files, and what its build made of them."""
+
+    def __init__(self, build: Build, files: Mapping[str, Content]) -> None:
+        self.build, self.files, self.places = build, files, build.inputs.places
+        agents = [agent.declared for agent in build.agents.values()]
+        declared = {self.name_of(each.origin.source) for agent in agents for each in agent.declarations().values()}
+        by_hand = (*build.inputs.hand_written.values(), *build.inputs.hand_written_chains.values())
+        self.compared = declared | set(map(self.name_of, by_hand))
+        self.compared |= {f"{STATE_FOLDER}/{name}" for name in (CONFIG_NAME, TESTS_NAME)}
+        self.trees = [self.name_of(agent.origin.source).rpartition("/")[0] for agent in agents if agent.is_tree]
+        self.faults = {self.name_of(each.origin.source): each for each in build.passed_over if each.origin}
+        self.rendered = list(folders_holding(OUTPUT_MANIFEST, files))
+
+    def name_of(self, source: Source) -> str:
+        return source.path.removeprefix(self.places.workspace).lstrip(os.sep).replace(os.sep, "/")
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.places.workspace, *name.split("/"))
+
+    def origin(self, name: str) -> Origin | None:
+        if name in self.faults:
+            return self.faults[name].origin
+        return Origin(source_in(self.places, self.places.workspace, self.path(name))) if name in self.files else None
+
+    def is_duplicate(self, name: str) -> bool:
+        return name in self.faults and self.faults[name].code == "duplicate-id"
+
+
+def _in_agent_folder(name: str, old: Side, new: Side) -> tuple[Direction, str] | None:
+    content = new.files.get(name)
+    if content is None:
+        if old.is_duplicate(name):
+            return "unknown", _MAY_WIN
+        return ("narrower", "") if name in old.faults else None
+    if not is_markdown(name.rpartition("/")[2]):
+        return None
+    if is_below(name, new.trees):
+        return "same", "a tree does not read it"
+    return "unknown", _MAY_WIN if new.is_duplicate(name) else _MAY_BE_READ
+
+
+def _in_generated(name: str, new: Side) -> tuple[Direction, str] | None:
+    file_name = name.rpartition("/")[2]
+    is_stray = (policy_name(file_name) or chain_name(file_name)) and file_name not in new.build.file_names
+    return ("unknown", "nothing renders this file, yet it can be named") if is_stray and name in new.files else None
+
+
+def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, str] | None:
+    """None for a file that is compared by its effect, or that is not worth a word."""
+    was, now = old.files.get(name), new.files.get(name)
+    if now and now.leads_to and not (was and was.leads_to == now.leads_to) and scope.lists(new.path(name)):
+        return "unknown", "it is a link whose target is not under review"
+    if name in new.compared or (now is None and name in old.compared) or name == f"{STATE_FOLDER}/{MARKER_NAME}":
+        return None
+    if is_below(name, AGENT_FOLDERS):
+        return _in_agent_folder(name, old, new)
+    if is_below(name, [GENERATED_FOLDER]):
+        return _in_generated(name, new)
+    if is_below(name, [_SKILLS]):
+        return "same", "a skill is a prompt"
+    if name == f"{STATE_FOLDER}/{ACCEPTED_NAME}":
+        return "same", "it says which changes pass this review"
+    file_name = name.rpartition("/")[2]
+    is_output = is_below(name, {*old.rendered, *new.rendered} - {STATE_FOLDER})
+    is_inert = file_name.startswith(".") or file_name.endswith(_INERT_ENDINGS) or is_output
+    is_only_lying_there = was is None and not scope.lists(new.path(name))
+    return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}: the runtime may read it")
+
+
+def compare_files(old: Side, new: Side, scope: Scope) -> Iterator[tuple[str, Change]]:
+    for name in sorted({*old.files, *new.files}):
+        # A declaration can be refused, or lose its id, for a change elsewhere.
+        dropped_out = name in old.compared and name in new.files and name not in new.compared
+        if (dropped_out or old.files.get(name) != new.files.get(name)) and (judged := _judge(name, old, new, scope)):
+            change = edited(judged[0], "file", name in old.files, name in new.files, judged[1])
+            yield name, change._replace(old_origin=old.origin(name), new_origin=new.origin(name))
