@@ -25,7 +25,10 @@ def test_dotted_quotes_only_what_needs_it():
     [
         ('_api_key = "abc"', "_api_key = <redacted>"),
         ("authToken: abc", "authToken: <redacted>"),
-        ("url: https://me:abc@example.com", "url: https://<redacted>"),
+        ("url: https://me:abc@example.com", "url: https://<redacted>@example.com"),
+        ("API_TOKEN=abc rm -r build", "API_TOKEN=<redacted> rm -r build"),
+        ('"vault.get_secret" = "deny"', '"vault.get_secret" = "deny"'),
+        ('token="two words" # why', 'token="<redacted>" # why'),
         ("max_tokens = 5", "max_tokens = 5"),
         ("token_limit = 5", "token_limit = 5"),
     ],

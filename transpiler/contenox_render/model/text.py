@@ -1,18 +1,23 @@
 """Users' text, made safe to show, and the small pieces that messages are built from."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import Any
 
-from contenox_render.model.origin import KeyPath
+from contenox_render.model.credentials import SECRET_NAME, credential_spans, merged
+from contenox_render.model.credentials import names_a_secret as names_a_secret
+from contenox_render.model.origin import KeyPath, Span
 
 MAX_QUOTED = 100
 # Comparing every misspelt name with thousands of others would take minutes.
 MAX_SUGGESTION_CANDIDATES = 50
 HIDDEN = "<redacted>"
 BARE_KEY = r"[A-Za-z0-9_-]+"
-SECRET_NAME = r"(?i:token|passw(?:or)?d|secret|api[_-]?key|access[_-]?key|private[_-]?key|authorization|credentials?)"
 
+_ACTION = "(?:allow|approve|deny)"
+_WORDS_OF_CONTEXT = 6
 _TOML_ESCAPES = {'"': '\\"', "\\": "\\\\", "\b": "\\b", "\t": "\\t", "\n": "\\n", "\f": "\\f", "\r": "\\r"}
 
 
@@ -36,10 +41,13 @@ def toml_key(name: str) -> str:
 
 
 def clip(text: str, limit: int = MAX_QUOTED) -> str:
+    """Credentials are hidden first, as half of one can no longer be recognised."""
+    text = hide_credentials(text)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def quote(text: str) -> str:
+    """For a message. Text that is to be saved takes `toml_string`, which neither hides nor cuts."""
     return toml_string(clip(text))
 
 
@@ -49,15 +57,56 @@ def dotted(path: KeyPath) -> str:
     return "".join(steps).removeprefix(".")
 
 
-def names_a_secret(name: str) -> bool:
-    return re.search(SECRET_NAME + "$", name) is not None
+def without_spans(text: str, spans: Iterable[Span]) -> str:
+    pieces: list[str] = []
+    at = 0
+    for start, end in spans:
+        pieces += text[at:start], HIDDEN
+        at = end
+    return "".join(pieces) + text[at:]
+
+
+def hide_credentials(text: str) -> str:
+    """Safe on any text, our own sentences included: only what the judge is sure of is hidden."""
+    return without_spans(text, credential_spans(text))
+
+
+def hide_in_words(words: Sequence[str]) -> list[str]:
+    """For a program's arguments, where a word may be a credential by the flag before it."""
+    hidden = [hide_credentials(word) for word in words]
+    for index, (flag, word) in enumerate(pairwise(words), 1):
+        if flag.startswith("-"):
+            lead = " ".join(words[max(0, index - _WORDS_OF_CONTEXT) : index]) + " "
+            if any(start == len(lead) for start, _ in credential_spans(lead + word)):
+                hidden[index] = HIDDEN
+    return hidden
+
+
+def hide_in_document(value: Any) -> Any:
+    """Plain data, with `hide_credentials` applied to every string and key."""
+    if isinstance(value, str):
+        return hide_credentials(value)
+    if isinstance(value, dict):
+        hidden: dict[Any, Any] = {}
+        for key, item in value.items():
+            shown = hide_in_document(key)
+            hidden[f"{shown} ({len(hidden) + 1})" if shown in hidden else shown] = hide_in_document(item)
+        return hidden
+    if not isinstance(value, list | tuple):
+        return value
+    return hide_in_words(value) if all(isinstance(item, str) for item in value) else list(map(hide_in_document, value))
 
 
 @lru_cache(maxsize=8)  # A minified file has all its findings on one long line.
+def secret_spans(line: str) -> list[Span]:
+    """The credentials in a line of a user's file and, to be safe, all that follows a key that is named like one."""
+    key = re.search(rf"""{SECRET_NAME}(?:["']?\s++[:=]|["'][:=]|:)\s*+(?!["']?{_ACTION}\b)(?=\S)""", line)
+    return merged(credential_spans(line) + ([(key.end(), len(line))] if key else []))
+
+
 def mask_secrets(line: str) -> str:
-    """Cut a line where it starts to give a value to something named like a credential."""
-    found = re.search(rf"""{SECRET_NAME}["']?\s*[:=]\s*(?=\S)|://(?=[^/\s@]{{1,256}}@)""", line)
-    return line[: found.end()] + HIDDEN if found else line
+    """For the user's own text. It hides more than `hide_credentials`, and would cut a sentence of ours short."""
+    return without_spans(line, secret_spans(line))
 
 
 def listing(words: Iterable[str], last: str = "and", most: int | None = None) -> str:

@@ -1,4 +1,4 @@
-"""All that is printed goes through here, so users' text reaches a terminal only as text."""
+"""All that is printed goes through here, so users' text reaches a terminal only as text, and without credentials."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import orjson
 
 from contenox_render.model.diagnostic import Diagnostic, in_reading_order
 from contenox_render.model.origin import Position
-from contenox_render.model.text import count, mask_secrets, visible
+from contenox_render.model.text import count, hide_credentials, hide_in_document, secret_spans, visible, without_spans
 from contenox_render.operations.documents import as_plain_json
 from contenox_render.read.config import SHIPPED_LABEL
 from contenox_render.report.terminal import wants_colour
@@ -53,6 +53,7 @@ def escape_json(text: str) -> str:
 
 
 def json_text(document: object) -> str:
+    """Exact, so it may be saved. `Console.json` is for showing."""
     return escape_json(orjson.dumps(as_plain_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
 
 
@@ -64,13 +65,28 @@ def _display_width(text: str) -> int:
     return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
+def _safe(text: str) -> str:
+    return visible(hide_credentials(text))
+
+
+def _masked(line: str, start: int, end: int) -> tuple[str, int, int]:
+    """The line without its secrets, and where a part of it is then. A part of a secret becomes all of its mask."""
+    spans = secret_spans(line)
+    start = next((first for first, last in spans if first < start < last), start)
+    end = next((last for first, last in spans if first < end < last), end)
+
+    def moved(offset: int) -> int:
+        return len(without_spans(line[:offset], [span for span in spans if span[1] <= offset]))
+
+    return without_spans(line, spans), moved(start), moved(end)
+
+
 def _excerpt(line: str, position: Position) -> tuple[str, str]:
     """The source line, cut to the part around the fault, and the marker to go under it."""
-    line = mask_secrets(line)
-    start = min(position.column - 1, len(line))
+    line, start, end = _masked(line, position.column - 1, position.column - 1 + position.width)
     first = max(0, start - _EXCERPT_WIDTH // 2) if len(line) > _EXCERPT_WIDTH else 0
     last = first + _EXCERPT_WIDTH
-    end = min(start + position.width, last)
+    end = min(end, last)
     before, marked, after = (
         visible(part.replace("\t", "    ")) for part in (line[first:start], line[start:end], line[end:last])
     )
@@ -124,7 +140,7 @@ class Console:
             self.said.append(text)
 
     def _paint(self, stream: TextIO, text: str, colour: Colour | None) -> str:
-        text = visible(text)
+        text = _safe(text)
         return f"\x1b[{_CODES[colour]}m{text}\x1b[0m" if colour and wants_colour(stream.isatty()) else text
 
     def line(self, text: str = "", colour: Colour | None = None) -> None:
@@ -135,22 +151,26 @@ class Console:
             self.line(line)
 
     def verbatim(self, text: str) -> None:
-        """For a document that has its own escapes, such as TOML."""
+        """For a file's exact contents, such as a rendered policy. Nothing is hidden."""
         self._write(sys.stdout, text)
 
+    def document(self, text: str) -> None:
+        """For a report that has its own escapes, such as Markdown."""
+        self._write(sys.stdout, "\n".join(map(hide_credentials, text.split("\n"))))
+
     def json(self, document: object) -> None:
-        self.verbatim(json_text(document))
+        self.verbatim(json_text(hide_in_document(document)))
 
     def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> None:
         """Aligned columns. The last is not padded, so it may be long."""
-        cells = [[visible(cell) for cell in row] for row in rows]
+        cells = [[_safe(cell) for cell in row] for row in rows]
         widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
         for row in cells:
             padded = (cell + " " * (width - _display_width(cell)) for cell, width in zip(row, widths, strict=True))
-            self.line((indent + "  ".join(padded)).rstrip())
+            self.verbatim((indent + "  ".join(padded)).rstrip() + "\n")
 
     def aside(self, text: str) -> None:
-        self._write(sys.stderr, visible(text) + "\n")
+        self._write(sys.stderr, _safe(text) + "\n")
 
     def diagnostics(self, diagnostics: Iterable[Diagnostic], as_result: bool = False) -> None:
         stream = sys.stdout if as_result else sys.stderr
@@ -172,13 +192,13 @@ class Console:
         colour = _SEVERITY_COLOURS[diagnostic.severity]
         code = f" [{diagnostic.code}]" if diagnostic.severity != "error" and diagnostic.code != "test-failed" else ""
         head = f"{self._paint(stream, where, 'bold')}: {self._paint(stream, diagnostic.severity, colour)}"
-        lines = [f"{head}: {visible(diagnostic.message)}{code}"]
+        lines = [f"{head}: {_safe(diagnostic.message)}{code}"]
         if diagnostic.origin and position and diagnostic.quote_line and not diagnostic.origin.source.private:
             text, marker = _excerpt(diagnostic.origin.source.lines[position.line - 1], position)
             gutter = f"{position.line:>4}"
             lines += [f"{gutter} | {text}", f"{' ' * len(gutter)} | {self._paint(stream, marker, colour)}"]
-        lines += [f"  note: {visible(f'{said} ({origin.place()})')}" for origin, said in diagnostic.related]
+        lines += [f"  note: {_safe(f'{said} ({origin.place()})')}" for origin, said in diagnostic.related]
         if diagnostic.help:
-            first, *others = map(visible, diagnostic.help.split("\n"))
+            first, *others = map(_safe, diagnostic.help.split("\n"))
             lines += [f"  help: {first}", *(f"        {line}" for line in others)]
         return lines

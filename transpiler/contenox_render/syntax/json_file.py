@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from attrs import evolve
 
@@ -32,7 +32,20 @@ def _syntax_help(text: str, at: int) -> str:
     return ""
 
 
-def read_json(source: Source, read: Callable[[str, int], bytes]) -> Node:
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
+
+
+def parse_json(
+    source: Source,
+    read: Callable[[str, int], bytes],
+    *,
+    accept_bom: bool = False,
+    last_key_wins: bool = False,
+    limit: int = MAX_JSON_BYTES,
+) -> tuple[Any, Source]:
+    """The data, and a copy of `source` that holds the text. The options are for other programs' files."""
+
     def refuse(code: Code, message: str, help: str = "") -> Invalid:
         return Invalid(error(code, Origin(source), message, help))
 
@@ -44,18 +57,28 @@ def read_json(source: Source, read: Callable[[str, int], bytes]) -> Node:
             table[name] = value
         return table
 
-    text = read_text(source, read, MAX_JSON_BYTES).replace("\r\n", "\n")
-    if text.startswith(BOM):
+    text = read_text(source, read, limit).replace("\r\n", "\n")
+    if accept_bom:
+        text = text.removeprefix(BOM)
+    elif text.startswith(BOM):
         message = "the file starts with a byte order mark, and the runtime fails to load such a policy"
         raise refuse("encoding", message, 'save it as "UTF-8", not "UTF-8 with BOM"')
     if text.count(",") > MAX_JSON_VALUES:
         raise refuse("limit", f"the file has more than {MAX_JSON_VALUES} values")
     try:
-        data = json.loads(text, object_pairs_hook=unique)
+        data = json.loads(text, object_pairs_hook=None if last_key_wins else unique, parse_constant=_refuse_constant)
     except json.JSONDecodeError as fault:
         origin, at = Origin(evolve(source, text=text)), (fault.pos, fault.pos)
         help = _syntax_help(text, fault.pos)
         raise Invalid(Diagnostic("error", "syntax", f"invalid JSON: {fault.msg}", origin, help, span=at)) from None
     except (RecursionError, ValueError):
-        raise refuse("limit", f"the file is nested more than {MAX_DEPTH} deep, or holds a huge number") from None
-    return to_nodes(data, evolve(source, text=text, scan=scan_json), MAX_JSON_VALUES)
+        message = f"the file is nested more than {MAX_DEPTH} deep, or holds a number that JSON cannot carry"
+        raise refuse("limit", message) from None
+    return data, evolve(source, text=text, scan=scan_json)
+
+
+def read_json(
+    source: Source, read: Callable[[str, int], bytes], *, accept_bom: bool = False, last_key_wins: bool = False
+) -> Node:
+    """As nodes, checked against the limits."""
+    return to_nodes(*parse_json(source, read, accept_bom=accept_bom, last_key_wins=last_key_wins), MAX_JSON_VALUES)
