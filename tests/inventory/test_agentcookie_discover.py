@@ -139,7 +139,7 @@ def test_a_tool_becomes_a_manifest(ws, specs, keys):
     [
         ("[]", "not a JSON object"),
         ("{", "invalid JSON at line 1"),
-        ("[" * 100_000, "nested too deep"),
+        ("[" * 100_000, "nested more than 32 deep"),
         ('{"cli_name": "a", "odd": NaN}', "number"),
         ('{"cli_name": null}', "cli_name is missing"),
         ('{"cli_name": "\\ud800"}', "is not a slug"),

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from contenox_render.inventory.secrets import find_secrets
+from contenox_render.operations.secrets import declared_secrets
 
 CONFIG = ".cookie-agent/config.toml"
 WITH_KEY = '[providers.p]\nsource = "models_dev"\napi_key = "planted"\n'
@@ -14,7 +14,7 @@ def manifest(name, path):
 
 
 def find(ws, *extra_folders, home=True):
-    secrets, warnings = find_secrets(str(ws.home) if home else None, str(ws.root), extra_folders)
+    secrets, warnings = declared_secrets(ws.project(use_home=home), extra_folders)
     assert all(secret.origin.source.private for secret in secrets)
     assert all((each.severity, each.code) == ("warning", "unreadable-inventory") for each in warnings)
     assert not any("planted" in each.message + each.help for each in warnings)
@@ -38,7 +38,28 @@ def test_each_path_comes_once_with_its_declaration(ws):
         (f"{ws.root}/{CONFIG}", f"{CONFIG}:3", "cookie-agent's config"),
         ("~bo/env", "~/.agentcookie/manifests/a.toml:5", 'agentcookie project "a"'),
     ]
+    assert [each.is_folder for each in secrets] == [True, False, False, False]
     assert warnings == []
+
+
+def test_files_and_variables_come_from_the_project(ws):
+    text = WITH_KEY + 'base_url = "${env:ADDRESS}"'
+    project = ws.project(environment={"ADDRESS": "https://example.test"})
+    secrets, warnings = declared_secrets(project.with_files({str(ws.root / CONFIG): text.encode()}))
+    assert ([each.path for each in secrets], warnings) == ([str(ws.root / CONFIG)], [])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ['"--header", "Authorization: Bearer planted"', '"X-Api-Key: planted"', '"-u", "bo:planted"', '"Bearer planted1"'],
+)
+def test_a_credential_among_a_servers_arguments_marks_its_file(ws, arguments):
+    path = ws.write(CONFIG, f'[mcp.servers.docs]\ncommand = "npx"\nargs = [{arguments}]\n')
+    assert [each.path for each in find(ws)[0]] == [str(path)]
+    assert (
+        ws.run("cookie-agent", "config", "--format", "json").json["config"]["mcp"]["servers"]["docs"]["args"][-1]
+        == "<redacted>"
+    )
 
 
 def test_with_no_home_only_the_workspace_is_read(ws, machine_root):

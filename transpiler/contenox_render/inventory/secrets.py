@@ -1,14 +1,25 @@
 """Every path that another tool declares to be a secret."""
 
+import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from attrs import evolve
 
 from contenox_render.inventory.agentcookie.discovery import discover
 from contenox_render.inventory.cookie_agent.faults import key_and_reason
 from contenox_render.inventory.cookie_agent.load import load_config
+from contenox_render.inventory.machine import Machine
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.secret import Secret
+from contenox_render.syntax.disk import Disk
+
+
+class DeclaredSecrets(NamedTuple):
+    secrets: list[Secret]
+    """One a path, sorted."""
+    warnings: list[Diagnostic]
+    """One for each file that may declare more."""
 
 
 def _unreadable(fault: Diagnostic, what: str, detail: str, command: str) -> Diagnostic:
@@ -21,16 +32,14 @@ def _unreadable(fault: Diagnostic, what: str, detail: str, command: str) -> Diag
     )
 
 
-def find_secrets(
-    home: str | None, start: str, extra_folders: Sequence[str] = ()
-) -> tuple[list[Secret], list[Diagnostic]]:
-    """One secret a path, sorted, and a warning for each file that may declare more.
+def find_secrets(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
+    return secrets_on(Machine(Disk(), os.environ, start, home), extra_folders)
 
-    With no home, neither it nor the machine-wide manifests are read.
-    """
-    found = discover(home, start, extra_folders)
+
+def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
+    found = discover(machine, extra_folders)
     secrets = [
-        Secret(path, origin, f'agentcookie project "{project.name}"')
+        Secret(path, origin, f'agentcookie project "{project.name}"', is_folder=path in found.bus_folders)
         for project in found.projects
         for path, origin in project.secret_paths.items()
     ]
@@ -40,10 +49,10 @@ def find_secrets(
         what = "this skipped agentcookie file"
         warnings.append(_unreadable(skipped.errors[0], what, skipped.detail, "agentcookie discover"))
 
-    result, credentials = load_config(home, start)
+    result, credentials = load_config(machine)
     secrets += (Secret(origin.source.path, origin, "cookie-agent's config") for origin in credentials)
     if isinstance(result, Diagnostic):
         warnings.append(_unreadable(result, "cookie-agent's config", key_and_reason(result), "cookie-agent config"))
 
     first_by_path = {secret.path: secret for secret in reversed(secrets)}
-    return [first_by_path[path] for path in sorted(first_by_path)], warnings
+    return DeclaredSecrets([first_by_path[path] for path in sorted(first_by_path)], warnings)

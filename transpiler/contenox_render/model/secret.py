@@ -11,3 +11,5 @@ class Secret(NamedTuple):
     origin: Origin
     """The declaration. Its source is private, so its lines are never quoted."""
     declared_by: str
+    is_folder: bool = False
+    """Known to be a folder, whose contents are the secret."""

@@ -3,16 +3,24 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from attrs import evolve
+
 from contenox_render.model.origin import Stated, value_or
-from contenox_render.model.policy import Policy
+from contenox_render.model.policy import Policy, Rule
 from contenox_render.model.table import stated_keys
-from contenox_render.model.text import HIDDEN, clip, mask_secrets, names_a_secret
+from contenox_render.model.text import HIDDEN, clip, hide_in_document, names_a_secret
+from contenox_render.model.wording import shown_value
 from contenox_render.operations.documents import Document, diagnostic_document, origin_document
 from contenox_render.project import Project, is_path
 from contenox_render.resolve.agents import Agent
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.chain import pinned_model
 from contenox_render.targets.contenox.json_bytes import block_documents, rule_document
+
+
+def _rule_document(rule: Rule) -> Document:
+    when = tuple(each._replace(value=shown_value(each.key, each.value)) for each in rule.when)
+    return rule_document(evolve(rule, when=when)) | {"source": origin_document(rule.origin)}
 
 
 class ShowReport(NamedTuple):
@@ -26,15 +34,16 @@ class ShowReport(NamedTuple):
 
     def to_json(self) -> Document:
         policy = self.policy
-        return {
+        document = {
             "name": self.name,
             "shadowed_by": self.shadowed_by,
             "default_action": policy.default_action,
-            "rules": [rule_document(rule) | {"source": origin_document(rule.origin)} for rule in policy.rules],
+            "rules": [_rule_document(rule) for rule in policy.rules],
             **block_documents(policy),
             "reserved": policy.reserved,
             **({"agent": self._agent_document(self.agent)} if self.agent else {}),
         }
+        return dict(hide_in_document(document))
 
     def _agent_document(self, agent: Agent) -> Document:
         settings = self.settings.items()
@@ -63,7 +72,7 @@ def _settings(agent: Agent, models: Mapping[str, str]) -> dict[str, Stated[objec
     for toolset, knobs in sorted(settings.tools_policies.items()):
         if any(each is None or toolset in each for each in configured):
             for key, (value, origin) in sorted(knobs.items()):
-                shown = HIDDEN if names_a_secret(key) else mask_secrets(value)
+                shown = HIDDEN if names_a_secret(key) else shown_value(key, value)
                 found[f"tools_policies.{toolset}.{key}"] = Stated(shown, origin)
     return found
 

@@ -70,7 +70,8 @@ def parse_json(
     except json.JSONDecodeError as fault:
         origin, at = Origin(evolve(source, text=text)), (fault.pos, fault.pos)
         help = _syntax_help(text, fault.pos)
-        raise Invalid(Diagnostic("error", "syntax", f"invalid JSON: {fault.msg}", origin, help, span=at)) from None
+        message = "invalid JSON" if source.private else f"invalid JSON: {fault.msg}"
+        raise Invalid(Diagnostic("error", "syntax", message, origin, help, span=at)) from None
     except (RecursionError, ValueError):
         message = f"the file is nested more than {MAX_DEPTH} deep, or holds a number that JSON cannot carry"
         raise refuse("limit", message) from None

@@ -75,6 +75,17 @@ def _scalar_fault(value: object) -> tuple[str, str] | None:
     return None
 
 
+def unchecked_nodes(value: object, origin: Origin) -> Node:
+    """For another program's file, which our limits do not bind. What lies deeper than any known key is left out."""
+    if len(origin.path) > MAX_DEPTH:
+        return Stated(None, origin)
+    if isinstance(value, dict):
+        return Stated({name: unchecked_nodes(child, origin.child(name)) for name, child in value.items()}, origin)
+    if isinstance(value, list):
+        return Stated([unchecked_nodes(child, origin.child(index)) for index, child in enumerate(value)], origin)
+    return Stated(value, origin)
+
+
 def to_nodes(data: object, source: Source, max_entries: int = MAX_ENTRIES) -> Node:
     faults: list[Diagnostic] = []
 

@@ -10,10 +10,11 @@ from attrs import evolve
 from contenox_render.inventory.agentcookie.manifest import ENV_NAME, Manifest
 from contenox_render.inventory.agentcookie.paths import SecretPaths, bus_root, declared_paths, resolve_source
 from contenox_render.inventory.agentcookie.values import broken_rule, not_an_env_name, quoted, reader, with_full_key
-from contenox_render.inventory.private_file import Read, parse_toml
+from contenox_render.inventory.private_file import parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import dotted
+from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.nodes import Node
 from contenox_render.syntax.paths import is_inside
 from contenox_render.targets.contenox.engine.glob_syntax import clean
@@ -27,18 +28,19 @@ class Checked(NamedTuple):
     warnings: list[Diagnostic]
 
 
-def is_in_a_bus_folder(path: str, home: str | None) -> bool:
+def is_in_a_bus_folder(path: str, fs: FileSystem, home: str | None) -> bool:
     if home is None:
         return False
-    return is_inside(os.path.dirname(os.path.realpath(path)), os.path.realpath(bus_root(home)))
+    return is_inside(os.path.dirname(fs.real(path)), fs.real(bus_root(home)))
 
 
-def read_nodes(source: Source, read: Read, home: str | None) -> Node:
-    if is_in_a_bus_folder(source.path, home):
+def read_nodes(source: Source, fs: FileSystem, home: str | None, *, named: bool = False) -> Node:
+    """A file that the user `named` may be a pipe."""
+    if is_in_a_bus_folder(source.path, fs, home):
         message = "this file is in one of agentcookie's bus folders, which hold secrets and are never read"
         help = "a file there with schema_version 1 is the older per-tool sync file, not a manifest"
         raise Invalid(error("unreadable", Origin(source), message, help))
-    return parse_toml(source, read).nodes()
+    return parse_toml(source, fs.read_named if named else fs.read).nodes()
 
 
 def _as_agentcookie_sees(fault: Diagnostic) -> Diagnostic:

@@ -10,11 +10,12 @@ from contenox_render.inventory.agentcookie.check import Checked, check_manifest,
 from contenox_render.inventory.agentcookie.manifest import SLUG
 from contenox_render.inventory.agentcookie.paths import STATE_FOLDER, SecretPaths, bus_root, declared_paths
 from contenox_render.inventory.agentcookie.printing_press import METADATA_NAME, derive_manifest
+from contenox_render.inventory.machine import Machine
 from contenox_render.inventory.private_file import private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import listing, quote
-from contenox_render.syntax.disk import MISSING, Disk
+from contenox_render.syntax.disk import MISSING
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 MACHINE_ROOT = "/usr/local/share/agentcookie/manifests"
@@ -43,6 +44,7 @@ class FoundProjects(NamedTuple):
     projects: list[Project]
     skipped: list[Skipped]
     warnings: list[Diagnostic]
+    bus_folders: set[str]
 
 
 def _with_position(fault: Diagnostic) -> str:
@@ -56,10 +58,9 @@ def _path_of(checked: Checked) -> str:
 
 
 class _Scan:
-    def __init__(self, home: str | None, start: str) -> None:
-        self.home, self.start = home, start
-        self.disk = Disk()
-        self.found = FoundProjects([], [], [])
+    def __init__(self, machine: Machine) -> None:
+        self.fs, self.home, self.start = machine.fs, machine.home, machine.start
+        self.found = FoundProjects([], [], [], set())
         self.holders: dict[str, Project] = {}
 
     def source(self, path: str) -> Source:
@@ -67,12 +68,16 @@ class _Scan:
 
     def entries(self, root: str) -> list[tuple[str, bool]]:
         try:
-            return [(os.path.join(root, name), is_folder) for name, is_folder in self.disk.entries(root)]
+            return [(os.path.join(root, name), is_folder) for name, is_folder in self.fs.entries(root)]
         except OSError:
             return []
 
+    def is_link(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return self.fs.real(path) != os.path.join(self.fs.real(folder), name)
+
     def subfolders(self, root: str) -> list[str]:
-        return [path for path, is_folder in self.entries(root) if is_folder and not os.path.islink(path)]
+        return [path for path, is_folder in self.entries(root) if is_folder and not self.is_link(path)]
 
     def add(self, project: Project) -> None:
         self.found.projects.append(project)
@@ -85,16 +90,16 @@ class _Scan:
     def manifest_files(self, roots: Sequence[str]) -> Iterator[str]:
         distinct: dict[str, str] = {}
         for root in roots:
-            distinct.setdefault(self.disk.real(root), root)
+            distinct.setdefault(self.fs.real(root), root)
         for root in distinct.values():
-            if not is_in_a_bus_folder(os.path.join(root, "agentcookie.toml"), self.home):
+            if not is_in_a_bus_folder(os.path.join(root, "agentcookie.toml"), self.fs, self.home):
                 yield from (path for path, is_folder in self.entries(root) if path.endswith(".toml") and not is_folder)
 
     def valid_manifests(self, roots: Sequence[str]) -> Iterator[Checked]:
         for path in self.manifest_files(roots):
             nodes = None
             try:
-                nodes = read_nodes(self.source(path), self.disk.read, self.home)
+                nodes = read_nodes(self.source(path), self.fs, self.home)
                 yield check_manifest(nodes, self.home)
             except Invalid as invalid:
                 self.skip_invalid(path, invalid, declared_paths(nodes, self.home) if nodes else {})
@@ -124,10 +129,10 @@ class _Scan:
     def add_derived(self, home: str) -> None:
         folders = self.subfolders(os.path.join(home, "printing-press", "library"))
         for path in sorted(os.path.join(folder, METADATA_NAME) for folder in folders):
-            if self.disk.kind(path) == MISSING:
+            if self.fs.kind(path) == MISSING:
                 continue
             try:
-                checked = derive_manifest(self.source(path), self.disk.read, home)
+                checked = derive_manifest(self.source(path), self.fs.read, home)
             except Invalid as invalid:
                 self.skip_invalid(path, invalid, {})
                 continue
@@ -140,13 +145,14 @@ class _Scan:
                 continue
             if name not in self.holders:
                 self.add(Project(name, "legacy-v1", folder, {}, None))
+            self.found.bus_folders.add(folder)
             self.holders[name].secret_paths.setdefault(folder, Origin(self.source(folder)))
 
 
-def discover(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> FoundProjects:
-    """With no home, only `extra_folders` are read. They count from `start`."""
-    scan = _Scan(home, start)
-    extra_roots = [clean(os.path.join(start, folder)) for folder in extra_folders]
+def discover(machine: Machine, extra_folders: Sequence[str] = ()) -> FoundProjects:
+    """With no home, only `extra_folders` are read. They count from the start folder."""
+    scan, home = _Scan(machine), machine.home
+    extra_roots = [clean(os.path.join(machine.start, folder)) for folder in extra_folders]
     if home is None:
         scan.add_explicit(extra_roots)
     else:

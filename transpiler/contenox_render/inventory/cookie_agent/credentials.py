@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from contenox_render.inventory.cookie_agent.interpolation import is_literal, use_at
+from contenox_render.model.credentials import holds_credential
 from contenox_render.model.origin import KeyPath
-from contenox_render.model.text import HIDDEN
+from contenox_render.model.text import HIDDEN, hide_in_words
 
 _SENSITIVE_WORDS = ("auth", "cookie", "credential", "key", "passw", "secret", "token")
 _URL_WITH_USER = r"://[^/\s]*@"
@@ -40,10 +41,14 @@ def _has_user(text: str) -> bool:
 
 
 def _is_secret_argument(arguments: list[Any], index: int) -> bool:
-    name, equals, _ = arguments[index].partition("=")
+    text = arguments[index]
+    name, equals, _ = text.partition("=")
     before = arguments[index - 1] if index else None
     follows_flag = isinstance(before, str) and before.startswith("-") and "=" not in before and _is_sensitive(before)
-    return follows_flag or (bool(equals) and _is_sensitive(name)) or _has_user(arguments[index])
+    header = re.match(r"([^\s:/]+):(?!//)\s*\S", text)
+    is_named = (bool(equals) and _is_sensitive(name)) or bool(header and _is_sensitive(header[1]))
+    is_judged = hide_in_words([before if isinstance(before, str) else "", text])[1] != text
+    return follows_flag or is_named or is_judged or _has_user(text)
 
 
 def _is_secret(string: _String) -> bool:
@@ -56,13 +61,15 @@ def _is_secret(string: _String) -> bool:
         ):
             return True
         case ("mcp", "servers", _, "url"):
-            return "?" in text or _has_user(text)
+            return "?" in text or _has_user(text) or holds_credential(text)
         case ("mcp", "servers", _, "args", int(index)) | ("plugins", _, "args", int(index)):
             return _is_secret_argument(holder, index)
         case ("mcp", "servers", _, "env", name) | ("plugins", _, "env", name):
-            return _is_sensitive(name) or _has_user(text)
+            return _is_sensitive(name) or _has_user(text) or holds_credential(text)
         case (*_, "headers" | "env" | "setup", name) | ("providers", _, "models", *_, name):
-            return _is_sensitive(name)
+            return _is_sensitive(name) or holds_credential(text)
+        case ("mcp", "servers", _, "command") | ("plugins", _, "command"):
+            return holds_credential(text)
     return False
 
 

@@ -10,10 +10,11 @@ from contenox_render.inventory.cookie_agent.file_checks import check_file
 from contenox_render.inventory.cookie_agent.merge import Merged, merge
 from contenox_render.inventory.cookie_agent.merged_checks import check_merged
 from contenox_render.inventory.cookie_agent.tables import ConfigFile
+from contenox_render.inventory.machine import Machine
 from contenox_render.inventory.private_file import parse_toml, private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order
 from contenox_render.model.origin import Layer, Origin, Source
-from contenox_render.syntax.disk import FOLDER, MISSING, Disk
+from contenox_render.syntax.disk import FOLDER, MISSING
 
 CONFIG_FOLDER = ".cookie-agent"
 CONFIG_NAME = "config.toml"
@@ -31,10 +32,11 @@ class _File(NamedTuple):
     credential: Origin | None
 
 
-def _sources(home: str | None, start: str, disk: Disk) -> list[Source]:
+def _sources(machine: Machine) -> list[Source]:
     """Weakest first. At home, the one file is the workspace's."""
+    fs, _, start, home = machine
     roots: list[tuple[str, Layer]] = [(start, "workspace")]
-    if home is not None and disk.real(home) != disk.real(start):
+    if home is not None and fs.real(home) != fs.real(start):
         roots.insert(0, (home, "home"))
     paths = ((os.path.join(root, CONFIG_FOLDER, CONFIG_NAME), layer) for root, layer in roots)
     return [evolve(private_source(path, home, start), layer=layer) for path, layer in paths]
@@ -45,19 +47,19 @@ def _first_fault(invalid: Invalid) -> Diagnostic:
     return min(in_reading_order(invalid.diagnostics), key=lambda fault: fault.code == "missing-key")
 
 
-def _read(source: Source, disk: Disk) -> _File | None:
-    if disk.kind(os.path.dirname(source.path)) not in (FOLDER, MISSING):
+def _read(source: Source, machine: Machine) -> _File | None:
+    if machine.fs.kind(os.path.dirname(source.path)) not in (FOLDER, MISSING):
         message = f"cannot read this file: {CONFIG_FOLDER} is not a folder"
         return _File(error("unreadable", Origin(source), message), None)
-    if disk.kind(source.path) == MISSING:
+    if machine.fs.kind(source.path) == MISSING:
         return None
     try:
-        parsed = parse_toml(source, disk.read)
+        parsed = parse_toml(source, machine.fs.read)
     except Invalid as invalid:
         return _File(_first_fault(invalid), Origin(source))
     result: ConfigFile | Diagnostic
     try:
-        result = check_file(parsed, os.environ)
+        result = check_file(parsed, machine.environment)
     except Invalid as invalid:
         result = _first_fault(invalid)
     secret = first_literal_secret(parsed.data, is_valid=isinstance(result, ConfigFile))
@@ -78,7 +80,6 @@ def _combine(results: list[ConfigFile | Diagnostic]) -> Merged | Diagnostic:
     return merged
 
 
-def load_config(home: str | None, start: str) -> Loaded:
-    disk = Disk()
-    files = [file for source in _sources(home, start, disk) if (file := _read(source, disk))]
+def load_config(machine: Machine) -> Loaded:
+    files = [file for source in _sources(machine) if (file := _read(source, machine))]
     return Loaded(_combine([file.result for file in files]), [file.credential for file in files if file.credential])

@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from contenox_render.model.policy import Call, Tool
-from contenox_render.model.text import HIDDEN, clip, mask_secrets, names_a_secret
+from contenox_render.model.text import HIDDEN, clip, hide_in_document, names_a_secret
 from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.targets.contenox.engine.arguments import texts
 from contenox_render.targets.contenox.engine.shell_call import call_for_line
@@ -25,8 +26,15 @@ def short_form_calls(form: str, text: str) -> list[Call]:
     return [Call(*tool, {"path": text}) for tool in AXIS_TOOLS[form]]
 
 
+def _without_named_secrets(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: HIDDEN if names_a_secret(key) else _without_named_secrets(each) for key, each in value.items()}
+    return list(map(_without_named_secrets, value)) if isinstance(value, list) else value
+
+
 def _arguments_in_words(args: Mapping[str, object]) -> str:
-    pairs = ((key, HIDDEN if names_a_secret(key) else text) for key, value in args.items() for text in texts(value))
+    shown = hide_in_document(_without_named_secrets(args))
+    pairs = ((key, text) for key, value in shown.items() for text in texts(value))
     return " ".join(shlex.quote(f"{key}={text}") for key, text in pairs)
 
 
@@ -34,7 +42,7 @@ def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> 
     """The short form where it means this very call, else as `explain` takes it."""
 
     def code(text: str) -> str:
-        return as_code(clip(mask_secrets(text), 200))
+        return as_code(clip(text, 200))
 
     tool, args = (call.tools, call.tool), call.args
     path = args.get("path")
@@ -50,7 +58,5 @@ def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> 
 
 
 def call_document(call: Call) -> dict[str, object]:
-    """As `explain --calls` takes it, but for a value that is named like a credential."""
-    return call._replace(
-        args={key: HIDDEN if names_a_secret(key) else each for key, each in call.args.items()}
-    )._asdict()
+    """As `explain --calls` takes it, but for its credentials."""
+    return dict(hide_in_document(call._replace(args=_without_named_secrets(call.args))._asdict()))
