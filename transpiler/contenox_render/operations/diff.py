@@ -1,30 +1,35 @@
 """What changed in effect: between two policies, two rendered folders, or a git revision and the work tree."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from attrs import evolve
 
+from contenox_render.analysis.diff.abilities import Abilities, subjects_in_files, subjects_of
 from contenox_render.analysis.diff.change import Change, Verdict
-from contenox_render.analysis.diff.comparison import Compared, Comparison
+from contenox_render.analysis.diff.comparison import Compared, Comparison, Opened
 from contenox_render.analysis.diff.differ import Differ
 from contenox_render.analysis.diff.version import Version, version_in
+from contenox_render.analysis.reach.subjects import Subject, Subjects
 from contenox_render.model.diagnostic import Diagnostic, usage_error
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import quote
+from contenox_render.operations.audit import route_document
 from contenox_render.operations.documents import Document, origin_document
 from contenox_render.project import Project, is_path
 from contenox_render.read.accepted import Acceptance, read_accepted
 from contenox_render.read.places import CONFIG_NAME, shipped_file
 from contenox_render.syntax.disk import FOLDER, MISSING
+from contenox_render.targets.contenox.engine.calls import call_document
 from contenox_render.targets.contenox.file_names import policy_name
 
 
 class DiffReport(NamedTuple):
     policies: list[Compared]
     diagnostics: Sequence[Diagnostic] = ()
-    """Refused declarations, other workspaces that do not load, and a note if there was nothing to compare."""
+    """Refused declarations, other workspaces that do not load, and a warning if there was nothing to compare."""
     revision: str = ""
     workspace: str = ""
     """Under a revision, the folder that files are named from."""
@@ -54,13 +59,17 @@ class DiffReport(NamedTuple):
             "direction": change.direction,
             "before": change.before,
             "after": change.after,
-            **({"call": change.call._asdict()} if change.call else {"setting": change.setting}),
+            **({"call": call_document(change.call)} if change.call else {"setting": change.setting}),
             **({"reason": change.reason} if change.reason else {}),
             "runtime_only": change.runtime_only,
             "old_source": self._place(change.old_origin),
             "new_source": self._place(change.new_origin),
             **({"cause": self._place(change.cause)} if change.cause else {}),
         }
+
+    def _opened(self, opened: Opened) -> Document:
+        route = route_document(opened.route) | {"source": self._place(opened.route.origin)}
+        return opened._asdict() | {"route": route}
 
     def _policy(self, policy: Compared) -> Document:
         where_it_applies = {
@@ -75,6 +84,7 @@ class DiffReport(NamedTuple):
             "kind": policy.kind,
             "verdict": policy.verdict,
             **{key: value for key, value in where_it_applies.items() if value},
+            **({"opens": list(map(self._opened, policy.opens))} if policy.opens else {}),
             "changes": list(map(self._change, policy.changes)),
         }
 
@@ -82,13 +92,13 @@ class DiffReport(NamedTuple):
         return {"verdict": self.verdict, "policies": list(map(self._policy, self.policies))}
 
 
-def _single(project: Project, written: str) -> tuple[str, Version]:
+def _single(project: Project, written: str) -> tuple[str, Version, list[Subject]]:
     if is_path(written) or written.endswith(".json") or project.fs.kind(project.path(written)) != MISSING:
-        file_name = os.path.basename(written)
-        return policy_name(file_name) or file_name.removesuffix(".json"), Version(project.policy_file(written))
+        file_name, version = os.path.basename(written), Version(project.policy_file(written))
+        return policy_name(file_name) or file_name.removesuffix(".json"), version, subjects_in_files(version)
     build = project.build()
     name = build.find(written, hand_written=True)
-    return name, version_in(build, name)
+    return name, version_in(build, name), subjects_of(Subjects(project, session=False), name, project.reading)
 
 
 def diff(project: Project, old: str, new: str) -> DiffReport:
@@ -100,10 +110,11 @@ def diff(project: Project, old: str, new: str) -> DiffReport:
         return DiffReport(compare_folders(project, old, new).policies)
     if any(are_folders):
         raise usage_error(f"{quote(new if are_folders[0] else old)} is not a folder, and the other side is")
-    (_, was), (name, now) = _single(project, old), _single(project, new)
+    (_, was, old_subjects), (name, now, new_subjects) = _single(project, old), _single(project, new)
     if was.envelope is None or now.envelope is None:  # A file cannot say what only an envelope holds.
         was, now = was._replace(envelope=None), now._replace(envelope=None)
-    return DiffReport([Compared(name, Differ().compare(was, now), lambda: ("", ""))])
+    found = Compared(name, Differ().compare(was, now), lambda: ("", ""))
+    return DiffReport([Abilities(project).marked(found, old_subjects, new_subjects)])
 
 
 def applies(entry: Acceptance, policy: Compared) -> bool:
@@ -111,14 +122,19 @@ def applies(entry: Acceptance, policy: Compared) -> bool:
     return is_for_it and (entry.before.lower(), entry.after.lower()) == policy.digests()
 
 
-def diff_base(project: Project, revision: str) -> DiffReport:
-    """Without home, and under both readings. What `accepted.toml` answers for is marked."""
+def reviewed(project: Project) -> Project:
+    """A review must come out the same on every machine, and cannot pass over a broken envelope."""
+    return evolve(project, use_home=False, tolerant=False)
+
+
+@contextmanager
+def open_review(project: Project, revision: str) -> Iterator[DiffReport]:
+    """A policy's digests are worked out when asked for, which must be while the revision is open."""
     from contenox_render.analysis.diff.base import compare_with_revision
     from contenox_render.analysis.diff.workspaces import Repository
     from contenox_render.syntax.git import Git
     from contenox_render.syntax.revision import RevisionDisk
 
-    project = evolve(project, use_home=False, tolerant=False)
     entries = read_accepted(project.places)
     git = Git(project.places.start, revision, project.environment, project.working_folder)
     with RevisionDisk(git, project.fs, [shipped_file(CONFIG_NAME)]) as disk:
@@ -127,4 +143,10 @@ def diff_base(project: Project, revision: str) -> DiffReport:
             each._replace(accepted=next((entry.reason for entry in entries if applies(entry, each)), ""))
             for each in comparison.policies
         ]
-    return DiffReport(policies, diagnostics, revision, project.places.workspace)
+        yield DiffReport(policies, diagnostics, revision, project.places.workspace)
+
+
+def diff_base(project: Project, revision: str) -> DiffReport:
+    """Without home, and under both readings. What `accepted.toml` answers for is marked."""
+    with open_review(reviewed(project), revision) as report:
+        return report

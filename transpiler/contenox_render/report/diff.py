@@ -1,10 +1,15 @@
 """A diff as text or Markdown."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
 from contenox_render.analysis.diff.comparison import Compared
+from contenox_render.analysis.reach.questions import IN_WORDS
+from contenox_render.analysis.reach.routes import LOOSENESS, Level, Route
+from contenox_render.analysis.reach.wording import route_in_words
 from contenox_render.model.origin import Origin
+from contenox_render.model.policy_tests import Ability
 from contenox_render.model.text import clip, count, listing, mask_secrets
 from contenox_render.operations.diff import DiffReport
 from contenox_render.report.code_span import markdown_code
@@ -25,11 +30,22 @@ _MOST_GROUPS: dict[Section, int] = {"wider": 100, "unknown": 100, "accepted": 10
 _MOST_CALLS = 2
 _MOST_SETTINGS = 4
 _NOT_POLICIES = {"settings": "the agents of home folders", "tests": "the policy tests"}
+_WORST_FIRST = ("read-secrets", "change-permissions", "run-anything", "network", "write-files")
+_HOW_ABLE = {
+    "allow": "can now {}, unasked",
+    "unknown": "may now be able to {}, unasked",
+    "approve": "can now {}, if a person approves",
+}
 _ALL_IN_JSON = "--format json lists every one"
 
 
 def _plain_code(text: str) -> str:
     return f"`{text}`"
+
+
+def _markdown_prose(text: str) -> str:
+    """A reason can quote a rule, so anything but plain words goes into a code span."""
+    return text if re.fullmatch(r"[A-Za-z ,;']+", text) else markdown_code(text.replace("`", "'"))
 
 
 def _who(policies: list[Compared], name: Code) -> str:
@@ -67,8 +83,13 @@ def _details(group: Group, code: Code, prose: Code) -> Iterator[str]:
         yield f"and {count(len(group.changes) - len(shown), 'more change')}"
 
 
-def _reason_given(group: Group, section: Section, code: Code) -> list[str]:
-    return [f"accepted: {code(clip(mask_secrets(group.policies[0].accepted), 500))}"] if section == "accepted" else []
+def _by_reason(section: Section, groups: list[Group], code: Code) -> dict[str, list[Group]]:
+    """A section's groups under their heading: those that were accepted have one for each reason."""
+    found: dict[str, list[Group]] = {}
+    for group in groups[: _MOST_GROUPS[section]]:
+        reason = f": {code(clip(mask_secrets(group.policies[0].accepted), 500))}" if section == "accepted" else ""
+        found.setdefault(_HEADINGS[section] + reason, []).append(group)
+    return found
 
 
 def _left_out(section: Section, groups: list[Group]) -> list[str]:
@@ -96,6 +117,24 @@ def _conclusion(report: DiffReport) -> str:
     return f"{said}, and all of it is accepted" if report.passes and report.verdict != "narrower" else said
 
 
+def _abilities(report: DiffReport, name: Code, code: Code) -> list[tuple[str, str]]:
+    """What can now be done, and the plainest way to do it."""
+    able: dict[tuple[Level, Ability], list[tuple[Compared, Route]]] = {}
+    for policy in report.policies:
+        # Whoever can run anything can do the rest in the same way, which goes without saying.
+        running = {(each.after, each.route.origin) for each in policy.opens if each.ability == "run-anything"}
+        for opened in policy.opens:
+            if opened.ability == "run-anything" or (opened.after, opened.route.origin) not in running:
+                able.setdefault((opened.after, opened.ability), []).append((policy, opened.route))
+    lines = []
+    for level, ability in sorted(able, key=lambda key: (-LOOSENESS[key[0]], _WORST_FIRST.index(key[1]))):
+        policies, routes = zip(*able[level, ability], strict=True)
+        said = _HOW_ABLE[level].format(IN_WORDS[ability].replace(" its ", " their " if policies[1:] else " its "))
+        way = route_in_words(routes[0], code)
+        lines.append((f"{_who(list(policies), name)} {said}", f"by {way}" if routes[0].call else way))
+    return lines
+
+
 def _how_to_accept(report: DiffReport, code: Code) -> list[str]:
     command = f'contenox-render diff --base {shlex.quote(report.revision)} --accept "REASON"'
     return [f"If this is intended: {code(command)}"] if report.revision and not report.passes else []
@@ -103,13 +142,18 @@ def _how_to_accept(report: DiffReport, code: Code) -> list[str]:
 
 def print_diff(console: Console, report: DiffReport) -> None:
     console.line(f"{report.verdict}: {_conclusion(report)}", "bold")
-    for section, groups in grouped(report.policies).items():
+    if abilities := _abilities(report, str, _plain_code):
         console.line()
-        console.line(_HEADINGS[section], _COLOURS.get(section))
-        for group in groups[: _MOST_GROUPS[section]]:
-            console.line(f"  {_heading(report, group, str)}")
-            details = (*_details(group, _plain_code, str), *_reason_given(group, section, str))
-            console.lines(f"    {line}" for line in details)
+    for said, way in abilities:
+        console.line(said, "red")
+        console.line(f"    {way}")
+    for section, groups in grouped(report.policies).items():
+        for heading, shown in _by_reason(section, groups, str).items():
+            console.line()
+            console.line(heading, _COLOURS.get(section))
+            for group in shown:
+                console.line(f"  {_heading(report, group, str)}")
+                console.lines(f"    {line}" for line in _details(group, _plain_code, str))
         console.lines(f"  {line}" for line in _left_out(section, groups))
     for line in _how_to_accept(report, str):
         console.lines(("", line))
@@ -118,13 +162,14 @@ def print_diff(console: Console, report: DiffReport) -> None:
 def markdown_diff(report: DiffReport) -> str:
     code, conclusion = markdown_code, _conclusion(report)
     lines = [f"## Agent permissions: {report.verdict}", "", f"{conclusion[0].upper()}{conclusion[1:]}."]
+    if abilities := _abilities(report, code, code):
+        lines += ["", *(f"- **{said}**: {way}" for said, way in abilities)]
     for section, groups in grouped(report.policies).items():
-        lines += ["", f"### {_HEADINGS[section]}", ""]
-        for group in groups[: _MOST_GROUPS[section]]:
-            # A reason can quote a rule, so it is users' text too.
-            details = _details(group, code, lambda reason: code(reason.replace("`", "'")))
-            lines.append(f"- {_heading(report, group, code)}")
-            lines += [f"  - {line}" for line in (*details, *_reason_given(group, section, code))]
+        for heading, shown in _by_reason(section, groups, _markdown_prose).items():
+            lines += ["", f"### {heading}", ""]
+            for group in shown:
+                lines.append(f"- {_heading(report, group, code)}")
+                lines += [f"  - {line}" for line in _details(group, code, _markdown_prose)]
         lines += [f"- {line}" for line in _left_out(section, groups)]
     for line in _how_to_accept(report, code):
         lines += ["", line]

@@ -1,9 +1,9 @@
 """A diff's changes, grouped by the line that caused them, worst first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from contenox_render.analysis.diff.change import Change, Direction
+from contenox_render.analysis.diff.change import Change, Direction, Verdict
 from contenox_render.analysis.diff.comparison import Compared
 from contenox_render.analysis.diff.gravity import gravity
 from contenox_render.model.origin import Origin
@@ -23,17 +23,13 @@ class Group(NamedTuple):
     policies: list[Compared]
 
 
-def _cause(change: Change, policy: Compared) -> Origin | None:
-    if policy.is_new or policy.is_gone:
-        change = next(each for each in policy.changes if each.setting == "policy")
+def _cause(change: Change) -> Origin | None:
     return change.cause or change.new_origin or change.old_origin
 
 
-def _section(change: Change, policy: Compared) -> Section:
-    """A policy that came or went is told of in one place."""
-    direction = change.direction
-    if policy.is_new or policy.is_gone:
-        direction = "same" if policy.verdict == "equivalent" else policy.verdict
+def _section(direction: Direction | Verdict, policy: Compared) -> Section:
+    if direction == "equivalent":
+        return "same"
     return "accepted" if policy.accepted and direction in ("wider", "unknown") else direction
 
 
@@ -60,27 +56,41 @@ def _merged(groups: Iterable[Group]) -> list[Group]:
     return list(merged.values())
 
 
-def _group(place: Origin | None, members: list[tuple[Change, Compared]]) -> Group:
+def _group(members: list[tuple[Change, Compared]]) -> Group:
     distinct: dict[object, tuple[Change, Compared]] = {}
     for change, policy in members:
         distinct.setdefault((change.identity, change.runtime_only), (change, policy))
     changes = sorted(distinct.values(), key=lambda member: _rank(member[0]))
     policies = {id(policy): policy for _, policy in members}
+    place = _cause(members[0][0])
     return Group([place] if place else [], changes, list(policies.values()))
 
 
-def grouped(policies: Iterable[Compared]) -> dict[Section, list[Group]]:
-    by_cause: dict[Section, dict[object, list[tuple[Change, Compared]]]] = {section: {} for section in SECTIONS}
+def _sorted_out(policies: Sequence[Compared]) -> Iterator[tuple[Section, object, Change, Compared]]:
+    """A policy that came or went is told of in one place, and so are the two halves of a rename."""
+    gone = {(each.workspace, each.name): each for each in policies if each.is_gone}
+    renamed = {(each.workspace, each.renamed_from) for each in policies if each.renamed_from}
     for policy in policies:
-        is_whole = policy.is_new or policy.is_gone
-        whole = (_section(policy.changes[0], policy), id(policy)) if is_whole else None
-        for change in policy.changes:
-            section, key = whole or (_section(change, policy), (_line(_cause(change, policy)), policy.accepted))
-            by_cause[section].setdefault(key, []).append((change, policy))
-    sections = {
-        section: _merged(_group(_cause(*members[0]), members) for members in causes.values())
+        if not (policy.is_new or policy.is_gone):
+            for change in policy.changes:
+                yield _section(change.direction, policy), (_line(_cause(change)), policy.accepted), change, policy
+        elif (policy.workspace, policy.name) not in renamed:
+            old = gone.get((policy.workspace, policy.renamed_from))
+            halves = [policy, old] if old and old.needs_acceptance else [policy]
+            section = min((_section(each.verdict, each) for each in halves), key=SECTIONS.index)
+            yield from ((section, id(policy), change, each) for each in halves for change in each.changes)
+
+
+def grouped(policies: Sequence[Compared]) -> dict[Section, list[Group]]:
+    by_cause: dict[Section, dict[object, list[tuple[Change, Compared]]]] = {section: {} for section in SECTIONS}
+    for section, cause, change, policy in _sorted_out(policies):
+        by_cause[section].setdefault(cause, []).append((change, policy))
+    return {
+        section: sorted(_merged(map(_group, causes.values())), key=_worst)
         for section, causes in by_cause.items()
+        if causes
     }
-    for groups in sections.values():
-        groups.sort(key=lambda group: min(_rank(change)[1:3] for change, _ in group.changes))
-    return {section: groups for section, groups in sections.items() if groups}
+
+
+def _worst(group: Group) -> tuple[int, ...]:
+    return min(_rank(change)[1:3] for change, _ in group.changes)

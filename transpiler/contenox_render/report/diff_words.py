@@ -26,7 +26,7 @@ def _as_entries(value: object) -> object:
     return [f"{path}={digest[:12]}" for path, digest in value.items()] if isinstance(value, dict) else value
 
 
-def _setting(change: Change, code: Code) -> str:
+def _setting(change: Change, code: Code, is_new: bool) -> str:
     before, after = _as_entries(change.before), _as_entries(change.after)
     if before in (PRESENT, ABSENT) and after in list(_STATES):
         subject = f"this {change.setting}" if change.setting in _WHOLES else code(clip(change.setting))
@@ -35,13 +35,18 @@ def _setting(change: Change, code: Code) -> str:
         steps = {"gained": [e for e in after if e not in before], "lost": [e for e in before if e not in after]}
         said = (f"{verb} {listing(map(code, entries), most=8)}" for verb, entries in steps.items() if entries)
         return f"{code(change.setting)} {'; '.join(said) or 'changed'}"
+    if is_new:
+        instead = "" if before is None else f", not {_value(before, code)}"
+        return f"{code(change.setting)} is {_value(after, code)}{instead}"
     return f"{code(change.setting)} was {_value(before, code)}, now {_value(after, code)}"
 
 
 def sentence(change: Change, policy: Compared, code: Code) -> str:
     was, now = (_PARTICIPLES.get(str(each)) for each in (change.before, change.after))
     if change.setting == "policy" and policy.renamed_from:
-        said = f"it is {code(policy.renamed_from)} renamed, with the same effect"
+        said = f"{code(policy.renamed_from)} is renamed to {code(policy.name)}, with the same effect"
+    elif change.setting == "policy" and policy.is_gone and policy.compared_with:
+        said = f"{code(policy.name)} is gone"
     elif change.setting == "policy" and policy.is_new and policy.compared_with:
         said = f"this policy is new, and is compared with {code(policy.compared_with)}"
     elif change.call and policy.is_new:
@@ -53,5 +58,5 @@ def sentence(change: Change, policy: Compared, code: Code) -> str:
     elif change.before is None and change.after is None:
         said = f"{code(change.setting)} and later tools were not compared"
     else:
-        said = _setting(change, code)
+        said = _setting(change, code, policy.is_new)
     return said + (" (only as the runtime reads the files)" if change.runtime_only else "")

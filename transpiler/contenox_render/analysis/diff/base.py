@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from contenox_render.analysis.diff.abilities import with_abilities
 from contenox_render.analysis.diff.change import edited
 from contenox_render.analysis.diff.comparison import Compared, Comparison
 from contenox_render.analysis.diff.digests import digest_of
 from contenox_render.analysis.diff.files import input_files
 from contenox_render.analysis.diff.projects import compare_projects
 from contenox_render.analysis.diff.workspaces import Repository, Start, has_inputs
-from contenox_render.model.diagnostic import Diagnostic, Invalid, note
+from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
 from contenox_render.project import Project
+from contenox_render.read.accepted import ACCEPTED_NAME
 from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER
 
 _THIS_WORKSPACE = "./"
@@ -47,9 +49,11 @@ class _Review:
 
     def files(self, project: Project) -> object:
         try:
-            return input_files(project.places, self.repository.scope)
+            files = input_files(project.places, self.repository.scope)
         except Invalid:  # A submodule's files are not git's to show.
             return None
+        # Accepting a change must not be one.
+        return {name: content for name, content in files.items() if name != f"{STATE_FOLDER}/{ACCEPTED_NAME}"}
 
     def cannot_tell(self, start: Start, reason: str) -> Compared:
         before, after = (digest_of(self.files(each)) for each in self.repository.projects(start))
@@ -59,7 +63,7 @@ class _Review:
     def compare(self, old: Project, new: Project) -> list[Compared]:
         self.seen.add((_what_applies(old), _what_applies(new)))
         try:
-            found = compare_projects(old, new, self.repository.scope).policies
+            found = with_abilities(compare_projects(old, new, self.repository.scope).policies, old, new)
         except Invalid as invalid:
             raise _at_revision(invalid, old.revision) from None
         self.diagnostics += [each for each in new.build("default").refusals if each.severity == "error"]
@@ -80,7 +84,7 @@ class _Review:
         try:
             if (_what_applies(old), _what_applies(new)) in self.seen or self.files(old) == self.files(new):
                 return []
-            return [each for each in self.compare(old, new) if each.changes]
+            return [each for each in self.compare(old, new) if each.changes or each.opens]
         except Invalid as invalid:
             self.diagnostics += invalid.diagnostics
             return [self.cannot_tell(start, "one side of it does not load")]
@@ -94,5 +98,7 @@ def compare_with_revision(repository: Repository) -> BaseComparison:
         found += [each._replace(workspace=name) for each in review.other(start)]
     if review.seen == {(None, None)} and not any(each.workspace for each in found):
         message = f"neither side has a {STATE_FOLDER}/{CONFIG_NAME} or an agent, so only the defaults were compared"
-        review.diagnostics.append(note("other-workspace", None, message, "is this the right folder? -C names another"))
+        review.diagnostics.append(
+            warning("other-workspace", None, message, "is this the right folder? -C names another")
+        )
     return BaseComparison(Comparison(found), review.diagnostics)

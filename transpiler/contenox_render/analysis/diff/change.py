@@ -11,7 +11,7 @@ Verdict = Literal["wider", "narrower", "equivalent", "unknown"]
 K = TypeVar("K")
 
 PRESENT, ABSENT, CHANGED = "present", "absent", "changed"
-NOT_COMPARED = "it changed, and its effect is not compared"
+NOT_COMPARED = "its effect is not compared"
 
 
 class Change(NamedTuple):

@@ -4,8 +4,19 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from contenox_render.analysis.diff.change import ABSENT, PRESENT, Change, Verdict, verdict
+from contenox_render.analysis.reach.routes import Level, Route
+from contenox_render.model.policy_tests import Ability
 
 Kind = Literal["policy", "settings", "tests", "file", "workspace"]
+
+
+class Opened(NamedTuple):
+    """An ability that an agent has more of than before."""
+
+    ability: Ability
+    before: Level
+    after: Level
+    route: Route
 
 
 class Compared(NamedTuple):
@@ -23,6 +34,7 @@ class Compared(NamedTuple):
     renamed_from: str = ""
     accepted: str = ""
     """The reason that was given."""
+    opens: tuple[Opened, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

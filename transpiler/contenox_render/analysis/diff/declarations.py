@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from contenox_render.analysis.diff.change import NOT_COMPARED, Change, Direction, differing_keys, edited
+from contenox_render.analysis.diff.change import Change, Direction, differing_keys, edited
 from contenox_render.model.declaration import Declaration
 from contenox_render.model.origin import KeyPath
 from contenox_render.model.text import listing, mask_secrets
@@ -62,7 +62,7 @@ def _field(key: str, was: bool, now: bool) -> Change:
 
     if key in HARMLESS or (is_meant_as_tools(key) and not now):
         return edited("same", key, was, now)
-    return edited("unknown", key, was, now, f"{NOT_COMPARED}: contenox does not carry it, but another tool may obey it")
+    return edited("unknown", key, was, now, "contenox does not carry it, but another tool may obey it")
 
 
 def _declaration(old: Declaration | None, new: Declaration | None) -> Iterator[Change]:

@@ -50,12 +50,12 @@ _WAIT = ("timeout", "on_timeout")
 Leaves = dict[KeyPath, tuple[Direction, object, Origin]]
 
 
-def _bare(value: Any) -> Any:
+def bare(value: Any) -> Any:
     if isinstance(value, Stated):
-        return _bare(value.value)
+        return bare(value.value)
     if isinstance(value, Table | dict):
-        return {key: _bare(each) for key, each in (value if isinstance(value, dict) else stated_keys(value)).items()}
-    return list(map(_bare, value)) if isinstance(value, tuple) else value
+        return {key: bare(each) for key, each in (value if isinstance(value, dict) else stated_keys(value)).items()}
+    return list(map(bare, value)) if isinstance(value, tuple) else value
 
 
 def _tables_in(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Table]]:
@@ -84,7 +84,7 @@ def uncompared(table: Table, path: KeyPath = ()) -> Leaves:
         entries = {(key, name): each for name, each in value.items()} if isinstance(value, dict) else {(key,): value}
         for steps, each in entries.items():
             origin = each.origin if isinstance(each, Stated) else table.origin.child(*steps)
-            found[*path, *steps] = direction, _bare(each), origin
+            found[*path, *steps] = direction, bare(each), origin
     return found
 
 

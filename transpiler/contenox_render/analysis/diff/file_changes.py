@@ -83,8 +83,11 @@ def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, st
     was, now = old.files.get(name), new.files.get(name)
     if now and now.leads_to and not (was and was.leads_to == now.leads_to) and scope.lists(new.path(name)):
         return "unknown", "it is a link whose target is not under review"
-    if name in new.compared or (now is None and name in old.compared) or name == f"{STATE_FOLDER}/{MARKER_NAME}":
+    if name in new.compared or (now is None and name in old.compared):
         return None
+    if name == f"{STATE_FOLDER}/{MARKER_NAME}":
+        is_compared = (was and now) or scope.has_subfolders
+        return "same" if is_compared else "unknown", "it makes this workspace apply in the folders below"
     if is_below(name, AGENT_FOLDERS):
         return _in_agent_folder(name, old, new)
     if is_below(name, [GENERATED_FOLDER]):
@@ -97,7 +100,7 @@ def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, st
     is_output = is_below(name, {*old.rendered, *new.rendered} - {STATE_FOLDER})
     is_inert = file_name.startswith(".") or file_name.endswith(_INERT_ENDINGS) or is_output
     is_only_lying_there = was is None and not scope.lists(new.path(name))
-    return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}: the runtime may read it")
+    return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}, and the runtime may read it")
 
 
 def compare_files(old: Side, new: Side, scope: Scope) -> Iterator[tuple[str, Change]]:

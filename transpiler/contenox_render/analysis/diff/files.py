@@ -31,6 +31,8 @@ class Scope(NamedTuple):
     lists: Callable[[str], bool] = lambda path: True
     """Whether a file is the project's own, and not merely lying there."""
     tracks: Callable[[str], bool] = lambda path: False
+    has_subfolders: bool = False
+    """What applies in the folders below a workspace is compared too."""
 
 
 def content_digest(read: Callable[[str, int], bytes], path: str) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 
+from contenox_render.analysis.diff.abilities import Abilities, subjects_in_files
 from contenox_render.analysis.diff.change import NOT_COMPARED, edited
 from contenox_render.analysis.diff.comparison import Compared, Comparison, with_renames
 from contenox_render.analysis.diff.differ import Differ
@@ -60,22 +61,22 @@ class _Folder:
         return self.version(FALLBACK)
 
 
-def _policy(name: str, old: _Folder, new: _Folder, differ: Differ) -> Compared:
+def _policy(name: str, old: _Folder, new: _Folder, differ: Differ, abilities: Abilities) -> Compared:
     def digests() -> tuple[str, str]:
         return digest_of(facts_of(old.version(name))), digest_of(facts_of(new.version(name)))
 
     if all(old.content(file) == new.content(file) for file in (policy_file_name(name), chain_file_name(name))):
         return Compared(name, [], digests)
     was, now = old.version(name), new.version(name)
-    if falls_back(was, now):
-        return Compared(name, differ.compare(was, now, new.fallback), digests, compared_with=FALLBACK)
-    return Compared(name, differ.compare(was, now), digests)
+    fallback = new.fallback if falls_back(was, now) else None
+    found = Compared(name, differ.compare(was, now, fallback), digests, compared_with=FALLBACK if fallback else "")
+    return abilities.marked(found, subjects_in_files(was), subjects_in_files(fallback or now))
 
 
 def _other_files(old: _Folder, new: _Folder) -> Iterator[Compared]:
     for name in sorted(old.files | new.files):
         if not (policy_name(name) or chain_name(name)) and old.content(name) != new.content(name):
-            reason = f"{NOT_COMPARED}: it is named neither hitl-policy-* nor chain-agent-*"
+            reason = f"{NOT_COMPARED}, as it is named neither hitl-policy-* nor chain-agent-*"
             change = edited("unknown", "file", name in old.files, name in new.files, reason)
             change = change._replace(old_origin=old.origin(name), new_origin=new.origin(name))
             yield Compared(name, [change], lambda: ("", ""), "file")
@@ -85,8 +86,8 @@ def compare_folders(project: Project, old_folder: str, new_folder: str) -> Compa
     old, new, differ = _Folder(project, old_folder), _Folder(project, new_folder), Differ()
     if not new.names:
         raise usage_error(f"{quote(new_folder)} holds no policy", "diff takes folders that render wrote, with --out")
-    names, policies = sorted(old.names | new.names), []
+    names, policies, abilities = sorted(old.names | new.names), [], Abilities(project)
     for number, name in enumerate(names, 1):
         project.progress(f"comparing {number} of {len(names)} policies")
-        policies.append(_policy(name, old, new, differ))
+        policies.append(_policy(name, old, new, differ, abilities))
     return Comparison([*with_renames(policies), *_other_files(old, new)])

@@ -7,7 +7,7 @@ from contenox_render.model.envelope import Envelope, NetworkGrant
 from contenox_render.model.policy import Action, is_wider
 from contenox_render.targets.contenox.engine.host import host_is_listed
 
-_NOTE = "contenox does not enforce it; the hook for Claude Code holds WebFetch to network.read"
+_NOTE = "reserved in contenox, but the hook for Claude Code keeps to it"
 
 
 def grants(envelope: Envelope | None) -> dict[str, NetworkGrant | None]:

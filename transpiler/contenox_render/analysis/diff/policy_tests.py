@@ -2,38 +2,43 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from operator import ge
 
-from contenox_render.analysis.diff.change import Change, edited, verdict
+from contenox_render.analysis.diff.change import NOT_COMPARED, Change, differing_keys, edited, verdict
 from contenox_render.analysis.diff.comparison import Compared
 from contenox_render.analysis.diff.digests import digest_of
+from contenox_render.analysis.diff.fields import bare
 from contenox_render.analysis.diff.file_changes import Side
 from contenox_render.analysis.diff.rules import compare_rules
+from contenox_render.analysis.diff.vouches import compare_vouches, vouched_for
+from contenox_render.analysis.reach.vouches import Vouches
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.model.origin import Origin
-from contenox_render.model.policy import Condition, Policy, Rule, is_wider
+from contenox_render.model.policy import PERMISSIVENESS, Action, Condition, Policy, Rule
 from contenox_render.model.policy_tests import EVERY_POLICY, Invariant, PolicyTest, PolicyTests, forms
 from contenox_render.model.table import stated_keys
 from contenox_render.model.text import listing, mask_secrets
 from contenox_render.read.places import STATE_FOLDER
-from contenox_render.read.policy_tests import TESTS_NAME, read_policy_tests
+from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any
 
 Entry = PolicyTest | Invariant
 
 TESTS_FILE = f"{STATE_FOLDER}/{TESTS_NAME}"
 
-_COMPARED = ("version", "test", "invariant")
+COMPARED = ("version", "test", "invariant", "effects", "effects.commands", "effects.tools")
+
 # Every other key says what is tried, so an entry in which it differs is another entry.
-_HOW_STRICT = ("policy", "expect", "at_most")
+_HOW_STRICT = ("policy", "expect", "at_most", "routes", "untracked", "ignore_case")
+# With no `routes`, another open route is a warning, on which `test --strict` fails.
+_ROUTES = ("axis", None, "all")
 
 
 def _read(side: Side) -> PolicyTests | None:
     """None for a file that does not load."""
     try:
-        return read_policy_tests(side.places)
-    except Invalid as invalid:
-        fault = invalid.diagnostics[0]
-        return PolicyTests(origin=fault.origin) if fault.code == "no-tests" and fault.origin else None
+        return read_tests_if_any(side.places)
+    except Invalid:
+        return None
 
 
 def _names(entry: Entry, side: Side) -> set[str]:
@@ -46,8 +51,16 @@ def _names(entry: Entry, side: Side) -> set[str]:
     return {name if name == EVERY_POLICY else name_of(name) for name, _ in entry.policy}
 
 
-def _action(entry: Entry) -> str:
+def _action(entry: Entry) -> Action:
     return entry.expect if isinstance(entry, PolicyTest) else entry.at_most
+
+
+def _strictness(entry: Entry) -> tuple[int, ...]:
+    """Each number is higher where the entry asks for more."""
+    if isinstance(entry, PolicyTest):
+        return (-PERMISSIVENESS[entry.expect],)
+    routes = _ROUTES.index("all" if entry.covers_all_routes else entry.routes)
+    return -PERMISSIVENESS[entry.at_most], routes, not entry.untracked, bool(entry.ignore_case)
 
 
 def _tried(entry: Entry) -> dict[str, object]:
@@ -65,6 +78,8 @@ class _Checks:
         self.solver, self.takes_in = solver, cache(self._takes_in)
 
     def _takes_in(self, form: str, outer: str, inner: str) -> bool:
+        if form == "run":
+            return inner.split()[: len(outer.split())] == outer.split()
         if form not in ("read", "write", "call"):
             return False
         changes = compare_rules(_denying(form, inner), _denying(form, outer), self.solver)
@@ -78,17 +93,18 @@ class _Checks:
             return ours == theirs
         return all(ours[key] == theirs[key] or self.takes_in(key, ours[key], theirs[key]) for key in ours)
 
-    def lost(self, entry: Entry, side: Side, others: Sequence[Entry], other_side: Side) -> tuple[set[str], str]:
-        """The policies that no entry of the other side holds to as much, and how that comes."""
-        names = _names(entry, side)
-        same = [other for other in others if type(other) is type(entry) and _tried(other) == _tried(entry)]
-        for candidates in (same, others):  # The plain case first, which needs no solver.
-            related = [other for other in candidates if self.tries_all_of(other, entry)]
-            strict = [other for other in related if not is_wider(_action(other), _action(entry))]  # type: ignore[arg-type]
-            kept = {name for other in strict for name in _names(other, other_side)}
-            if EVERY_POLICY in kept or names <= kept:
-                return set(), ""
-        return names - kept, "narrowed" if strict else "loosened" if related else "removed"
+    def lost(self, entry: Entry, side: Side, others: Sequence[Entry], other_side: Side) -> set[str]:
+        """The policies that no entry of the other side holds to as much."""
+        names, wanted = _names(entry, side), _strictness(entry)
+        strict = [other for other in others if all(map(ge, _strictness(other), wanted))]
+        # The same entry first, which needs no solver.
+        for other in sorted(strict, key=lambda other: forms(other) != forms(entry)):
+            theirs = _names(other, other_side)
+            if (EVERY_POLICY in theirs or names & theirs) and self.tries_all_of(other, entry):
+                names = set() if EVERY_POLICY in theirs else names - theirs
+            if not names:
+                break
+        return names
 
 
 def _in_words(entry: Entry) -> str:
@@ -100,31 +116,47 @@ def _entries(tests: PolicyTests) -> list[Entry]:
     return [*tests.test, *tests.invariant]
 
 
+def _without_twins(ours: PolicyTests, side: Side, theirs: PolicyTests, other_side: Side) -> list[Entry]:
+    twins = {_entry_digest(entry, other_side) for entry in _entries(theirs)}
+    return [entry for entry in _entries(ours) if _entry_digest(entry, side) not in twins]
+
+
 def _changes(was: PolicyTests, now: PolicyTests, old: Side, new: Side, solver: Solver) -> Iterator[Change]:
     checks = _Checks(solver)
-    edited_into: dict[str, Origin] = {_in_words(entry): entry.origin for entry in _entries(now)}
+    before, after = _without_twins(was, old, now, new), _without_twins(now, new, was, old)
+    edited_into = {_in_words(entry): entry.origin for entry in after}
     weakened = set()
-    for entry in _entries(was):
-        names, how = checks.lost(entry, old, _entries(now), new)
-        if names:
+    for entry in before:
+        if names := checks.lost(entry, old, _entries(now), new):
             weakened.add(setting := _in_words(entry))
             who = "every policy" if EVERY_POLICY in names else listing(sorted(names), most=4)
-            change = edited("wider", setting, True, how != "removed" or setting in edited_into)
-            reason = f"it no longer holds {who} to {_action(entry)}"
-            yield change._replace(reason=reason, old_origin=entry.origin, new_origin=edited_into.get(setting))
-    earlier = set(map(_in_words, _entries(was)))
-    for entry in _entries(now):
-        if (setting := _in_words(entry)) not in weakened and checks.lost(entry, new, _entries(was), old)[0]:
+            verb = f"asks less of {who}" if setting in edited_into else f"held {who} to {_action(entry)}"
+            change = edited("wider", setting, True, setting in edited_into, f"it {verb}")
+            yield change._replace(old_origin=entry.origin, new_origin=edited_into.get(setting))
+    earlier = set(map(_in_words, before))
+    for entry in after:
+        if (setting := _in_words(entry)) not in weakened and checks.lost(entry, new, _entries(was), old):
             yield edited("narrower", setting, setting in earlier, True)._replace(new_origin=entry.origin)
-    for key in (stated_keys(was) | stated_keys(now)).keys() - set(_COMPARED):
-        yield edited("unknown", key, True, True, "the file changed, and this part of it is not compared")
+    yield from compare_vouches(Vouches(was.effects), Vouches(now.effects))
+    unlisted = [_unlisted(tests) for tests in (was, now)]
+    for key in differing_keys(*unlisted):
+        yield edited("unknown", key, key in unlisted[0], key in unlisted[1], NOT_COMPARED)
+
+
+def _unlisted(tests: PolicyTests) -> dict[str, object]:
+    written = stated_keys(tests) | {f"effects.{key}": each for key, each in stated_keys(tests.effects).items()}
+    return {key: bare(value) for key, value in written.items() if key not in COMPARED}
+
+
+def _entry_digest(entry: Entry, side: Side) -> str:
+    return digest_of((type(entry).__name__, _tried(entry), _strictness(entry), sorted(_names(entry, side))))
 
 
 def _digest(tests: PolicyTests | None, side: Side) -> str:
     if tests is None:
         return digest_of(side.files.get(TESTS_FILE))
-    each = ((type(e).__name__, _tried(e), _action(e), sorted(_names(e, side))) for e in _entries(tests))
-    return digest_of(sorted(set(map(digest_of, each))))
+    entries = sorted({_entry_digest(entry, side) for entry in _entries(tests)})
+    return digest_of((entries, vouched_for(Vouches(tests.effects)), _unlisted(tests)))
 
 
 def compare_policy_tests(old: Side, new: Side, solver: Solver) -> list[Compared]:

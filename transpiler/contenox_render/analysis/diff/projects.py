@@ -84,13 +84,14 @@ class _Workspaces:
         return parent if parent != name and parent in build.enforced_names else ""
 
     def additions(self, name: str, parent: str) -> list[Change]:
-        was, now = (version_in(self.new["default"], each) for each in (parent, name))
-        # An agent's policy differs from its posture's by what the shipped defaults give every agent.
-        return [
-            change
-            for change in self.differ.permissions(was, now)
-            if now.chain is None or (change.new_origin and change.new_origin.by_user)
-        ]
+        build = self.new["default"]
+        was, now = version_in(build, parent), version_in(build, name)
+        changes = self.differ.permissions(was, now)
+        if name not in build.agents:
+            return changes
+        tools = Change("wider", None, build.agents[name].toolsets, None, "toolsets", None, now.origin_of("toolsets"))
+        # Its policy also differs from its posture's by what the shipped defaults give every agent.
+        return [tools, *(each for each in changes if each.new_origin and each.new_origin.by_user)]
 
     def policy(self, name: str) -> Compared:
         default, runtime = (self.versions(name, reading) for reading in READINGS)

@@ -14,6 +14,7 @@ from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
 from contenox_render.syntax.disk import FILE, FOLDER, MISSING
 from contenox_render.syntax.file_system import FileSystem, Overlay
 from contenox_render.syntax.git import LINK, SUBMODULE, Git
+from contenox_render.syntax.json_file import MAX_JSON_BYTES
 from contenox_render.syntax.paths import ancestors, is_inside
 
 ANY_SUBFOLDER = "*"
@@ -52,7 +53,7 @@ class Repository:
     def __init__(self, project: Project, git: Git, revision: FileSystem) -> None:
         self.project, self.git, self._revision = project, git, revision
         self.start = project.places.start
-        self.scope = Scope(git.top, self._lists, git.tracked.__contains__)
+        self.scope = Scope(git.top, self._lists, git.tracked.__contains__, has_subfolders=True)
 
     def _lists(self, path: str) -> bool:
         """A link to a folder is listed, and what it leads to is not."""
@@ -79,7 +80,7 @@ class Repository:
             # One that git would add is a change, if it takes the folder out of another workspace.
             is_first = not any(_marker(a) in kept or self._revision.kind(_marker(a)) == FILE for a in ancestors(folder))
             if is_first or not self._lists(marker):
-                kept[marker] = b""
+                kept[marker] = self.project.fs.read(marker, MAX_JSON_BYTES)
         return Overlay(self._revision, kept) if kept else self._revision
 
     def projects(self, start: Start) -> tuple[Project, Project]:

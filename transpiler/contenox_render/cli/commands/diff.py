@@ -4,8 +4,10 @@ from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
 from contenox_render.model.diagnostic import usage_error
-from contenox_render.operations.diff import diff, diff_base
+from contenox_render.operations.diff import DiffReport, diff, diff_base
+from contenox_render.report.console import shown_path
 from contenox_render.report.diff import markdown_diff, print_diff
+from contenox_render.report.remarks import print_remarks
 
 JOB = "review"
 SUMMARY = "say what a change makes wider or narrower"
@@ -15,6 +17,7 @@ Say what a change makes wider, with a call that shows it, or prove that nothing 
 EXAMPLES = """
   contenox-render diff --base origin/main
   contenox-render diff --base origin/main --format markdown
+  contenox-render diff --base origin/main --accept "The docs agent now builds the site"
   contenox-render diff old/hitl-policy-review.json new/hitl-policy-review.json
   contenox-render diff ask_always auto_edit
 """
@@ -24,14 +27,31 @@ MORE_FORMATS = ("markdown",)
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sides", nargs="*", metavar="OLD NEW", help="two policy files, two folders, or two names")
     parser.add_argument("--base", metavar="REV", help="compare a git revision's workspace with this one, without home")
+    parser.add_argument("--accept", metavar="REASON", help="with --base: let these very widenings pass, and record why")
+
+
+def _accept(run: Invocation) -> DiffReport:
+    from contenox_render.operations.accept import accept
+
+    if not run.options.base:
+        raise usage_error("--accept goes only with --base", 'contenox-render diff --base origin/main --accept "Why"')
+    report, written = accept(run.project, run.options.base, run.options.accept)
+    if written:
+        run.console.aside(f"wrote {shown_path(written)}; commit it with the change")
+    elif not any(each.accepted for each in report.policies):
+        run.console.aside("there is nothing to accept")
+    return report
 
 
 def run(run: Invocation) -> int:
     options = run.options
     if len(options.sides) != (0 if options.base else 2):
         raise usage_error("give OLD and NEW, or --base REV", "contenox-render diff --base origin/main")
-    report = diff_base(run.project, options.base) if options.base else diff(run.project, *options.sides)
-    run.console.errors(report.diagnostics)
+    if options.accept is not None:
+        report = _accept(run)
+    else:
+        report = diff_base(run.project, options.base) if options.base else diff(run.project, *options.sides)
+    print_remarks(run.console, report.diagnostics)
     if options.format == "markdown":
         run.console.verbatim(markdown_diff(report))
     else:
