@@ -194,7 +194,7 @@ REMARKS = {
     "envelope-owns-name": (0, {HELPER: declaration(name="strict")}),
     "notes-in-one-line": (0, {HELPER: declaration("tools: Read, Grep, Glob\ncolor: red\n")}),
     "all-tools": (0, {HELPER: declaration("allowedTools: Read\n")}),
-    "tree-section": (0, {TREE + "agent.md": declaration()}),
+    "tree-section": (0, {TREE + "agent.md": declaration(), CONFIG: "[agents.helper.chain]\nmain_rounds = 2"}),
     "tree-postures": (0, ROUTER | {TREE + "b/agent.md": declaration("posture: auto_edit\n", "b")}),
     "tree-without-default": (1, ROUTER | {TREE + "agent.md": declaration(), TREE + "b/agent.md": declaration()}),
     "tree-unknown-default": (1, ROUTER | {TREE + "agent.md": declaration("default: aa\n", "desk")}),

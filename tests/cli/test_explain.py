@@ -13,6 +13,9 @@ def test_the_rule_its_line_its_wait_and_the_near_miss(ws):
         timeout = "90m"
         [envelopes.ci]
         extends = "base"
+        [tools_policies.local_shell]
+        _allowed_commands = ""
+        _denied_commands = ""
     """)
     assert ws.run("explain", "ci", "--run", "go test > log").out.splitlines() == [
         "approve: under ci, running `go test > log` is put to a person",
@@ -113,3 +116,38 @@ def test_a_policy_file_that_the_runtime_would_not_load(ws, text, words):
 def test_a_file_name_without_a_slash_is_a_name(ws):
     ws.write("p.json", "{}")
     assert 'a path needs a /, as in "./p.json"' in ws.run("explain", "p.json", "a.b").err
+
+
+@pytest.mark.parametrize(
+    ("argv", "lead", "gated", "refused_by"),
+    [
+        (["default", "--run", "ls"], "allow", True, None),
+        (["default", "--run", "pytest"], "refused", True, "_allowed_commands"),
+        (["default", "--run", "shred x"], "deny", True, "_denied_commands"),
+        (["default", "--read", "../x"], "refused", True, "_allowed_dir"),
+        (["default", "--read", "node_modules/x"], "refused", True, None),
+        (["default", "native-ssh.execute_remote_command", "host=a.test"], "refused", True, "_allowed_hosts"),
+        (["acpx", "mission.mission_start"], "not gated", False, None),
+        (["helper", "--run", "pytest"], "approve", True, None),
+        (["./p.json", "--run", "pytest"], "approve", True, None),
+    ],
+)
+def test_the_text_leads_with_the_real_outcome(ws, argv, lead, gated, refused_by):
+    ws.config("agents.helper.tools_policies.local_shell._allowed_commands = 'pytest'")
+    ws.agent()
+    ws.write("p.json", "{}")
+    assert ws.run("explain", *argv).out.startswith(f"{lead}: ")
+    document = ws.run("explain", *argv, "--format", "json").json
+    assert (document["gated"], document["refused_by"]) == (gated, refused_by)
+
+
+def test_a_refusal_is_not_promised_by_a_setting_that_the_runtime_drops(ws):
+    ws.config("[tools_policies]\nlocal_shell = { _allowed_commands = 'sudo' }")
+    assert ws.run("explain", "default", "--run", "sudo ls", "--format", "json").json["refused_by"] is None
+
+
+def test_a_stream_says_what_is_not_gated_or_refused(ws):
+    calls = [("mission", "mission_start", {}), ("local_shell", "local_shell", {"command": "rg"})]
+    ws.write("calls", "".join(json.dumps({"tools": a, "tool": b, "args": args}) + "\n" for a, b, args in calls))
+    mission, shell = map(json.loads, ws.run("explain", "default", "--calls", "calls").out.splitlines())
+    assert (mission["gated"], shell["refused_by"]) == (False, "_allowed_commands")

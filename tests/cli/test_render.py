@@ -189,3 +189,9 @@ def test_400_messy_declarations_give_short_output(ws):
     assert len(list(ws.generated.glob("chain-agent-*"))) == 240
     assert len((result.out + result.err).splitlines()) <= 40
     assert "160 tool names dropped" in result.err
+
+
+def test_the_summary_names_the_workspaces_files_first_then_homes(ws):
+    ws.config("[envelopes.zulu]")
+    ws.write("~/.contenox/agents.toml", "[envelopes.yankee]")
+    assert [line.split("-")[-1] for line in ws.run().out.splitlines()[1:4]] == ["zulu.json", "yankee.json", "acpx.json"]

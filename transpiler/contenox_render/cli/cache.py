@@ -1,6 +1,6 @@
-"""Repeating the last render's answer when nothing that it looked at has changed.
+"""Keeping the result of a run for as long as nothing that it looked at changes.
 
-It is decided by content alone: the options, every input and output, and the tool's own code. This module
+That is decided by content alone: the caller's key, every input and output, and the tool's own code. This module
 runs before any other work, so it must import next to nothing.
 """
 
@@ -8,63 +8,93 @@ import marshal
 import os
 import sys
 
-from contenox_render.read.places import PACKAGE_FOLDER, Places, home_folder
+from contenox_render.read.places import CACHE_FOLDER, PACKAGE_FOLDER, STATE_FOLDER, home_folder, shipped_file
 from contenox_render.report.terminal import wants_colour
 from contenox_render.syntax.disk import Disk, digest, read_file
 
-CACHE_FOLDER = ".render-cache"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-_ENTRY = "last-render"
 _MAX_BYTES = 64 * 2**20
+_MAX_ENTRIES = 256
 _DIGEST_BYTES = 32
+_IGNORE_FILE = ".gitignore"
 _OUR_CODE = "contenox_render"
 # Each of these files states its library's version, or is the library.
 _LIBRARIES = ("orjson.orjson", "tomli._parser", "yaml")
 
 
-def _seal(argv: list[str], folder: str, payload: bytes) -> bytes:
-    """Binds an entry to one command line and one folder on one disk, so a copied or committed entry is void."""
-    shown = wants_colour(sys.stderr.isatty())
-    context = argv, os.getcwd(), home_folder(), shown, sys.version, PACKAGE_FOLDER, os.stat(folder).st_ino
-    return digest(ascii(context).encode() + digest(payload))
+class CacheEntry:
+    """One result, made of what `marshal` can hold. `key` is all that it depends on besides files."""
 
+    def __init__(self, folder: str, name: str, key: object) -> None:
+        self._folder, self._name, self._key = folder, name, key
 
-def replay(argv: list[str]) -> int | None:
-    """The exit code, once the last run's words are printed; or None if there is work to do."""
-    try:
-        start = argv[argv.index("-C") + 1] if "-C" in argv else "."
-        folder = Places(os.path.abspath(start), Disk(), home_folder(), "--no-home" not in argv).state(CACHE_FOLDER)
-        entry = read_file(os.path.join(folder, _ENTRY), _MAX_BYTES)
-        payload = entry[_DIGEST_BYTES:]
-        if entry[:_DIGEST_BYTES] != _seal(argv, folder, payload):
+    def _seal(self, payload: bytes) -> bytes:
+        """Binds an entry to one key and one folder on one disk, so a copied or committed entry is void."""
+        shown = wants_colour(sys.stderr.isatty())
+        context = self._key, home_folder(), shown, sys.version, PACKAGE_FOLDER, os.stat(self._folder).st_ino
+        return digest(ascii(context).encode() + digest(payload))
+
+    def recall(self) -> "Any":
+        """None if there is work to do."""
+        try:
+            entry = read_file(os.path.join(self._folder, self._name), _MAX_BYTES)
+            payload = entry[_DIGEST_BYTES:]
+            if entry[:_DIGEST_BYTES] != self._seal(payload):
+                return None
+            seen, result = marshal.loads(payload)
+            return result if Disk().still_sees(seen) else None
+        except OSError:
             return None
-        seen, out, err, exit_code = marshal.loads(payload)
-        if not Disk().still_sees(seen):
-            return None
-    except (OSError, IndexError):
-        return None
-    sys.stderr.write(err)
-    sys.stdout.write(out)
-    return int(exit_code)
 
-
-def remember(argv: list[str], disk: Disk, places: Places, out: str, err: str, exit_code: int) -> None:
-    """The cache is only ever a short cut, so a failure to write it is no failure."""
-    folder = places.state(CACHE_FOLDER)
-    if not disk.repeatable or not os.path.isdir(places.state()) or os.path.islink(folder):
-        return
-    try:
+    def _look_at_our_files(self, disk: Disk) -> None:
         for name, module in list(sys.modules.items()):
             if (name.startswith(_OUR_CODE) or name in _LIBRARIES) and module.__file__:
                 disk.read(module.__file__, _MAX_BYTES)
-        os.makedirs(folder, exist_ok=True)
-        payload = marshal.dumps((disk.seen, out, err, exit_code))
-        # An entry that is cut short, or mixed with another run's, fails its seal, so it needs no staging.
-        for name, data in ((".gitignore", b"*\n"), (_ENTRY, _seal(argv, folder, payload) + payload)):
-            path = os.path.join(folder, name)
-            if os.path.lexists(path):
-                os.unlink(path)
-            with open(path, "xb") as stream:
-                stream.write(data)
-    except OSError:
-        return
+
+    def _drop_oldest(self) -> None:
+        with os.scandir(self._folder) as found:
+            entries = [entry for entry in found if entry.name != _IGNORE_FILE]
+        for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime)[:-_MAX_ENTRIES]:
+            os.unlink(entry)
+
+    def remember(self, disk: Disk, result: "Any") -> None:
+        """The cache is only ever a short cut, so a failure to write it is no failure."""
+        if not disk.repeatable or os.path.islink(self._folder):
+            return
+        try:
+            self._look_at_our_files(disk)
+            os.makedirs(self._folder, exist_ok=True)
+            payload = marshal.dumps((disk.seen, result))
+            # An entry that is cut short, or mixed with another run's, fails its seal, so it needs no staging.
+            for name, data in ((self._name, self._seal(payload) + payload), (_IGNORE_FILE, b"*\n")):
+                path = os.path.join(self._folder, name)
+                if os.path.lexists(path):
+                    os.unlink(path)
+                with open(path, "xb") as stream:
+                    stream.write(data)
+            self._drop_oldest()
+        except OSError:
+            return
+
+
+class HomeEntry(CacheEntry):
+    """For a result that decides what an agent may do.
+
+    It is never kept in the workspace, where that agent writes. Whoever can write it can as well write the
+    `agents.toml` and the enforced policies beside it.
+    """
+
+    def __init__(self, key: object) -> None:
+        folder = os.path.join(home_folder(), STATE_FOLDER, CACHE_FOLDER)
+        super().__init__(folder, digest(ascii(key).encode()).hex(), key)
+
+    def _look_at_our_files(self, disk: Disk) -> None:
+        """Policy tests also go by the shipped facts about tools and commands."""
+        super()._look_at_our_files(disk)
+        for folder, _, names in os.walk(shipped_file("")):
+            disk.entries(folder)
+            for name in names:
+                disk.read(os.path.join(folder, name), _MAX_BYTES)

@@ -43,6 +43,8 @@ def _overview() -> str:
 def _parse(argv: list[str]) -> argparse.Namespace:
     command, arguments = _split_command(argv)
     module = command_module(command or "render")
+    # `exec` is followed by another program's words, which are not ours to parse.
+    arguments = module.own_arguments(arguments) if hasattr(module, "own_arguments") else arguments
     # The overview imports every command, which only a request for help should pay for.
     description = _overview() if command is None and {"-h", "--help"} & set(argv) else module.DESCRIPTION.strip()
     parser = _Parser(

@@ -21,9 +21,13 @@ def _run(argv: list[str]) -> int:
         return _last_words("error: stdout is closed, so there is nowhere to put the result", 2)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
-    from contenox_render.cli.cache import replay
+    if "exec" in argv and "--" in argv:
+        from contenox_render.cli.launch import launch_if_unchanged
 
-    exit_code = replay(argv)
+        launch_if_unchanged(argv)
+    from contenox_render.cli.last_render import repeat_render
+
+    exit_code = repeat_render(argv)
     if exit_code is None:
         from contenox_render.cli.dispatch import dispatch
 

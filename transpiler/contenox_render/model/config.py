@@ -55,11 +55,11 @@ class Posture(Table):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class PolicySettings(Table):
-    default_action: Stated[Action] | None = key("For agents, when stricter than their posture envelope's.")
+    default_action: Stated[Action] | None = key("For agents' policies, if stricter than the posture envelope's.")
     compute: AgentCompute | None = key("Budgets for agents whose posture envelope sets none.")
     attention: Attention | None = key("For mission agents whose posture envelope says nothing of it.")
-    always_deny: StandingRules | None = key("Rules that lead the policy.")
-    always_allow: StandingRules | None = key("Rules for agents, ahead of their file and shell grants.")
+    always_deny: StandingRules | None = key("Rules that lead every policy; as the runtime renders, only agents'.")
+    always_allow: StandingRules | None = key("Rules for agents' policies, ahead of their file and shell grants.")
     postures: dict[str, Posture] = key("Used only for a posture that has no envelope of its name.", {})
 
 
@@ -72,8 +72,8 @@ class Naming(Table):
 class AgentSettings(Table):
     chain: Chain | None = key("The shape of an agent's loop.")
     routing: Routing | None = key("Which models an agent runs on.")
-    tools_policies: ToolsPolicies = key("Settings handed to each toolset. Every value is a string.", {})
-    policy: PolicySettings | None = key("What is added to an agent's posture envelope.")
+    tools_policies: ToolsPolicies = key("Strings that each toolset checks itself. A session takes home's.", {})
+    policy: PolicySettings | None = key("What an agent's policy adds to its posture. It applies only when named.")
 
 
 @frozen(eq=False, repr=False, kw_only=True)

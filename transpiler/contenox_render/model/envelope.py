@@ -79,7 +79,9 @@ class PathGrant(Grant):
 @frozen(eq=False, repr=False, kw_only=True)
 class ShellGrant(Grant):
     blacklist: Entries = key("Programs that are denied. Tried first.", ())
-    substitution: Stated[Literal["deny", "approve", "off"]] | None = key("The action for $(...) and backticks.")
+    substitution: Stated[Literal["deny", "approve", "off"]] | None = key(
+        "For $(...) and backticks, in a call with args."
+    )
     prefix_allowlist: Entries = key('Commands that run unasked, by their first words, such as "go test".', ())
     ask_always: Entries = key("Programs that a person is asked about. Tried after prefix_allowlist.", ())
 
@@ -95,7 +97,7 @@ class NetworkGrant(Grant):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Files(Table):
-    read: PathGrant | None = key("Reading, listing and searching files.")
+    read: PathGrant | None = key("Reading, listing and searching with the file tools; not git, jq or the shell.")
     write: PathGrant | None = key("Writing and editing files.")
 
 
@@ -107,15 +109,15 @@ class Network(Table):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Missions(Table):
-    fire: Grant | None = key("Starting a mission for another agent.")
+    fire: Grant | None = key("Starting a mission. It is rendered, but the runtime never asks the policy about it.")
     answer: Grant | None = key("allow: agents may answer a mission's questions. approve: its approvals too.")
 
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Compute(Table):
     max_turns: Stated[MaxTurns] | None = key("1 limits a mission to one turn; 0 does not.")
-    max_tool_calls: Stated[MaxToolCalls] | None = key("Tool calls a mission may make; 0 is no limit.")
-    max_tokens: Stated[MaxTokens] | None = key("Tokens a mission may spend; 0 is no limit.")
+    max_tool_calls: Stated[MaxToolCalls] | None = key("Tool calls that a mission may ask about; 0 is no limit.")
+    max_tokens: Stated[MaxTokens] | None = key("Tokens in a mission's largest turn; 0 is no limit.")
     model_allowlist: Stated[Names] | None = key("The only models that may be used; empty is any.")
     backend_allowlist: Stated[Names] | None = key("The only backends that may be used; empty is any.")
     on_exhausted: Stated[OnExhausted] | None = key("What happens when a budget runs out.")
@@ -124,15 +126,17 @@ class Compute(Table):
 @frozen(eq=False, repr=False, kw_only=True)
 class Attention(Table):
     allow_agent_answers: Stated[bool] | None = key("Whether an agent may answer in place of a person.")
-    max_agent_answers: Stated[AttentionCap] | None = key("How many times.")
+    max_agent_answers: Stated[AttentionCap] | None = key("How many times; 0 means 3.")
     allow_agent_approvals: Stated[bool] | None = key("Whether an agent may approve a call in place of a person.")
-    max_agent_approvals: Stated[AttentionCap] | None = key("How many times.")
+    max_agent_approvals: Stated[AttentionCap] | None = key("How many times; 0 means 20.")
 
 
 @frozen(eq=False, repr=False, kw_only=True)
 class TrustedBinaries(Table):
     dirs: Stated[Folders] | None = key("Folders that an allowlisted program must be found in.")
-    hashes: dict[AbsolutePath, Stated[Sha256]] = key("The SHA-256 that a program must have, by its path.", {})
+    hashes: dict[AbsolutePath, Stated[Sha256]] = key(
+        "SHA-256 pins by path. With any, each listed program needs one.", {}
+    )
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -165,7 +169,7 @@ class Envelope(Table):
     shell: ShellGrant | None = key("Running commands.")
     network: Network | None = key("Reserved: noted in the policy, not enforced.")
     missions: Missions | None = key("Work handed to other agents.")
-    tools: dict[ToolsPattern, Grant] = key('Grants for connected tools: "*", "toolset" or "toolset.tool".', {})
+    tools: dict[ToolsPattern, Grant] = key('Grants by tool name: "*", "toolset" or "toolset.tool".', {})
     compute: Compute | None = key("Budgets.")
     attention: Attention | None = key("Whether agents may answer in place of a person.")
     trusted_binaries: TrustedBinaries | None = key("Which programs an allowlist entry may stand for.")

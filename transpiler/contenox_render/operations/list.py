@@ -27,6 +27,7 @@ class ListedAgent(NamedTuple):
     """The envelope that owns the policy file of its name."""
     toolsets: list[str]
     shadowed_by: str | None
+    chain_shadowed_by: str | None
 
 
 class ListReport(NamedTuple):
@@ -55,6 +56,11 @@ def _shadow(build: Build, name: str) -> str | None:
     return source.label if source else None
 
 
+def _chain_shadow(build: Build, name: str) -> str | None:
+    source = build.inputs.hand_written_chains.get(name)
+    return source.label if source else None
+
+
 def _envelope(build: Build, name: str) -> ListedEnvelope:
     resolved = build.envelopes[name]
     parent = next(iter(resolved.lineage[1:]), None)
@@ -72,6 +78,7 @@ def _agent(build: Build, name: str) -> ListedAgent:
         envelope=name if name in build.envelopes else None,
         toolsets=agent.toolsets,
         shadowed_by=_shadow(build, name),
+        chain_shadowed_by=_chain_shadow(build, name),
     )
 
 

@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
+from contenox_render.operations.locking import locked
 from contenox_render.syntax.disk import Disk, read_file
 from contenox_render.syntax.text_file import MIB
 
@@ -88,23 +89,6 @@ class OutputFolder:
         if faults:
             raise Invalid(*faults)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """Renders take turns, so a staged file found under the lock was left by one that was killed."""
-        os.makedirs(self.path, exist_ok=True)
-        if os.name != "posix":
-            yield
-            return
-        import fcntl
-
-        descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            with suppress(OSError):  # Some network file systems have no locks.
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
-
     def _stage(self, name: str, data: bytes, staged: list[str]) -> None:
         staged.append(name)
         descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
@@ -130,7 +114,7 @@ class OutputFolder:
         """Every file is staged before any is replaced, so a full disk leaves the folder as it was."""
         staged: list[str] = []
         try:
-            with self._locked():
+            with locked(self.path):
                 try:
                     return self._write(names, content, complete, staged)
                 except BaseException:

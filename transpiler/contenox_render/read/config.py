@@ -13,6 +13,7 @@ from contenox_render.model.edit import RenameKey
 from contenox_render.model.origin import KeyPath, Layer, Origin, Source, Stated
 from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places, shipped_file
+from contenox_render.read.stock import with_stock_marked
 from contenox_render.read.strict import StrictReader
 from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.nodes import Node
@@ -43,7 +44,7 @@ def _passed_over_config(places: Places) -> list[Diagnostic]:
         return []
     path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
     message = f"this file is not read, because the workspace is {places.workspace}"
-    help = "create an empty file named workspace.id beside it to mark its folder as a workspace"
+    help = "run `contenox-render init` in its project, or create a file named workspace.id beside it"
     return [warning("other-workspace", Origin(Source(path, path, "workspace")), message, help)]
 
 
@@ -66,6 +67,8 @@ def read_layers(places: Places, defaults: str | None = None) -> Layers:
         except Invalid as invalid:
             faults += invalid.diagnostics
             continue
+        if layers.files and (source.layer == "home" or places.workspace == places.real_home):
+            nodes = with_stock_marked(nodes, layers.files[0])
         layers.files.append(nodes)
         if had_bom:
             message = "the file starts with a byte order mark, and the runtime refuses such a file"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 STATE_FOLDER = ".contenox"
 CONFIG_NAME = "agents.toml"
 MARKER_NAME = "workspace.id"
+CACHE_FOLDER = ".render-cache"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
@@ -39,7 +40,8 @@ class Places:
         """`workspace` spares the search for its marker, and `revision` leads every label."""
         self.fs, self.use_home, self.revision = fs, use_home, revision
         self.start = fs.real(start)
-        real_home = self.fs.real(home)
+        self.real_home = real_home = fs.real(home)
+        """Where the runtime enforces from, whether or not home is read."""
         self.above = [folder for folder in ancestors(self.start) if folder != real_home]
         candidates = ancestors(self.start) if use_home else self.above
         marked = (folder for folder in candidates if self.has(folder, MARKER_NAME))

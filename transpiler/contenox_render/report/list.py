@@ -18,8 +18,8 @@ def _envelope_rows(report: ListReport) -> Iterator[tuple[str, ...]]:
 def _agent_rows(report: ListReport) -> Iterator[tuple[str, ...]]:
     yield "AGENT", "POSTURE", "FROM", "TOOLSETS"
     for agent in report.agents:
-        posture = f"envelope {agent.envelope}" if agent.envelope else agent.posture
-        shadow = f"; SHADOWED by {agent.shadowed_by}" if agent.shadowed_by else ""
+        posture = f"{agent.posture} (no policy of its own)" if agent.envelope else agent.posture
+        shadow = "".join(f"; SHADOWED by {file}" for file in (agent.shadowed_by, agent.chain_shadowed_by) if file)
         yield agent.name, posture, agent.file, (", ".join(agent.toolsets) or "none") + shadow
 
 

@@ -13,6 +13,7 @@ _ABOUT_SETTINGS = ("no-effect", "envelope-owns-name")
 _NOTE_NOUNS: dict[Code, tuple[str, str]] = {
     "tool-dropped": ("tool name dropped", "tool names dropped"),
     "not-carried": ("field not carried", "fields not carried"),
+    "mixed-postures": ("tree with mixed postures", "trees with mixed postures"),
     "all-tools": ("agent that gets every tool by accident", "agents that get every tool by accident"),
 }
 

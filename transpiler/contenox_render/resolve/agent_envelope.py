@@ -28,9 +28,12 @@ def _from_posture(posture: Posture) -> Resolved:
 
 
 def overrides_default_action(policy: PolicySettings, envelope: Envelope) -> bool:
-    """Whether the user's `default_action` is stricter than one that the envelope's chain sets."""
+    """Whether the `default_action` in a user's file is stricter than one that the envelope's chain sets."""
     action, inherited = policy.default_action, envelope.default_action
-    return bool(action and inherited and action.origin.by_user and is_wider(inherited.grant.value, action.value))
+    # A line that only repeats the shipped value counts too: ignoring it could widen the policy.
+    if action is None or inherited is None or action.origin.source.layer == "shipped":
+        return False
+    return is_wider(inherited.grant.value, action.value)
 
 
 def _compute(agent: Agent, compute: Compute | None) -> Compute | None:

@@ -8,7 +8,7 @@ from attrs import evolve
 from contenox_render.model.config import POSTURES, AgentSettings, Config, PolicySettings, Reading
 from contenox_render.model.declaration import Declaration, DeclaredAgent, TreeNode
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
-from contenox_render.model.origin import Stated, value_or
+from contenox_render.model.origin import Source, Stated, value_or
 from contenox_render.model.text import did_you_mean, listing, quote, toml_key
 from contenox_render.read.discovery import FoundAgents, refusal
 from contenox_render.resolve.overlay import overlay, stated_rules
@@ -63,9 +63,9 @@ def _tree_posture(agent: DeclaredAgent, remarks: list[Diagnostic]) -> Stated[str
     posture = chosen.declaration.posture
     if len(by_posture) > 1:
         leaves = listing(f"{quote(leaf.label)} is {word}" for word, leaf in sorted(by_posture.items()))
-        message = f"a tree has one policy, so all of {quote(agent.id)} runs as {posture.value}, though {leaves}"
+        message = f"a tree has one policy, so that of {quote(agent.id)} is {posture.value}, though {leaves}"
         help = "give the leaves one posture, or make them separate agents"
-        remarks.append(warning("mixed-postures", posture.origin, message, help))
+        remarks.append(note("mixed-postures", posture.origin, message, help))
     return posture
 
 
@@ -75,11 +75,15 @@ def _nodes(node: TreeNode) -> Iterator[TreeNode]:
         yield from _nodes(branch)
 
 
+def _working_declarations(node: TreeNode, prefix: str) -> Iterator[tuple[Declaration, str]]:
+    """Those whose tasks call tools, each with the prefix of its tasks."""
+    for branch in node.branches:
+        yield from _working_declarations(branch, f"{prefix}-{branch.label}")
+    if not node.branches:
+        yield from dict.fromkeys((each, prefix) for each in (node.declaration, node.recovery) if each)
+
+
 def _tree_remarks(agent: DeclaredAgent) -> Iterator[Diagnostic]:
-    if agent.section != agent.id:
-        message = f"this tree's id is {quote(agent.id)}, but its section in agents.toml goes by its folder"
-        help = f"its settings belong under [agents.{toml_key(agent.section)}]"
-        yield warning("tree-section", agent.origin.child("name"), message, help)
     for node in _nodes(agent.root):
         for each in filter(None, (node.declaration, node.recovery)):
             if each.max_turns:
@@ -110,14 +114,15 @@ def _model_remark(declaration: Declaration, settings: AgentSettings, config: Con
 def _resolve(
     declared: DeclaredAgent, remarks: list[Diagnostic], settings: AgentSettings, config: Config, names: ToolNames
 ) -> Agent:
-    toolboxes = {each: names.toolbox(each, declared.id, remarks) for each in declared.working_declarations()}
+    working = _working_declarations(declared.root, declared.id)
+    toolboxes = {each: names.toolbox(each, prefix, remarks) for each, prefix in working}
     for each in toolboxes:
         remarks += _model_remark(each, settings, config)
     if declared.is_tree:
         remarks += _tree_remarks(declared)
     if declared.stem in config.envelopes:
-        message = f"agent {quote(declared.id)} runs under the envelope {quote(declared.stem)}, which owns its file name"
-        help = "its posture and [policy] do not apply; rename one of the two if that is not meant"
+        message = f"the envelope {quote(declared.stem)} owns this name's policy file, so the agent's own is not written"
+        help = "this binds nothing: a policy applies only when it is named, as `contenox-render exec` does"
         remarks.append(note("envelope-owns-name", declared.origin.child("name"), message, help))
     posture = _tree_posture(declared, remarks) if declared.is_tree else declared.root.declaration.posture
     return Agent(declared, settings, posture, toolboxes, remarks)
@@ -132,17 +137,24 @@ def _name_clash(declared: DeclaredAgent, taken: dict[str, str]) -> Iterator[Diag
         yield warning("name-clash", declared.origin.child("name"), message, "rename one of them")
 
 
+def _duplicate(skipped: DeclaredAgent, used: DeclaredAgent, runtimes_pick: Source) -> Diagnostic:
+    message = f"{skipped.origin.source.label} is skipped: {used.origin.source.label} has its id"
+    if runtimes_pick is not used.origin.source:
+        message += f"; but the runtime takes {runtimes_pick.label}, as its absolute path sorts last"
+    return warning("duplicate-id", skipped.origin.child("name"), message, "rename one of them to keep both")
+
+
 def resolve_agents(found: FoundAgents, config: Config, reading: Reading) -> tuple[dict[str, Agent], list[Diagnostic]]:
     """Agents by file stem, and what there is to say of the sources that yield none."""
     agents: dict[str, Agent] = {}
     passed_over = list(found.diagnostics)
     names, root_settings = ToolNames(config.tools, reading), _settings(config, None, reading)
     taken = {name: name for name in config.envelopes}
+    by_path = sorted((declared for declared, _ in found.agents), key=lambda declared: declared.origin.source.path)
+    last_by_path = {declared.stem: declared.origin.source for declared in by_path}
     for declared, remarks in found.agents:
         if first := agents.get(declared.stem):
-            message = f"{declared.origin.source.label} is skipped: {first.declared.origin.source.label} has its id"
-            help = f"only the first {quote(declared.stem)} is used; rename one to keep both"
-            passed_over.append(warning("duplicate-id", declared.origin.child("name"), message, help))
+            passed_over.append(_duplicate(declared, first.declared, last_by_path[declared.stem]))
             continue
         section = config.agents.get(declared.section)
         settings = _settings(config, section, reading) if section else root_settings
@@ -157,8 +169,13 @@ def resolve_agents(found: FoundAgents, config: Config, reading: Reading) -> tupl
 
 def sections_for_no_agent(config: Config, found: FoundAgents) -> Iterator[Diagnostic]:
     sections = {declared.section for declared, _ in found.agents}
+    trees = {declared.id: declared for declared, _ in found.agents if declared.is_tree}
     for name, section in config.agents.items():
-        if name not in sections:
+        if name not in sections and name in trees:
+            message = f"this section has no effect: that of the tree {quote(name)} goes by its folder, not by its name"
+            help = f"its settings belong under [agents.{toml_key(trees[name].section)}]"
+            yield warning("tree-section", section.origin, message, help, at_key=True)
+        elif name not in sections:
             scoped = [each for each in (f"claude-code-{name}", f"antigravity-{name}") if each in sections]
             guess = f"did you mean {quote(scoped[0])}? " if scoped else did_you_mean(name, sections)
             message = f"there is no agent {quote(name)}, so this section has no effect"

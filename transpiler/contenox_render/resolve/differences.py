@@ -17,7 +17,7 @@ from contenox_render.resolve.overlay import stated_rules, without_duplicates
 from contenox_render.syntax.nodes import Node, lookup
 
 CODE: Code = "runtime-differs"
-_BY_PATH = "or render with --out, and pass that file to --hitl-policy by path"
+_THROUGH_EXEC = "or start the runtime through `contenox-render exec`"
 
 
 def _missing(rules: Sequence[StandingRule], *kept: Sequence[StandingRule]) -> list[StandingRule]:
@@ -85,7 +85,9 @@ class Differences:
                 fixes.append("restate the dropped rules here")
             if facts:
                 origin = next(iter(lacking.values()))[0].origin if lacking else rules.origin
-                yield warning(CODE, origin, f"the runtime {', and '.join(facts)}", f"{'; '.join(fixes)}; {_BY_PATH}")
+                yield warning(
+                    CODE, origin, f"the runtime {', and '.join(facts)}", f"{'; '.join(fixes)}; {_THROUGH_EXEC}"
+                )
 
     def replaced_lists(self) -> Iterator[Diagnostic]:
         losses: list[tuple[StandingRules, list[StandingRule]]] = []
@@ -100,7 +102,7 @@ class Differences:
                 losses.append((rules, _missing(self.lost_by_agents(rules, [agent]), root)))
         for rules, lost in losses:
             if lost:
-                help = f"restate those rules here, {_BY_PATH}"
+                help = f"restate those rules here, {_THROUGH_EXEC}"
                 yield warning(CODE, rules.origin, f"the runtime {_replaced(lost)}", help, at_key=True)
 
     def default_actions(self) -> Iterator[Diagnostic]:
@@ -114,7 +116,7 @@ class Differences:
         for origin, names in postures.items():
             tables = listing(f"[envelopes.{name}]" for name in sorted(names))
             message = "the runtime ignores this default_action, and keeps the posture envelope's looser one"
-            yield warning(CODE, origin, message, f"restate it under {tables}, {_BY_PATH}")
+            yield warning(CODE, origin, message, f"restate it under {tables}, {_THROUGH_EXEC}")
 
     def exclusions(self) -> Iterator[Diagnostic]:
         for agent in self.agents.values():
@@ -132,11 +134,10 @@ class Differences:
                 *_tables_below(lookup(file, ("agents",))),
             ):
                 path = table.origin.path
+                # An agent's section is merged over the root's in any form, so only weaker files can lose keys.
                 merged_with = [lookup(weaker, path) for weaker in self.files[:index]]
-                if path[0] == "agents" and path[2:3] == ("tools_policies",) and len(path) == 4:
-                    merged_with += [lookup(each, path[2:]) for each in self.files]
                 lost = sorted(map(dotted, set().union(*map(_leaf_keys, merged_with)) - _leaf_keys(table)))
                 if lost and table.origin.is_inline_table:
                     message = f"the runtime replaces a table that is written inline, dropping {listing(lost, most=4)}"
-                    help = f"write it under the header [{dotted(path)}], which both readings merge"
+                    help = f"write it under the header [{dotted(path)}], which the runtime merges"
                     yield warning(CODE, table.origin, message, help)

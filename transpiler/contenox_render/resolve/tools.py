@@ -14,15 +14,15 @@ _EQUIVALENTS = {
     "grep_search": "native-fs-browse.grep",
     "Glob": "native-fs-browse.find_files",
     "find_by_name": "native-fs-browse.find_files",
-    "LS": "local_fs.list_dir",
-    "list_dir": "local_fs.list_dir",
+    "LS": "native-fs-browse.list_dir",
+    "list_dir": "native-fs-browse.list_dir",
     "MultiEdit": "local_fs.edit_file",
     "NotebookEdit": "local_fs.edit_file",
     "NotebookRead": "local_fs.read_file",
     "write_to_file": "local_fs.write_file",
-    "WebFetch": "webtools.*",
+    "WebFetch": "native-web.web_get",
 }
-_BUILT_IN_TOOLSETS = ("local_fs", "local_shell", "webtools", "mission")
+_BUILT_IN_TOOLSETS = ("local_fs", "local_shell", "mission")
 
 
 class Toolbox(NamedTuple):
@@ -40,8 +40,8 @@ class Toolbox(NamedTuple):
 
 
 def has_toolset(toolsets: Collection[str], name: str) -> bool:
-    """`*` leaves out what a declaration brings: a chain has to name those."""
-    return f"!{name}" not in toolsets and (name in toolsets or ("*" in toolsets and not name.startswith("decl-")))
+    """`*` takes in every toolset, those that other declarations bring too."""
+    return f"!{name}" not in toolsets and (name in toolsets or "*" in toolsets)
 
 
 def _fix(name: str, table: Mapping[str, str]) -> str:
@@ -52,6 +52,8 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
         return f"write {quote(tool)}, and put the limit in the posture's envelope (prefix_allowlist, deny_paths)"
     if name in _BUILT_IN_TOOLSETS:
         return f"write {quote(name + '.*')}"
+    if name == "webtools":
+        return 'write "native-web"'
     parts = re.split(r"[\s;|]+", name)
     if len(parts) > 1 and any(part in table for part in parts):
         return f"separate names with commas: {quote(', '.join(parts))}"
@@ -99,11 +101,11 @@ class ToolNames:
             remarks.append(note("tool-dropped", names.origin, message, help, at_key=True))
         return tuple(dict.fromkeys(tool for tool in resolved.values() if tool))
 
-    def toolbox(self, declaration: Declaration, agent_id: str, remarks: list[Diagnostic]) -> Toolbox:
-        """Raises `Invalid` when tools are named and none resolves."""
+    def toolbox(self, declaration: Declaration, prefix: str, remarks: list[Diagnostic]) -> Toolbox:
+        """`prefix` is that of its tasks. Raises `Invalid` when tools are named and none resolves."""
         names, disallowed = declaration.tools, declaration.disallowed_tools
         hidden = self.resolve_all(disallowed, remarks) if disallowed else ()
-        brought = tuple(f"decl-{_slug(agent_id)}-{_slug(name)}" for name in declaration.brought)
+        brought = tuple(f"decl-{_slug(prefix)}-{_slug(name)}" for name in declaration.brought)
         if names is None:
             return Toolbox(tuple(dict.fromkeys(("*", *brought))), hidden, None)
         named = tuple(tool.partition(".")[0] for tool in self.resolve_all(names, remarks))

@@ -6,8 +6,9 @@ from typing import Any
 
 from contenox_render.model.config import Config, Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order, unsilenced, warning
-from contenox_render.model.origin import Origin
+from contenox_render.model.origin import Layer, Origin
 from contenox_render.model.policy import Policy
+from contenox_render.model.table import Table
 from contenox_render.model.text import did_you_mean, listing, quote
 from contenox_render.read.config import read_config
 from contenox_render.resolve.agent_envelope import agent_envelope
@@ -20,6 +21,10 @@ from contenox_render.targets.contenox.hand_written import with_comments
 from contenox_render.targets.contenox.inputs import Inputs
 from contenox_render.targets.contenox.json_bytes import PolicySerialiser, json_bytes
 from contenox_render.targets.contenox.rules import Emitter
+
+
+def _is_the_workspaces(table: Table | None) -> bool:
+    return table is not None and table.origin.by_user and table.origin.source.layer == "workspace"
 
 
 class Build:
@@ -35,6 +40,7 @@ class Build:
         self._serialiser = PolicySerialiser()
         self._policies: dict[object, Policy] = {}
         self._bytes_of_agent_policies: dict[Policy, bytes] = {}
+        self._hand_written_bytes: dict[str, bytes] = {}
 
     def policy(self, name: str) -> Policy:
         """The generated policy. Agents that differ in nothing that it depends on share one."""
@@ -57,8 +63,19 @@ class Build:
         if source not in self._policies:
             from contenox_render.targets.contenox.policy_file import read_policy
 
-            self._policies[source] = read_policy(source, self.inputs.places.fs.read)
+            self._policies[source] = read_policy(source, self._read_once)
         return self._policies[source]
+
+    def _read_once(self, path: str, limit: int) -> bytes:
+        """The bytes that are installed must be those that were checked and tested."""
+        return self._hand_written_bytes.setdefault(path, self.inputs.places.fs.read(path, limit))
+
+    def enforced_content(self, name: str) -> bytes:
+        """The bytes of `enforced_policy`."""
+        if source := self.inputs.hand_written.get(name):
+            self.enforced_policy(name)
+            return self._hand_written_bytes[source.path]
+        return self.content(policy_file_name(name))
 
     @cached_property
     def enforced_names(self) -> Collection[str]:
@@ -94,13 +111,35 @@ class Build:
         """The weakest layer, by itself."""
         return read_config(self.inputs.files[:1])[0]
 
+    def layer_of(self, name: str) -> Layer:
+        """The strongest in which a user wrote something under this name."""
+        envelope = self.config.envelopes.get(name)
+        origin = envelope.origin if envelope else self.agents[name].declared.origin
+        return origin.source.layer if origin.by_user else "shipped"
+
     @cached_property
     def own_names(self) -> list[str]:
-        """The policies that the workspace's own files define or change."""
-        envelopes = [name for name, each in self.config.envelopes.items() if each.origin.source.layer == "workspace"]
+        """The policies that the workspace's own files define or change by name."""
+        envelopes = [name for name, each in self.config.envelopes.items() if _is_the_workspaces(each)]
         agents = [name for name, agent in self.agents.items() if agent.declared.origin.source.layer == "workspace"]
         files = [name for name, source in self.inputs.hand_written.items() if source.layer == "workspace"]
         return list(dict.fromkeys((*envelopes, *agents, *files)))
+
+    def _is_affected(self, name: str) -> bool:
+        agent = None if name in self.envelopes else self.agents[name]
+        base = self.envelopes.get(agent.posture.value if agent else name)
+        parts: list[Table | None] = [self.config.envelopes[each] for each in base.lineage] if base else []
+        if agent:
+            section = self.config.agents.get(agent.declared.section)
+            parts += [self.config.policy, section.policy if section else None]
+        elif base:
+            parts += with_root_denies(base, self.config, self.reading).always_deny
+        return any(map(_is_the_workspaces, parts))
+
+    @cached_property
+    def affected_names(self) -> list[str]:
+        """`own_names`, then the policies that the workspace changes through a parent, a posture or `[policy]`."""
+        return list(dict.fromkeys((*self.own_names, *filter(self._is_affected, self.names))))
 
     def _aliases(self, names: Iterable[str]) -> dict[str, str]:
         own = {name: name for name in names}
@@ -131,12 +170,17 @@ class Build:
         return aliases[wanted]
 
     def _shadowed_files(self) -> Iterator[Diagnostic]:
-        for name, source in self.inputs.hand_written.items():
-            if name in self.envelopes or name in self.agents:
-                kind = "envelope" if name in self.envelopes else "agent"
-                message = f"this hand-written file shadows the {kind} {quote(name)}: the runtime uses it instead"
+        for what, files in (("policy", self.inputs.hand_written), ("chain", self.inputs.hand_written_chains)):
+            for name, source in files.items():
+                if what == "policy" and name in self.envelopes:
+                    hidden = f"the envelope {quote(name)}"
+                elif name in self.agents:
+                    hidden = f"the {what} of the agent {quote(name)}"
+                else:
+                    continue
+                message = f"this hand-written file shadows {hidden}: it is found first"
                 origin = Origin(with_comments(source, self.inputs.places.fs))
-                yield warning("shadowed-file", origin, message, "remove or rename it to use the generated policy")
+                yield warning("shadowed-file", origin, message, f"remove or rename it to use the generated {what}")
 
     @cached_property
     def remarks(self) -> list[Diagnostic]:

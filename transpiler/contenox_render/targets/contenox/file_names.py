@@ -1,5 +1,7 @@
 """What the runtime calls its files. `exec` imports this module before any work, so it imports nothing."""
 
+GENERATED_FOLDER = ".generated"
+
 
 def policy_file_name(name: str) -> str:
     return f"hitl-policy-{name}.json"

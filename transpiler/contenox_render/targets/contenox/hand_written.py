@@ -25,8 +25,17 @@ def _find(places: Places, prefix: str, name_in: Callable[[str], str | None]) -> 
     return found
 
 
+def _is_our_copy(places: Places, name: str, source: Source) -> bool:
+    from contenox_render.targets.contenox.installed import is_installed_copy
+
+    is_in_home = source.layer == "home" or places.workspace == places.real_home
+    return is_in_home and is_installed_copy(places, name)
+
+
 def find_hand_written(places: Places) -> dict[str, Source]:
-    return _find(places, "hitl-policy-", policy_name)
+    """Less the copies that were installed in home, from any workspace."""
+    found = _find(places, "hitl-policy-", policy_name)
+    return {name: source for name, source in found.items() if not _is_our_copy(places, name, source)}
 
 
 def find_hand_written_chains(places: Places) -> dict[str, Source]:

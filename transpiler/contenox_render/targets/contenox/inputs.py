@@ -15,6 +15,7 @@ from contenox_render.resolve.envelopes import lineage_faults
 from contenox_render.resolve.salvage import without_broken_parts
 from contenox_render.syntax.nodes import Node
 from contenox_render.targets.contenox.hand_written import find_hand_written, find_hand_written_chains
+from contenox_render.targets.contenox.later_release import with_later_release_named
 
 
 class Inputs(NamedTuple):
@@ -41,6 +42,7 @@ def read_inputs(places: Places, defaults: str | None = None) -> Inputs:
     """Raises `Invalid`, with every error, when one of them bears on all policies. A refused declaration is no error."""
     files, warnings = read_layers(places, defaults)
     config, errors = read_config(files)
+    errors = [with_later_release_named(fault, files) for fault in errors]
     errors += lineage_faults(config, {name for file in files for name in _envelope_names(file)})
     discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
     if errors:

@@ -52,9 +52,9 @@ def _shell(grant: ShellGrant) -> Rules:
     def tier(entries: tuple[Stated[str], ...], op: Operator, action: Action) -> Rules:
         if not entries:
             return ()
-        source, path = entries[0].origin
+        first = entries[0].origin
         when = (Condition("command", op, ",".join(entry.value for entry in entries)),)
-        return _rules(grant, "shell", [SHELL_TOOL], action, Origin(source, path[:-1]), when, entries)
+        return _rules(grant, "shell", [SHELL_TOOL], action, first._replace(path=first.path[:-1]), when, entries)
 
     substitution: Rules = ()
     if grant.substitution and (action := grant.substitution.value) != "off":

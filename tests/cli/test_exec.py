@@ -1,0 +1,196 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from contenox_render.cli import dispatch
+from support import CONFIG
+
+LOCKED = '[envelopes.locked]\nextends = "read_only"\nfiles.read = { grant = "allow", deny_paths = ["**/hr/**"] }\n'
+TESTS = ".contenox/policy-tests.toml"
+FAILING = '[[test]]\npolicy = "locked"\nread = "README.md"\nexpect = "deny"\n'
+RUN = ("exec", "locked", "--", "contenox", "run", "helper", "go")
+
+
+@pytest.fixture
+def runtime(ws, monkeypatch):
+    ws.config(LOCKED)
+    program = ws.write("~/bin/contenox", "#!/bin/sh\ncat\nexit 7\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    return program
+
+
+@pytest.fixture
+def started(runtime, monkeypatch):
+    """The arguments of each program that we would have become."""
+    commands = []
+
+    class Replaced(BaseException):
+        pass
+
+    def execv(_, words):
+        commands.append(words)
+        raise Replaced
+
+    def run(argv):
+        try:
+            return real_run(argv)
+        except Replaced:
+            return 7
+
+    main = sys.modules["contenox_render.cli.main"]
+    real_run = main._run
+    monkeypatch.setattr(main, "_run", run)
+    monkeypatch.setattr(os, "execv", execv)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    return commands
+
+
+@pytest.fixture
+def full_runs(monkeypatch):
+    runs, real = [], dispatch.dispatch
+    monkeypatch.setattr(dispatch, "dispatch", lambda argv: runs.append(argv) or real(argv))
+    return runs
+
+
+def copy_of(ws, command):
+    name = next(word for word in command if word.startswith(("project-", "home-")))
+    return ws.home / f".contenox/hitl-policy-{name}.json"
+
+
+def test_the_command_keeps_its_streams_and_exit_code_with_and_without_the_cache(ws, runtime):
+    assert [tuple(ws.spawn(*RUN, input="in\n")) for _ in range(2)] == [(7, "in\n", "")] * 2
+
+
+@pytest.mark.parametrize("name", ["PIPE", "XFSZ"])
+def test_signals_that_python_ignores_reach_the_command(ws, runtime, name):
+    runtime.write_text(f"#!/bin/sh\nulimit -c 0\nkill -{name} $$\n")
+    assert ws.spawn(*RUN).code == -getattr(signal, f"SIG{name}")
+
+
+def test_the_command_runs_in_the_start_folder(ws, runtime):
+    runtime.write_text("#!/bin/sh\npwd\n")
+    assert ws.spawn("-C", str(ws.root), *RUN, cwd=ws.home).out == f"{ws.root}\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "flag", "said"),
+    [
+        (["run"], "--policy", []),
+        (["mission", "fire"], "--policy", []),
+        (["acpx"], "--hitl-policy", ["tools_policies"]),
+        *(([name], "--hitl-policy", ["tools_policies", "mission_start"]) for name in ("acp", "beam", "serve")),
+    ],
+)
+def test_each_entry_point_gets_its_flag_and_its_warning(ws, started, words, flag, said):
+    rest = ["--help", "-C", "a b", "--", "--auto"]
+    first, cached = (ws.run("exec", "locked", "--", "contenox", *words, *rest) for _ in range(2))
+    assert first == cached
+    assert (first.out, [word for word in ("tools_policies", "mission_start") if word in first.err]) == ("", said)
+    assert started == [["contenox", *words, flag, ws.run("install").out.strip(), *rest]] * 2
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("", "no command"),
+        ("contenox", "needs a subcommand"),
+        ("contenox chat hi", '"chat" cannot be told'),
+        ("contenox mission list", "cannot be told"),
+        ("contenox mission --x fire", "cannot be told"),
+        ("contenox --db=x run", '"--db" comes before'),
+        ("contenox run a --auto", "no call meets the policy"),
+        ("contenox run --auto=true", "no call meets the policy"),
+        ("contenox run --model -- --auto", "no call meets the policy"),
+        ("contenox run --policy=default", "take the place"),
+        ("contenox run a --hitl-policy x", "take the place"),
+        ("missing run", 'no program "missing"'),
+        (f"./{CONFIG} run", "no program"),
+    ],
+)
+def test_a_command_that_would_escape_the_policy_is_refused_even_with_a_warm_cache(ws, started, command, words):
+    ws.run(*RUN)
+    result = ws.run("exec", "locked", "--", *command.split())
+    assert (result.code, result.out, len(started)) == (2, "", 1)
+    assert words in result.err
+
+
+def test_without_the_separator_nothing_starts(ws, started):
+    assert "then --" in ws.run("exec", "locked", "contenox", "run").err
+    assert started == []
+
+
+def test_a_program_that_cannot_be_started(ws, runtime):
+    runtime.write_text("#!/no/such/shell\n")
+    result = ws.spawn(*RUN)
+    assert result.code == 2
+    assert "cannot start the program" in result.err
+
+
+def test_only_a_test_that_covers_the_policy_stops_it_and_then_nothing_is_installed(ws, started):
+    ws.write(TESTS, FAILING)
+    result = ws.run(*RUN)
+    assert (result.code, result.out, list(ws.home.glob(".contenox/*"))) == (1, "", [])
+    assert "policy-tests.toml:3" in result.err
+    assert ws.run("exec", "--no-test", *RUN[1:]).code == 7
+    assert ws.run("exec", "default", *RUN[2:]).code == 7
+    assert ws.run(*RUN).code == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (lambda ws, copy: ws.config(LOCKED.replace("hr", "it")), 7),
+        (lambda ws, copy: ws.write("~/.contenox/agents.toml", "envelopes.locked.default_action = 'deny'"), 7),
+        (lambda ws, copy: copy.unlink(), 7),
+        (lambda ws, copy: copy.write_text("{}"), 7),
+        (lambda ws, copy: ws.run("install", "--remove"), 7),
+        (lambda ws, copy: ws.config(LOCKED + "[envelopes.other]\nshel = 1"), 2),
+        (lambda ws, copy: ws.write(".contenox/hitl-policy-locked.json", "{"), 2),
+        (lambda ws, copy: ws.write(f".contenox/{copy.name}", "{}"), 2),
+        (lambda ws, copy: ws.write(TESTS, "[[tset]]"), 2),
+        (lambda ws, copy: ws.write(TESTS, FAILING), 1),
+    ],
+)
+def test_a_change_counts_at_once(ws, started, change, code):
+    ws.run(*RUN)
+    copy = copy_of(ws, started[0])
+    change(ws, copy)
+    assert ws.run(*RUN).code == code
+    assert len(started) == 1 + (code == 7)
+    assert code != 7 or copy.read_text() == ws.run("render", "locked", "--stdout").out
+
+
+def test_the_second_run_needs_no_work_whatever_its_prompt_and_keeps_nothing_in_the_workspace(ws, started, full_runs):
+    ws.write(TESTS, FAILING.replace("deny", "allow"))
+    assert [ws.run(*RUN, prompt).code for prompt in ("one-prompt", "another")] == [7, 7]
+    assert len(full_runs) == 1
+    assert sorted(path.name for path in (ws.root / ".contenox").iterdir()) == ["agents.toml", "policy-tests.toml"]
+    assert not any(b"one-prompt" in path.read_bytes() for path in ws.home.rglob("*") if path.is_file())
+
+
+def test_an_unchanged_run_imports_nothing_heavy(ws, runtime):
+    argv = [sys.executable, "-X", "importtime", "-m", "contenox_render", *RUN]
+    first, second = (subprocess.run(argv, capture_output=True, text=True, input="").stderr for _ in range(2))
+    assert [("attrs" in each, "argparse" in each) for each in (first, second)] == [(True, True), (False, False)]
+
+
+def test_home_may_be_the_workspace(ws, started, full_runs, monkeypatch):
+    ws.write("~/.contenox/agents.toml", LOCKED)
+    monkeypatch.chdir(ws.home)
+    assert [tuple(ws.run(*RUN)) for _ in range(2)] == [(7, "", "")] * 2
+    assert (len(full_runs), copy_of(ws, started[0]).exists()) == (1, True)
+
+
+def test_it_warns_when_the_configuration_that_was_probably_meant_is_not_read(ws, started, monkeypatch):
+    monkeypatch.chdir(ws.write("src/file", "").parent)
+    assert "other-workspace" in ws.run("exec", "default", *RUN[2:]).err
+
+
+def test_it_warns_when_homes_agent_may_stand_in_for_a_refused_one(ws, started):
+    ws.agent(fields="posture: read-onyl")
+    ws.agent(fields="posture: auto_edit", path="~/.contenox/agents/helper.md")
+    assert "agent refused" in ws.run("exec", "helper", *RUN[2:]).err

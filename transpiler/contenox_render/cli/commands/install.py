@@ -1,0 +1,30 @@
+"""`contenox-render install`"""
+
+from argparse import ArgumentParser
+
+from contenox_render.cli.invocation import Invocation
+from contenox_render.operations.install import install, uninstall
+from contenox_render.report.install import print_installed
+
+JOB = "run"
+SUMMARY = "copy policies to where the runtime enforces them"
+DESCRIPTION = """
+Copy policies into ~/.contenox/, and print the names to start the runtime with. No test is run.
+With no name, refresh this workspace's copies, and remove those whose source is gone.
+"""
+EXAMPLES = """
+  name=$(contenox-render install review) && contenox run --policy "$name" reviewer "check the last commit"
+  contenox-render install           bring this workspace's copies up to date
+  contenox-render install --remove  take them all away
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("names", nargs="*", metavar="NAME", help="an envelope or an agent")
+    parser.add_argument("--remove", action="store_true", help="take these copies away; with no name, all")
+
+
+def run(run: Invocation) -> int:
+    operation = uninstall if run.options.remove else install
+    run.present(operation(run.project, run.options.names), print_installed)
+    return 0

@@ -1,0 +1,79 @@
+"""Writing a workspace's policies and chains into a folder, or comparing them with it."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from contenox_render.operations.documents import Document, diagnostic_document
+from contenox_render.operations.output_folder import FolderUpdate, OutputFolder
+from contenox_render.project import Project
+from contenox_render.syntax.disk import Disk
+from contenox_render.syntax.paths import shown_from
+from contenox_render.targets.contenox.build import Build
+from contenox_render.targets.contenox.file_names import GENERATED_FOLDER, chain_file_name, policy_file_name
+
+
+class RenderReport(NamedTuple):
+    build: Build
+    folder: OutputFolder
+    changes: FolderUpdate
+    working_folder: str
+
+    @property
+    def shown_folder(self) -> str:
+        return shown_from(self.working_folder, self.folder.path)
+
+    def repeated(self) -> "RenderReport":
+        """What the same render reports next time."""
+        created, changed, _, unchanged = self.changes
+        return self._replace(changes=FolderUpdate([], [], [], sorted((*created, *changed, *unchanged))))
+
+    def to_json(self) -> Document:
+        diagnostics = [diagnostic_document(each, self.working_folder) for each in self.build.diagnostics]
+        return {"folder": self.shown_folder, **self.changes._asdict(), "diagnostics": diagnostics}
+
+
+def _chosen_files(build: Build, wanted: Sequence[str]) -> list[str]:
+    if not wanted:
+        return list(build.file_names)
+    chosen: set[str] = set()
+    for each in wanted:
+        name = build.find(each)
+        chosen |= {each} if each in build.file_names else {policy_file_name(name), chain_file_name(name)}
+    return sorted(chosen & build.file_names.keys())
+
+
+def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolder:
+    path = project.path(out) if out else project.places.state(GENERATED_FOLDER)
+    # Behind a link, a folder may hold anyone's files, so it is treated as any other --out folder.
+    is_generated = disk.real(path) == os.path.join(disk.real(project.places.state()), GENERATED_FOLDER)
+    return OutputFolder(path, is_generated, disk)
+
+
+def _with_progress(project: Project, total: int) -> Callable[[str], bytes]:
+    build, done = project.build(), 0
+
+    def content(file_name: str) -> bytes:
+        nonlocal done
+        done += 1
+        project.progress(f"rendering {done} of {total} files")
+        return build.content(file_name)
+
+    return content
+
+
+def render_one(project: Project, wanted: str) -> bytes:
+    """A policy by its name, or any file by its file name."""
+    build = project.build()
+    return build.content(wanted if wanted in build.file_names else policy_file_name(build.find(wanted)))
+
+
+def render(
+    project: Project, disk: Disk, wanted: Sequence[str] = (), *, out: str | None = None, check: bool = False
+) -> RenderReport:
+    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing."""
+    build = project.build()
+    names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
+    update = folder.compare if check else folder.write
+    changes = update(names, _with_progress(project, len(names)), not wanted)
+    return RenderReport(build, folder, changes, project.working_folder)
