@@ -1,7 +1,7 @@
 """Running policy tests, and proving or refuting invariants, under both readings."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple
 
 from contenox_render.analysis.breaches import Breach, route_breach, try_invariant, try_test, ungated_breach
@@ -44,14 +44,11 @@ class PolicyTestRun:
         self.vouches: dict[Vouch, None] = {}
         """Those that the invariants proved so far rest on."""
         self._evaluator = cache(Evaluator)
+        self._reach = Reach(project)
         faults = list(_empty_globs(tests))
         self.names = {entry: list(dict.fromkeys(self._names(entry, faults))) for entry in self.entries}
         if faults:
             raise Invalid(*faults)
-
-    @cached_property
-    def _reach(self) -> Reach:
-        return Reach(self.project)
 
     def _names(self, entry: Entry, faults: list[Diagnostic]) -> Iterator[str]:
         build = self.builds["default"]

@@ -16,7 +16,7 @@ from contenox_render.model.wording import PARTICIPLES
 from contenox_render.operations.audit import vouch_document
 from contenox_render.operations.documents import Document, diagnostic_document, origin_document
 from contenox_render.project import Project
-from contenox_render.read.policy_tests import read_policy_tests, read_tests_if_any
+from contenox_render.read.policy_tests import read_tests_if_any, require_some_test
 from contenox_render.targets.contenox.engine.calls import call_document, call_in_words
 
 
@@ -133,7 +133,10 @@ def _warning(entry: Entry, way_round: Failure) -> Diagnostic:
 def run_tests(project: Project, only: str | None = None) -> TestReport:
     """With `only`, just what covers that policy: then there may be no test at all, and nothing is warned of."""
     project.build()  # A fault in the configuration comes first.
-    run = PolicyTestRun((read_tests_if_any if only else read_policy_tests)(project.places), project)
+    tests = read_tests_if_any(project.places)
+    run = PolicyTestRun(tests, project)
+    if not only:
+        require_some_test(tests, project.places)
     results, warnings = [], []
     for number, entry in enumerate(run.entries, 1):
         project.progress(f"testing {number} of {len(run.entries)}")

@@ -103,11 +103,9 @@ def read_tests_if_any(places: Places) -> PolicyTests:
     return _reader().read(read_toml(source, places.fs.read).root, PolicyTests)
 
 
-def read_policy_tests(places: Places) -> PolicyTests:
+def require_some_test(tests: PolicyTests, places: Places) -> None:
     """For a run of the tests, which must not pass by finding none."""
-    tests = read_tests_if_any(places)
     if places.fs.kind(tests.origin.source.path) == MISSING:
         raise Invalid(error("no-tests", tests.origin, "there is no such file", "`contenox-render init` writes one"))
     if not tests.test and not tests.invariant:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
-    return tests

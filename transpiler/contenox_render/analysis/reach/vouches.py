@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Tool
 from contenox_render.model.policy_tests import Effect, Effects
-from contenox_render.model.text import toml_key
+from contenox_render.model.text import quote, toml_key
+from contenox_render.targets.contenox.tools import built_in_toolsets
 
 
 class Vouch(NamedTuple):
@@ -29,6 +31,9 @@ class Vouches:
             self.commands[tuple(words.split())] = Vouch(words, frozenset(listed), origin)
         for pattern, (listed, origin) in effects.tools.items() if effects else ():
             toolset, _, tool = pattern.partition(".")
+            if toolset in built_in_toolsets():
+                message = f"{quote(toolset)} is built in, so what its tools do is known"
+                raise Invalid(error("bad-name", origin, message, "remove this vouch", at_key=True))
             self.tools[toolset, tool or "*"] = Vouch(pattern, frozenset(listed), origin)
 
     def for_command(self, words: Sequence[str]) -> Vouch | None:
