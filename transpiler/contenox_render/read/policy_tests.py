@@ -109,3 +109,9 @@ def require_some_test(tests: PolicyTests, places: Places) -> None:
         raise Invalid(error("no-tests", tests.origin, "there is no such file", "`contenox-render init` writes one"))
     if not tests.test and not tests.invariant:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
+
+
+def read_policy_tests(places: Places) -> PolicyTests:
+    tests = read_tests_if_any(places)
+    require_some_test(tests, places)
+    return tests

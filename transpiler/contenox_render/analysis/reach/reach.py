@@ -52,7 +52,13 @@ def _route(gate: Gate, opening: Opening, shown_as: Tool) -> Route:
 
 def _loosest_and_plainest(route: Route) -> tuple[int, bool, int, int]:
     length = len(str(route.call.args)) if route.call and route.tool == SHELL_TOOL else 0
-    return -LOOSENESS[route.action], route.call is None, _PLAINNESS[route.means], length
+    is_told_what_to_run = route.means == "build" and route.call and route.call.args["args"] != list(route.words[1:])
+    return (
+        -LOOSENESS[route.action],
+        route.call is None,
+        _PLAINNESS["runner" if is_told_what_to_run else route.means],
+        length,
+    )
 
 
 def _once_staged(route: Route, staging: Answer) -> Route | None:

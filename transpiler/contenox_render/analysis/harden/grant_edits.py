@@ -1,0 +1,38 @@
+"""Changing part of one envelope's grant in the workspace's file, wherever that grant is stated now."""
+
+from collections.abc import Iterator, Mapping
+
+from contenox_render.model.edit import Edit, SetValue
+from contenox_render.model.envelope import Grant
+from contenox_render.model.origin import KeyPath, Stated
+from contenox_render.model.table import stated_keys
+from contenox_render.read.duration import wait_in_words
+from contenox_render.read.places import CONFIG_NAME
+from contenox_render.syntax.nodes import lookup
+from contenox_render.targets.contenox.build import Build
+
+
+def as_written(grant: Grant) -> dict[str, object]:
+    written: dict[str, object] = {}
+    for key, stated in stated_keys(grant).items():
+        if isinstance(stated, Stated):
+            written[key] = wait_in_words(stated.value) if key == "timeout" else stated.value
+        elif stated:
+            written[key] = [entry.value for entry in stated]
+    return written
+
+
+def grant_edits(
+    build: Build, path: KeyPath, grant: Grant | None, changes: Mapping[str, object], comment: str
+) -> Iterator[Edit]:
+    """`path` leads to the grant in one envelope, and `grant` is what is in force there."""
+    file = build.inputs.places.state(CONFIG_NAME)
+    stated = [node for each in build.inputs.files if (node := lookup(each, path))]
+    if stated and isinstance(stated[-1].value, dict):  # Files merge key by key, so the rest stays where it is.
+        for number, (key, value) in enumerate(changes.items()):
+            yield SetValue(file, (*path, key), value, "" if number else comment)
+        return
+    table = {key: value for key, value in ((as_written(grant) if grant else {}) | dict(changes)).items() if value}
+    if len(table) > 1 and grant and not stated and (parent := grant.origin.envelope):
+        comment += f" The rest restates {parent}'s grant, which this replaces."
+    yield SetValue(file, path, table if len(table) > 1 else table["grant"], comment)
