@@ -34,7 +34,7 @@ def test_renders_the_committed_bytes(golden, request):
 
 
 def test_policy_tests_pass(golden, ws):
-    result = ws.run("test")
+    result = ws.run("test", "--strict")
     assert result.code == 0, result.out + result.err
 
 
