@@ -16,7 +16,7 @@ def test_the_matrix_comes_first_and_then_each_route_with_its_line(ws):
     lines = ws.run("audit", "e").out.split("\n")
     assert lines[0] == "1 of 1 policy leaves something open, unasked."
     assert lines[3].split() == ["e", "OPEN", "closed", "closed", "closed", "closed"]
-    assert lines[5:7] == ["read-secrets, under e (.contenox/agents.toml:5)", "  running `cat .env`"]
+    assert lines[5:7] == ["read-secrets: running `cat .env`", "  under e, by .contenox/agents.toml:5"]
 
 
 def test_many_policies_fit_a_screen(ws):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from attrs import evolve
+
 from contenox_render.analysis.breaches import Breach, route_breach, try_invariant, try_test, ungated_breach
 from contenox_render.analysis.reach.questions import Question, question_of
 from contenox_render.analysis.reach.reach import Reach
@@ -11,9 +13,10 @@ from contenox_render.analysis.reach.vouches import Vouch
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.edit import respelt
 from contenox_render.model.policy import Policy
 from contenox_render.model.policy_tests import EVERY_POLICY, Invariant, PolicyTest, PolicyTests, forms
-from contenox_render.model.text import quote
+from contenox_render.model.text import nearest, quote
 from contenox_render.project import Project
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
@@ -56,7 +59,10 @@ class PolicyTestRun:
             try:
                 yield from build.enforced_names if name == EVERY_POLICY else [build.find(name, hand_written=True)]
             except Invalid as invalid:
-                faults += (e if e.origin else error(e.code, origin, e.message, e.help) for e in invalid.diagnostics)
+                fixes = respelt(origin, nearest(name, build.enforced_names))
+                faults += (
+                    each if each.origin else evolve(each, origin=origin, fixes=fixes) for each in invalid.diagnostics
+                )
 
     def _by_rules(self, entry: Entry) -> Trial:
         @cache

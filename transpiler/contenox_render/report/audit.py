@@ -1,12 +1,13 @@
 """An audit as text or Markdown: the matrix, then the plainest route for each cell that is open."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from contenox_render.analysis.reach.routes import LOOSENESS, Level, Route
 from contenox_render.analysis.reach.vouches import Vouch
 from contenox_render.analysis.reach.wording import route_in_words
+from contenox_render.model.origin import Origin
 from contenox_render.model.text import count, listing, mask_secrets
 from contenox_render.operations.audit import AuditReport
 from contenox_render.report.code_span import markdown_code
@@ -17,18 +18,19 @@ Code = Callable[[str], str]
 CELLS: dict[Level, str] = {"allow": "OPEN", "unknown": "UNKNOWN", "approve": "asks", "deny": "closed"}
 
 _MOST_ROWS = 12
-_MOST_ROUTES = 10
+_MOST_ROUTES = 8
+_MOST_LINES = 3
 _WIDTH = 116
 _TICKS: Code = "`{}`".format
 _REMARKS = {"search": "which looks inside every file below", "mission": "which no policy is asked about"}
 
 
 class _OpenCells(NamedTuple):
-    """One route, with all that it opens."""
+    """One call, with all that it opens."""
 
-    route: Route
     abilities: list[str]
-    names: list[str]
+    routes: dict[str, Route]
+    """By policy. They differ in the line that opens them."""
 
 
 def _rows(report: AuditReport) -> list[tuple[list[str], tuple[Level, ...]]]:
@@ -43,21 +45,23 @@ def _rows(report: AuditReport) -> list[tuple[list[str], tuple[Level, ...]]]:
 
 
 def _open_cells(report: AuditReport) -> list[_OpenCells]:
-    by_ability: dict[tuple[str, str, object], _OpenCells] = {}
+    """The policies that one call opens are named together, and so are the abilities that it opens for the same ones."""
+    by_ability: dict[tuple[str, str, bool], _OpenCells] = {}
     for key in report.questions:
         for name, row in report.policies.items():
             if row[key].exceeds("approve"):
                 route = row[key].routes[0]
-                said = key, route_in_words(route), (route.origin, route.runtime_only)
-                by_ability.setdefault(said, _OpenCells(route, [key], [])).names.append(name)
+                said = key, route_in_words(route), route.runtime_only
+                by_ability.setdefault(said, _OpenCells([key], {})).routes[name] = route
     merged: dict[object, _OpenCells] = {}
     for (key, *same), cells in by_ability.items():
-        first = merged.setdefault((*same, *cells.names), cells)
+        first = merged.setdefault((*same, *cells.routes), cells)
         first.abilities.extend([key] if first is not cells else [])
     return list(merged.values())
 
 
-def _how(route: Route, code: Code) -> str:
+def _how(routes: Mapping[str, Route], code: Code) -> str:
+    route = next(iter(routes.values()))
     remark = _REMARKS.get(route.means) if route.call else None
     if route.means == "build" and route.call and route.call.args["args"] == list(route.words[1:]):
         remark = "which runs the project's own code"
@@ -65,10 +69,19 @@ def _how(route: Route, code: Code) -> str:
     return route_in_words(route, code) + (f", {remark}" if remark else "") + reading
 
 
-def _where(route: Route, code: Code) -> str:
-    if route.means == "mission":
-        return f"to stop it, put {code('disallowedTools: mission.mission_start')} in home's acp agent"
-    return code(route.origin.place()) if route.origin else "by the default action"
+def _where(routes: Mapping[str, Route], code: Code) -> Iterator[str]:
+    """Each line that opens the route, with the policies that it does so for."""
+    by_origin: dict[Origin | None, list[str]] = {}
+    for name, route in routes.items():
+        by_origin.setdefault(route.origin, []).append(name)
+    for origin, names in list(by_origin.items())[:_MOST_LINES]:
+        if routes[names[0]].means == "mission":
+            place = f"until home's acp agent has {code('disallowedTools: mission.mission_start')}"
+        else:
+            place = f"by {code(origin.place())}" if origin else "by the default action"
+        yield f"under {listing(map(code, names), most=3)}, {place}"
+    if others := list(by_origin.values())[_MOST_LINES:]:
+        yield f"and under {count(sum(map(len, others)), 'more policy', 'more policies')}"
 
 
 def _headline(report: AuditReport) -> str:
@@ -115,9 +128,9 @@ def print_audit(console: Console, report: AuditReport) -> None:
     console.table([("POLICY", *report.questions), *rows])
     open_cells = _open_cells(report)
     console.lines([""] if open_cells else [])
-    for route, abilities, names in open_cells[:_MOST_ROUTES]:
-        console.line(f"{listing(abilities)}, under {listing(names, most=3)} ({_where(route, str)})")
-        console.line(f"  {_how(route, _TICKS)}")
+    for abilities, routes in open_cells[:_MOST_ROUTES]:
+        console.line(f"{listing(abilities)}: {_how(routes, _TICKS)}")
+        console.lines(f"  {line}" for line in _where(routes, str))
     console.lines(_left_out(open_cells))
     if closing := list(_closing(report, _TICKS)):
         console.lines(["", *(line for each in closing for line in textwrap.wrap(each, _WIDTH, break_on_hyphens=False))])
@@ -133,8 +146,9 @@ def audit_markdown(report: AuditReport) -> str:
         lines.append(f"| {who} | {' | '.join(marked[cell] for cell in cells)} |")
     open_cells = _open_cells(report)
     lines += [""] if open_cells else []
-    for route, abilities, names in open_cells[:_MOST_ROUTES]:
-        who, where = listing(map(code, names), most=3), _where(route, code)
-        lines.append(f"- **{listing(abilities)}**, under {who}: {_how(route, code)}<br><sub>{where}</sub>")
+    for abilities, routes in open_cells[:_MOST_ROUTES]:
+        lines.append(
+            f"- **{listing(abilities)}**: {_how(routes, code)}<br><sub>{'; '.join(_where(routes, code))}</sub>"
+        )
     lines += [f"- {line}" for line in _left_out(open_cells)]
     return "\n".join((*lines, *(f"\n{sentence}" for sentence in _closing(report, code)))) + "\n"

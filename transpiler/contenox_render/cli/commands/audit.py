@@ -38,7 +38,7 @@ def run(run: Invocation) -> int:
     questions = questions_for(options.read, options.write, options.run, options.untracked, options.ignore_case)
     report = audit(run.project, options.policies, questions, options.session)
     if options.format == "markdown":
-        run.console.verbatim(audit_markdown(report))
+        run.console.document(audit_markdown(report))
     else:
         run.present(report, print_audit)
     return 0

@@ -46,7 +46,11 @@ def _path_refusal(access: ToolAccess, call: Call, workspace: str | None) -> str 
     if not isinstance(path, str):
         return None
     path = clean(path.strip() if built_in_toolsets()[call.tools].trims_paths else path)
-    if path.startswith(("/", "..")) and not root.startswith(("~", "$", "{")) and (base := "/" if root.startswith("/") else workspace):
+    if (
+        path.startswith(("/", ".."))
+        and not root.startswith(("~", "$", "{"))
+        and (base := "/" if root.startswith("/") else workspace)
+    ):
         root = clean(posixpath.join(base, root))
         path = posixpath.relpath(posixpath.join(root, path), root)
         if path.split("/")[0] == "..":
