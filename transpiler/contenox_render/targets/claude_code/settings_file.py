@@ -111,6 +111,10 @@ def _faults(root: Node) -> Iterator[Diagnostic]:
             yield error("bad-value", node.origin, message, did_you_mean(node.value, words) + DROPS_THE_FILE)
 
 
+def has_settings_keys(root: Node) -> bool:
+    return isinstance(root.value, dict) and any(key in _TOP_KEYS for key in root.value)
+
+
 def settings_document(source: Source, read: Callable[[str, int], bytes]) -> Node:
     """Claude Code accepts a byte order mark. No line is ever quoted, as settings often hold keys."""
     return read_json(evolve(source, private=True), lambda path, limit: read(path, limit).removeprefix(BOM_UTF8))
