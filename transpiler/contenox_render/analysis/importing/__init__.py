@@ -1,0 +1,1 @@
+"""Turning rules from elsewhere into an envelope."""
