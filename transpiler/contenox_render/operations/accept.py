@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from contenox_render.analysis.diff.comparison import Compared
+from contenox_render.model.credentials import holds_credential
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.edit import AppendItems, Edit, RemoveValue, SetValue
-from contenox_render.model.text import mask_secrets
 from contenox_render.operations.diff import DiffReport, applies, open_review, reviewed
 from contenox_render.operations.saving import file_changes, save
 from contenox_render.project import Project
@@ -61,7 +61,7 @@ def accept(project: Project, revision: str, reason: str) -> Accepted:
     reason, project = reason.strip(), reviewed(project)
     if not reason:
         raise usage_error("--accept needs a reason", "say why the change is wanted: the next reviewer reads it")
-    if mask_secrets(reason) != reason:
+    if holds_credential(reason):
         raise usage_error("the reason seems to hold a credential, and the file will be committed", "put it another way")
     path = project.places.state(ACCEPTED_NAME)
     with open_review(project, revision) as report:

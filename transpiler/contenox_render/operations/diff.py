@@ -85,6 +85,7 @@ class DiffReport(NamedTuple):
             "verdict": policy.verdict,
             **{key: value for key, value in where_it_applies.items() if value},
             **({"opens": list(map(self._opened, policy.opens))} if policy.opens else {}),
+            **({} if policy.is_audited else {"opens": None}),
             "changes": list(map(self._change, policy.changes)),
         }
 

@@ -10,12 +10,12 @@ from contenox_render.analysis.reach.routes import LOOSENESS, Level, Route
 from contenox_render.analysis.reach.wording import route_in_words
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy_tests import Ability
-from contenox_render.model.text import clip, count, listing, mask_secrets
+from contenox_render.model.text import clip, count, hide_credentials, listing
 from contenox_render.operations.diff import DiffReport
 from contenox_render.report.code_span import markdown_code
 from contenox_render.report.console import Colour, Console
 from contenox_render.report.diff_groups import Group, Section, grouped
-from contenox_render.report.diff_words import Code, sentence
+from contenox_render.report.diff_words import ONLY_AT_RUN_TIME, Code, sentence
 
 _COLOURS: dict[Section, Colour | None] = {"wider": "red", "unknown": "yellow", "narrower": "green"}
 _HEADINGS: dict[Section, str] = {
@@ -43,9 +43,13 @@ def _plain_code(text: str) -> str:
     return f"`{text}`"
 
 
+def _markdown_code(text: str) -> str:
+    return markdown_code(hide_credentials(text))
+
+
 def _markdown_prose(text: str) -> str:
     """A reason can quote a rule, so anything but plain words goes into a code span."""
-    return text if re.fullmatch(r"[A-Za-z ,;']+", text) else markdown_code(text.replace("`", "'"))
+    return text if re.fullmatch(r"[A-Za-z ,;']+", text) else _markdown_code(text.replace("`", "'"))
 
 
 def _who(policies: list[Compared], name: Code) -> str:
@@ -87,7 +91,7 @@ def _by_reason(section: Section, groups: list[Group], code: Code) -> dict[str, l
     """A section's groups under their heading: those that were accepted have one for each reason."""
     found: dict[str, list[Group]] = {}
     for group in groups[: _MOST_GROUPS[section]]:
-        reason = f": {code(clip(mask_secrets(group.policies[0].accepted), 500))}" if section == "accepted" else ""
+        reason = f": {code(clip(group.policies[0].accepted, 500))}" if section == "accepted" else ""
         found.setdefault(_HEADINGS[section] + reason, []).append(group)
     return found
 
@@ -130,8 +134,12 @@ def _abilities(report: DiffReport, name: Code, code: Code) -> list[tuple[str, st
     for level, ability in sorted(able, key=lambda key: (-LOOSENESS[key[0]], _WORST_FIRST.index(key[1]))):
         policies, routes = zip(*able[level, ability], strict=True)
         said = _HOW_ABLE[level].format(IN_WORDS[ability].replace(" its ", " their " if policies[1:] else " its "))
-        way = route_in_words(routes[0], code)
+        way = route_in_words(routes[0], code) + ONLY_AT_RUN_TIME * routes[0].runtime_only
         lines.append((f"{_who(list(policies), name)} {said}", f"by {way}" if routes[0].call else way))
+    if skipped := [each for each in report.policies if not each.is_audited]:
+        lines.append(
+            (f"not worked out for {_who(skipped, name)}", f"{code('contenox-render audit')} shows what they can do")
+        )
     return lines
 
 
@@ -160,7 +168,7 @@ def print_diff(console: Console, report: DiffReport) -> None:
 
 
 def markdown_diff(report: DiffReport) -> str:
-    code, conclusion = markdown_code, _conclusion(report)
+    code, conclusion = _markdown_code, _conclusion(report)
     lines = [f"## Agent permissions: {report.verdict}", "", f"{conclusion[0].upper()}{conclusion[1:]}."]
     if abilities := _abilities(report, code, code):
         lines += ["", *(f"- **{said}**: {way}" for said, way in abilities)]

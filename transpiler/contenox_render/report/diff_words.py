@@ -11,6 +11,8 @@ from contenox_render.targets.contenox.engine.calls import call_in_words
 Code = Callable[[str], str]
 """Marks users' text as such."""
 
+ONLY_AT_RUN_TIME = " (only as the runtime reads the files)"
+
 _PARTICIPLES = {str(action): participle for action, participle in PARTICIPLES.items()}
 _STATES = {PRESENT: "is new", ABSENT: "is gone", CHANGED: "changed"}
 _WHOLES = ("policy", "agent", "file", "workspace", "chain")
@@ -59,4 +61,4 @@ def sentence(change: Change, policy: Compared, code: Code) -> str:
         said = f"{code(change.setting)} and later tools were not compared"
     else:
         said = _setting(change, code, policy.is_new)
-    return said + (" (only as the runtime reads the files)" if change.runtime_only else "")
+    return said + ONLY_AT_RUN_TIME * change.runtime_only

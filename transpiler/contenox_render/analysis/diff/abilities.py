@@ -18,6 +18,10 @@ from contenox_render.targets.contenox.tool_access import ToolAccess, chain_acces
 if TYPE_CHECKING:
     from contenox_render.analysis.reach.reach import Reach
 
+# Past these, abilities would take longer than the comparison that they only explain.
+MOST_POLICIES = 60
+MOST_TOOLS_NAMED = 200
+
 
 def subjects_in_files(version: Version) -> list[Subject]:
     if version.policy is None:
@@ -42,6 +46,7 @@ class Abilities:
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._audited: set[object] = set()
 
     @cached_property
     def _reach(self) -> "Reach":
@@ -52,16 +57,32 @@ class Abilities:
         except Invalid:  # A file that does not load vouches for nothing.
             return Reach(self.project.with_files({self.project.places.state(TESTS_NAME): None}))
 
-    def opened(self, old: list[Subject], new: list[Subject]) -> Iterator[Opened]:
-        for ability, question in abilities().items() if old and new else ():
+    def _opened(self, old: list[Subject], new: list[Subject]) -> Iterator[Opened]:
+        for ability, question in abilities().items():
             before = self._reach.answer_for(old, question).action
             if before != "allow":
                 answer = self._reach.answer_for(new, question)
                 if LOOSENESS[answer.action] > LOOSENESS[before]:
                     yield Opened(ability, before, answer.action, answer.routes[0])
 
+    def _is_affordable(self, subjects: list[Subject]) -> bool:
+        """Agents that share their policy count once."""
+        policies = tuple(each.policy for each in subjects)
+        if policies not in self._audited and len(self._audited) < MOST_POLICIES:
+            named = ({(rule.tools, rule.tool) for rule in policy.rules} for policy in policies)
+            if all(len(tools) <= MOST_TOOLS_NAMED for tools in named):
+                self._audited.add(policies)
+        return policies in self._audited
+
+    def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
+        if not (old and new):
+            return policy
+        if not self._is_affordable(old + new):
+            return policy._replace(is_audited=False)
+        return policy._replace(opens=tuple(self._opened(old, new)))
+
     def marked(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
-        return policy._replace(opens=tuple(self.opened(old, new))) if policy.needs_acceptance else policy
+        return self.audited(policy, old, new) if policy.needs_acceptance else policy
 
 
 def with_abilities(policies: list[Compared], old: Project, new: Project) -> list[Compared]:
@@ -78,6 +99,6 @@ def with_abilities(policies: list[Compared], old: Project, new: Project) -> list
         new.progress(f"auditing {number} of {len(policies)} policies")
         before = subjects_of(now, policy.compared_with) if policy.is_new else subjects_of(was, policy.name)
         after = subjects_of(now, policy.compared_with if policy.is_gone else policy.name)
-        return policy._replace(opens=tuple(judge.opened(before, after)))
+        return judge.audited(policy, before, after)
 
     return [marked(*each) for each in enumerate(policies, 1)]

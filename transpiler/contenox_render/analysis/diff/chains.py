@@ -13,11 +13,7 @@ from contenox_render.analysis.diff.change import (
     verdict,
 )
 from contenox_render.analysis.diff.tool_settings import compare_settings, is_number
-
-
-def _has(task: Task, toolset: str) -> bool:
-    """In the runtime, `*` takes in what any declaration brings, too."""
-    return f"!{toolset}" not in task.toolsets and (toolset in task.toolsets or "*" in task.toolsets)
+from contenox_render.resolve.tools import has_toolset
 
 
 def _hides_more(task: Task, than: Task) -> bool:
@@ -27,17 +23,21 @@ def _hides_more(task: Task, than: Task) -> bool:
         toolset, dot, tool = entry.partition(".")
         if "*" in entry or entry in than.hidden:
             return False
-        return _has(than, toolset) and tool not in than.hidden if dot else bool(than.toolsets)
+        return has_toolset(than.toolsets, toolset) and tool not in than.hidden if dot else bool(than.toolsets)
 
     return any(map(is_offered, task.hidden))
 
 
 def _tools(old: Task, new: Task) -> Iterator[Change]:
     names = {name.removeprefix("!") for name in (*old.toolsets, *new.toolsets)} | {*old.settings, *new.settings}
-    if changed := {_has(new, name) for name in names if _has(old, name) != _has(new, name)}:
+    if changed := {
+        has_toolset(new.toolsets, name)
+        for name in names
+        if has_toolset(old.toolsets, name) != has_toolset(new.toolsets, name)
+    }:
         yield Change(looser_if(True in changed), list(old.toolsets), list(new.toolsets), setting="toolsets")
     for name in sorted(names):
-        if _has(old, name) and _has(new, name):
+        if has_toolset(old.toolsets, name) and has_toolset(new.toolsets, name):
             yield from compare_settings(name, old.settings.get(name, {}), new.settings.get(name, {}))
     if (shows_more := _hides_more(old, new)) or _hides_more(new, old):
         yield Change(looser_if(shows_more), sorted(old.hidden), sorted(new.hidden), setting="hide_tools")

@@ -35,6 +35,8 @@ class Compared(NamedTuple):
     accepted: str = ""
     """The reason that was given."""
     opens: tuple[Opened, ...] = ()
+    is_audited: bool = True
+    """False where working out `opens` would have taken too long."""
 
     @property
     def verdict(self) -> Verdict:

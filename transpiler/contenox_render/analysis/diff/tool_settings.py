@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from contenox_render.analysis.diff.change import Change, Direction, allowlist_direction, differing_keys, looser_if
 from contenox_render.model.policy import list_entries
-from contenox_render.model.text import HIDDEN, mask_secrets, names_a_secret
+from contenox_render.model.text import mask_secrets
+from contenox_render.model.wording import shown_value
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
 from contenox_render.targets.contenox.tools import Setting, known_setting
@@ -81,7 +82,7 @@ def _direction(key: str, setting: Setting, old: str | list[str], new: str | list
 def _shown(key: str, value: str | list[str] | None) -> object:
     if isinstance(value, list):
         return list(map(mask_secrets, value)) or None
-    return (HIDDEN if names_a_secret(key) else mask_secrets(value)) if value else None
+    return mask_secrets(shown_value(key, value)) if value else None
 
 
 def compare_settings(toolset: str, old: Values, new: Values) -> Iterator[Change]:

@@ -53,7 +53,7 @@ def run(run: Invocation) -> int:
         report = diff_base(run.project, options.base) if options.base else diff(run.project, *options.sides)
     print_remarks(run.console, report.diagnostics)
     if options.format == "markdown":
-        run.console.verbatim(markdown_diff(report))
+        run.console.document(markdown_diff(report))
     else:
         run.present(report, print_diff)
     return int(not report.passes)
