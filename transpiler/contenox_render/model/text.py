@@ -75,10 +75,11 @@ def hide_in_words(words: Sequence[str]) -> list[str]:
     """For a program's arguments, where a word may be a credential by the flag before it."""
     hidden = [hide_credentials(word) for word in words]
     for index, (flag, word) in enumerate(pairwise(words), 1):
-        if flag.startswith("-"):
+        if flag.startswith("-") or word.startswith("-p"):
             lead = " ".join(words[max(0, index - _WORDS_OF_CONTEXT) : index]) + " "
-            if any(start == len(lead) for start, _ in credential_spans(lead + word)):
-                hidden[index] = HIDDEN
+            starts = [start - len(lead) for start, _ in credential_spans(lead + word) if start >= len(lead)]
+            if starts and word[: starts[0]] in ("", "-p"):
+                hidden[index] = word[: starts[0]] + HIDDEN
     return hidden
 
 

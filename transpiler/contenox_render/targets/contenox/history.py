@@ -1,0 +1,185 @@
+"""The runtime's database of past runs: which calls were made, and how each ended."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from contenox_render.model.policy import Call, Tool
+from contenox_render.targets.contenox.history_rows import (
+    Ask,
+    Reply,
+    json_object,
+    kind_of_reply,
+    stored_ask,
+    stored_call,
+)
+from contenox_render.targets.contenox.tools import is_gated
+
+T = TypeVar("T")
+
+DATABASE_NAME = "local.db"
+COLUMNS = {
+    "message_indices": ("id", "workspace_id"),
+    "messages": ("idx_id", "payload", "added_at"),
+    "hitl_approvals": ("id", "session_id", "state", "resolution", "created_at", "resolved_at"),
+}
+_MESSAGE = "SELECT payload FROM messages WHERE rowid = ?"
+_APPROVAL = "SELECT id, state, resolution, created_at, resolved_at FROM hitl_approvals WHERE rowid = ?"
+_ROWS_BETWEEN_REPORTS = 2000
+
+
+class Outcome(NamedTuple):
+    ran: bool
+    asked: bool = False
+    person: Literal["approved", "denied", "none"] = "none"
+    """The answer, if a person gave it."""
+    failed: bool = False
+    """The tool itself refused."""
+
+
+@dataclass(slots=True)
+class _Made(Generic[T]):
+    """A call, while the rest of its run is read."""
+
+    kept: T | None
+    """None for one that is left out, which still takes its reply and its question."""
+    tool: Tool
+    reply: Reply | None = None
+    ask: Ask | None = None
+
+
+@cache
+def _outcome(reply: Reply | None, ask: Ask | None) -> Outcome:
+    if ask is None:
+        return Outcome(ran=reply == "result", failed=reply == "failure")
+    # What follows a yes is the tool's, whatever it looks like.
+    ran = ask.answer == "approved" and reply not in (None, "failure")
+    is_a_persons = ask.by_person and not (ask.answer == "denied" and reply == "timeout")
+    return Outcome(ran, True, ask.answer if is_a_persons else "none", reply == "failure")
+
+
+def _pair(calls: Sequence[_Made[T]], asks: Sequence[Ask]) -> None:
+    """Calls of one run that share an id, and that id's questions. Each goes to the next call whose reply fits it."""
+    if len(calls) == len(asks):
+        for made, ask in zip(calls, asks, strict=True):
+            made.ask = ask
+        return
+    stopped = (made for made in calls if made.reply not in ("result", "failure"))
+    went_on = (made for made in calls if made.reply in ("result", "failure"))
+    any_left = (made for made in calls if made.ask is None)
+    for ask in asks:
+        fitting = (made for made in (went_on if ask.answer == "approved" else stopped) if made.ask is None)
+        if taker := next(fitting, None) or next(any_left, None):
+            taker.ask = ask
+
+
+def missing_column(connection: sqlite3.Connection) -> str | None:
+    """In words, the first thing that the runtime's database has and this one lacks."""
+    for table, wanted in COLUMNS.items():
+        present = {row[1].decode(errors="replace") for row in connection.execute(f"PRAGMA table_info({table})")}
+        if not present:
+            return f"it has no table {table}"
+        if missing := [column for column in wanted if column not in present]:
+            return f"its table {table} has no column {missing[0]}"
+    return None
+
+
+class History(Generic[T]):
+    """Reads one row at a time. Of a call, only what `keep` makes of it is held until its run has been read."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, keep: Callable[[Call], T], progress: Callable[[str], None]
+    ) -> None:
+        self._cursor, self._keep, self._progress = connection.cursor(), keep, progress
+        self._rows_read = self._rows_in_all = 0
+        self.unreadable = 0
+        self.runs = 0
+        self.other_runs = 0
+        """Sessions, and other workspaces' runs, that were left out."""
+
+    def calls(self, workspace_id: str | None) -> Iterator[tuple[T, Outcome]]:
+        """Of one workspace's runs or, with None, of everything."""
+        messages, approvals = self._rows_by_run("idx_id", "messages"), self._rows_by_run("session_id", "hitl_approvals")
+        runs = list(messages)
+        if workspace_id is not None:
+            found = self._cursor.execute("SELECT id FROM message_indices WHERE workspace_id = ?", (workspace_id,))
+            runs = [run for run in dict.fromkeys(run for (run,) in found) if run in messages]
+        self.runs, self.other_runs = len(runs), len(messages) - len(runs)
+        self._rows_in_all = sum(len(messages[run]) for run in runs)
+        for run in runs:
+            by_id, asks = self._calls_by_id(messages[run]), self._asks_by_id(approvals.get(run, ()))
+            for id, calls in by_id.items():
+                if id in asks:
+                    _pair(calls, asks[id])
+                yield from ((made.kept, _outcome(made.reply, made.ask)) for made in calls if made.kept is not None)
+
+    def _rows_by_run(self, column: str, table: str) -> dict[object, list[int]]:
+        """Asking SQLite to sort would copy every payload, and the runtime's indexes may not be there."""
+        rows: dict[object, list[int]] = defaultdict(list)
+        for run, row in self._cursor.execute(f"SELECT {column}, rowid FROM {table}"):
+            rows[run].append(row)
+        return rows
+
+    def _row(self, query: str, row: int) -> Any:
+        try:
+            found = self._cursor.execute(query, (row,)).fetchone()
+        except sqlite3.DatabaseError as fault:
+            if fault.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
+                raise
+            found = None
+        if found is None:
+            raise ValueError("a damaged page")
+        return found
+
+    def _asks_by_id(self, rows: Sequence[int]) -> dict[str, list[Ask]]:
+        asks: dict[str, list[Ask]] = defaultdict(list)
+        for row in sorted(rows):
+            try:
+                id, *fields = self._row(_APPROVAL, row)
+                ask = stored_ask(*fields)
+                asks[id.decode() if isinstance(id, bytes) else str(id)].append(ask)
+            except ValueError:
+                self.unreadable += 1
+        return asks
+
+    def _messages(self, rows: Sequence[int]) -> Iterator[dict[str, Any]]:
+        for row in sorted(rows):
+            if self._rows_read % _ROWS_BETWEEN_REPORTS == 0:
+                self._progress(f"replaying message {self._rows_read + 1:,} of {self._rows_in_all:,}")
+            self._rows_read += 1
+            try:
+                yield json_object(self._row(_MESSAGE, row)[0])
+            except ValueError:
+                self.unreadable += 1
+
+    def _calls_in(self, message: dict[str, Any]) -> Iterator[tuple[str, _Made[T]]]:
+        entries = message.get("callTools") or []
+        for entry in entries if isinstance(entries, list) else [None]:
+            try:
+                id, call = stored_call(entry)
+                yield id, _Made(self._keep(call) if is_gated(call.tools) else None, (call.tools, call.tool))
+            except ValueError:
+                self.unreadable += 1
+                if isinstance(entry, dict):
+                    yield str(entry.get("id")), _Made(None, ("", ""))
+
+    def _calls_by_id(self, rows: Sequence[int]) -> dict[str, list[_Made[T]]]:
+        by_id: dict[str, list[_Made[T]]] = defaultdict(list)
+        waiting: dict[str, list[_Made[T]]] = {}
+        for message in self._messages(rows):
+            role = message.get("role")
+            if role == "assistant":
+                turn: dict[str, list[_Made[T]]] = {}
+                for id, made in self._calls_in(message):
+                    by_id[id].append(made)
+                    turn.setdefault(id, []).append(made)
+                waiting |= turn  # A reply is to the latest turn that used its id.
+            elif role == "tool" and (unanswered := waiting.get(id := str(message.get("tool_call_id")))):
+                made = unanswered.pop(0)
+                made.reply = kind_of_reply(message.get("content"), made.tool)
+                if not unanswered:
+                    del waiting[id]
+        return by_id
