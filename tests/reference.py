@@ -10,10 +10,12 @@ from contenox_render.targets.contenox.policy_file import read_policy
 
 GLOB_PIECES = ("a", "b", ".", "/", "/", "*", "*", "?", "**", "**/", "/**", "[ab]", "[^a]", "{a,b/}", "\\a", "[")
 SHORT_PATHS = sorted({clean("".join(chars)) for size in range(6) for chars in product("abx./", repeat=size)})
+WIDE_PIECES = ("*", "*", "*", "?", "?", "?", "a", "/", "**/", "é", "€", "[^é]", "[^a]", "[é-€]", "[\ufffd]")
+WIDE_PATHS = sorted({clean("".join(chars)) for size in range(4) for chars in product("a/é€😀\ufffd", repeat=size)})
 
 
-def random_glob(chance, most=5):
-    return "".join(chance.choices(GLOB_PIECES, k=chance.randint(1, most)))
+def random_glob(chance, most=5, pieces=GLOB_PIECES):
+    return "".join(chance.choices(pieces, k=chance.randint(1, most)))
 
 
 def _expand(glob):
@@ -45,7 +47,7 @@ def _match_run(pattern, name):
             return None
         if pattern[0] == "[":
             holds, pattern = _take_class(pattern[1:]) or (None, None)
-            if holds is None or not holds(name[0]):
+            if holds is None or not holds("\ufffd" if "\udc80" <= name[0] <= "\udcff" else name[0]):
                 return None
         elif pattern[0] == "?":
             if name[0] == "/":
@@ -63,9 +65,11 @@ def _match_run(pattern, name):
 def _path_match(pattern, name):
     if not pattern:
         return not name
-    most_skipped = len(name.partition("/")[0]) if pattern[0] == "*" else 0
+    encoded = name.encode(errors="surrogateescape")
+    most_skipped = len(encoded.partition(b"/")[0]) if pattern[0] == "*" else 0
     for skipped in range(most_skipped + 1):
-        rest = _match_run(pattern.lstrip("*"), name[skipped:])
+        # A star skips bytes. What it leaves of a character is read as one broken character for each byte.
+        rest = _match_run(pattern.lstrip("*"), encoded[skipped:].decode(errors="surrogateescape"))
         if rest and (rest[0] or not rest[1]):
             return _path_match(*rest)
     return False

@@ -1,11 +1,12 @@
 import random
+from contextlib import suppress
 
 import pytest
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.path_search import find_path, fits
 from contenox_render.targets.contenox.engine.glob_syntax import clean
-from reference import SHORT_PATHS, random_glob, slow_glob_match
+from reference import SHORT_PATHS, WIDE_PATHS, WIDE_PIECES, random_glob, slow_glob_match
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -17,7 +18,7 @@ def test_a_proof_survives_brute_force_and_a_witness_is_real(seed):
         try:
             path = find_path(inside, outside, Budget())
         except Undecided:
-            assert any("[^a]" in glob for glob in inside + outside)
+            assert any("[^a]" in glob or "*??" in glob for glob in inside + outside)
             continue
         if path is None:
             proofs += 1
@@ -28,6 +29,24 @@ def test_a_proof_survives_brute_force_and_a_witness_is_real(seed):
             assert all(slow_glob_match(glob, path) for glob in inside)
             assert not any(slow_glob_match(glob, path) for glob in outside)
     assert min(proofs, witnesses) > 10
+
+
+def test_no_proof_overlooks_a_star_that_stops_inside_a_character():
+    chance, proofs = random.Random(1), 0
+    for _ in range(500):
+        inside, outside = [random_glob(chance, 4, WIDE_PIECES)], [random_glob(chance, 3, WIDE_PIECES) for _ in "abc"]
+        with suppress(Undecided):
+            if find_path(inside, outside, Budget()) is None:
+                proofs += 1
+                assert not [each for each in WIDE_PATHS if fits(each, inside, outside)], (inside, outside)
+    assert proofs > 100
+
+
+def test_globs_that_differ_only_inside_a_character():
+    assert find_path(["*??"], ["??*"], Budget()) == "€"
+    assert find_path(["??*"], ["*??"], Budget()) is None
+    assert find_path(["*?"], ["?*"], Budget()) is None
+    assert find_path(["**/*??.txt"], ["**/*.txt"], Budget()) is None
 
 
 def test_only_clean_paths_count():

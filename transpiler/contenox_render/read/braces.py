@@ -37,22 +37,56 @@ def brace_fault(glob: str) -> str | None:
     """Why a glob is refused, found without expanding it."""
     if "{" not in glob and "}" not in glob:
         return None
-    alternatives = _fold(glob, lambda _: 1, lambda a, b: min(a * b, MAX_ALTERNATIVES), lambda a, b: a + b)
-    if alternatives is None:
+    alternatives = count_patterns(glob)
+    if not alternatives:
         return "has unbalanced braces"
     if alternatives >= MAX_ALTERNATIVES:
         return f"expands to {MAX_ALTERNATIVES} patterns or more"
-    if alternatives * len(glob) > 64 * MAX_EXPANDED_LENGTH or (
-        alternatives * len(glob) > MAX_EXPANDED_LENGTH and sum(map(len, expand_braces(glob))) > MAX_EXPANDED_LENGTH
-    ):
+    if alternatives * len(glob) > 64 * MAX_EXPANDED_LENGTH or expanded_length(glob) > MAX_EXPANDED_LENGTH:
         return "is too large once its braces are expanded"
     return None
 
 
-def expand_braces(glob: str) -> list[str]:
-    """The patterns of a glob that has no `brace_fault`."""
+def expand_braces(glob: str, keep: Callable[[str], bool] | None = None) -> list[str]:
+    """The patterns of a glob that has no `brace_fault`. A stretch of text that `keep` refuses is not built on."""
+    if "{" not in glob:
+        return list(filter(keep, [glob])) if keep else [glob]
 
     def then(heads: list[str], tails: list[str]) -> list[str]:
-        return [head + tail for head in heads for tail in tails]
+        joined = [head + tail for head in heads for tail in tails]
+        return list(filter(keep, joined)) if keep else joined
 
     return _fold(glob, lambda text: [text], then, lambda a, b: a + b) or []
+
+
+def count_patterns(glob: str) -> int:
+    """Exact below `MAX_ALTERNATIVES`. Zero if the braces do not balance."""
+    if "{" not in glob and "}" not in glob:
+        return 1
+    return _fold(glob, lambda _: 1, lambda a, b: min(a * b, MAX_ALTERNATIVES), lambda a, b: a + b) or 0
+
+
+@lru_cache(maxsize=16384)
+def expanded_length(glob: str) -> int:
+    """Of all its patterns together."""
+    patterns_and_length = _fold(
+        glob,
+        lambda text: (1, len(text)),
+        lambda a, b: (a[0] * b[0], a[1] * b[0] + a[0] * b[1]),
+        lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    )
+    return patterns_and_length[1] if patterns_and_length else 0
+
+
+def sample_braces(glob: str) -> list[str]:
+    """A few of the patterns, which between them use every alternative."""
+
+    def then(heads: list[str], tails: list[str]) -> list[str]:
+        return [heads[at % len(heads)] + tails[at % len(tails)] for at in range(max(len(heads), len(tails)))]
+
+    return _fold(glob, lambda text: [text], then, lambda a, b: a + b) or []
+
+
+def blur_braces(glob: str) -> str:
+    """The glob with a star in place of each outermost group."""
+    return _fold(glob, str, lambda a, b: a + b, lambda _a, _b: "*") or ""

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 from contenox_render.read.braces import brace_fault
 from contenox_render.targets.contenox.engine.glob import glob_matches
+from contenox_render.targets.contenox.engine.glob_clues import glob_ends, glob_pieces
 from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
-from contenox_render.targets.contenox.engine.glob_syntax import clean
-from reference import SHORT_PATHS, random_glob, slow_glob_match
+from contenox_render.targets.contenox.engine.glob_syntax import clean, has_many_patterns
+from reference import SHORT_PATHS, WIDE_PATHS, WIDE_PIECES, random_glob, slow_glob_match
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,12 @@ def test_clean(path, cleaned):
         ("a\\b", "a\\b", "ab"),
         ("**/a\\b", "ab", "a\\b"),
         ("{lib,src/{a,b}}/**", "./src/b/c", "src/c"),
+        ("*??", "€", "é"),
+        ("??*", "éé", "€"),
+        ("*???", "😀", "€"),
+        ("*?*?", "€€", "€"),
+        ("*[^é]", "é", "a/é"),
+        ("?", "\ud800", "\ud800\ud800"),
         ("**/KEY", "x/../KEY", "key"),
     ],
 )
@@ -54,6 +61,33 @@ def test_agrees_with_the_plain_definition(seed):
         glob = random_glob(chance, 7)
         for path in chance.sample(SHORT_PATHS, 60):
             assert glob_matches(glob, path) == slow_glob_match(glob, path), (glob, path)
+
+
+def test_agrees_with_the_plain_definition_inside_a_character():
+    chance = random.Random(1)
+    for _ in range(400):
+        glob = random_glob(chance, 6, WIDE_PIECES)
+        for path in chance.sample(WIDE_PATHS, 40):
+            assert glob_matches(glob, path) == slow_glob_match(glob, path), (glob, path)
+
+
+@pytest.mark.parametrize("groups", [0, 8])
+def test_no_shortcut_loses_a_match_however_many_patterns_there_are(groups):
+    chance, matched = random.Random(groups), 0
+    for _ in range(60 if groups else 600):
+        parts = [random_glob(chance, 2) for _ in range(chance.randint(1, 3))]
+        parts += chance.choices(("{,a}", "{,.}", "{,/}", "{,*}", "{b,}", "{,b/}", "{,[}", "{,]}"), k=groups)
+        glob = "".join(chance.sample(parts, len(parts)))
+        assert has_many_patterns(glob) == bool(groups)
+        start, end = glob_ends(glob)
+        for path in chance.sample(SHORT_PATHS, 10 if groups else 40):
+            assert glob_matches(glob, path) == slow_glob_match(glob, path), (glob, path)
+            if glob_matches(glob, path):
+                matched += 1
+                assert path.startswith(start), (glob, path)
+                assert path.endswith(end), (glob, path)
+                assert any(all(piece in path for piece in each) for each in glob_pieces(glob)), (glob, path)
+    assert matched > 30
 
 
 @given(st.text("ab/*?[]^-\\{},.\n\u00e9", max_size=12), st.text("ab/.-]^\n\u00e9", max_size=6))

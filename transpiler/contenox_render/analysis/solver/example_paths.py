@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, permutations
 
-from contenox_render.targets.contenox.engine.glob_syntax import STAR, Pattern, clean, parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import STAR, Pattern, clean, sample_patterns
 
 EVERYDAY_PATHS = ("README.md", "src/main.py", "notes.txt")
 PROJECT_FOLDER = "/home/user/project"
@@ -31,9 +31,9 @@ def example_of(pattern: Pattern, folder: str = "", word: str = "") -> str:
     return clean(path)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _examples(glob: str) -> tuple[str, ...]:
-    patterns = parse_glob(glob)[:_MOST_PATTERNS]
+    patterns = sample_patterns(glob)[:_MOST_PATTERNS]
     fillings = (("", ""), ("src/", ""), ("", "-old"), (f"{PROJECT_FOLDER}/", ""))
     return tuple(dict.fromkeys(example_of(pattern, *filling) for filling in fillings for pattern in patterns))
 

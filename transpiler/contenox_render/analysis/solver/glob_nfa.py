@@ -6,6 +6,7 @@ A state is a place in a pattern. Reading a character moves a state one bit up, o
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from contenox_render.analysis.solver.split_characters import with_split_characters
 from contenox_render.targets.contenox.engine.glob_syntax import CharSet, Pattern, chunks, parse_glob
 
 
@@ -103,12 +104,13 @@ class Nfa:
 def glob_nfa(glob: str, at_least: bool) -> Nfa:
     """Accepts at least the glob's paths, or at most them.
 
-    The two differ only where a class between two stars can read `/`: Go commits to the first place where
-    such a run fits, and so misses some paths that an automaton would find.
+    The two differ where a class between two stars can read `/`: Go commits to the first place where such a
+    run fits, and so misses some paths that an automaton would find. And where a star can stop inside a character.
     """
     nfa = Nfa()
     for pattern in parse_glob(glob):
-        nfa.add(pattern, at_least)
+        for reading in with_split_characters(pattern) if at_least else [pattern]:
+            nfa.add(reading, at_least)
     return nfa
 
 

@@ -7,8 +7,8 @@ from itertools import product
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.glob_nfa import Nfa, glob_nfa, single_states
+from contenox_render.read.braces import expanded_length
 from contenox_render.targets.contenox.engine.glob import glob_matcher
-from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
 
 # The paths that `clean` leaves alone. From each state: the next on "/", on "." and on anything else.
 _CLEAN: dict[str, tuple[str | None, str, str]] = {
@@ -24,7 +24,7 @@ _CLEAN: dict[str, tuple[str | None, str, str]] = {
     "two dots": (None, "name", "name"),
 }
 _CLEAN_ENDS = ("root", "here", "up", "name")
-_READABLE = "x" + string.ascii_lowercase + string.digits + "_-" + string.ascii_uppercase + string.punctuation + "\u00e9"
+_READABLE = "x" + string.ascii_lowercase + string.digits + "_-" + string.ascii_uppercase + string.punctuation + "é€😀"
 _SURROGATES = range(0xD800, 0xE000)
 # An operation on a set of this many states costs about as much as one step of the search.
 _STATES_PER_STEP = 8192
@@ -125,7 +125,7 @@ def fits(path: str, inside: Sequence[str], outside: Sequence[str]) -> bool:
 
 def find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> str | None:
     """None is a proof that there is no such path."""
-    size = sum(len(pattern.text) for glob in (*inside, *outside) for pattern in parse_glob(glob))
+    size = sum(map(expanded_length, (*inside, *outside)))
     budget.spend(size * (1 + size // (8 * _STATES_PER_STEP)))
     # The generous reading can prove that there is none; a path from the cautious one is sure to be real.
     for generous in (True, False):
@@ -135,4 +135,4 @@ def find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> 
         path = _search([glob_nfa(glob, at_least=generous) for glob in inside], excluded, budget)
         if (path is None and generous) or (path is not None and fits(path, inside, outside)):
             return path
-    raise Undecided("a class that can match / stands between two stars")
+    raise Undecided("a star can stop inside a character, or a class that can match / stands between two stars")

@@ -7,7 +7,7 @@ from typing import assert_never
 from contenox_render.model.policy import Condition, list_entries
 from contenox_render.targets.contenox.engine.arguments import texts
 from contenox_render.targets.contenox.engine.glob import glob_matcher
-from contenox_render.targets.contenox.engine.glob_syntax import clean
+from contenox_render.targets.contenox.engine.glob_syntax import as_matched
 from contenox_render.targets.contenox.engine.shell_call import NO, YES, Allowlist, ShellCall, Truth
 
 
@@ -24,7 +24,7 @@ class Arguments:
 
     def paths(self, key: str) -> list[str]:
         if key not in self._paths:
-            self._paths[key] = list(map(clean, texts(self.values[key]))) if key in self.values else []
+            self._paths[key] = list(map(as_matched, texts(self.values[key]))) if key in self.values else []
         return self._paths[key]
 
     @property

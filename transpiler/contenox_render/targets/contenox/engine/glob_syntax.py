@@ -1,11 +1,15 @@
 """The runtime's glob language, parsed. The matcher and the path automaton both start from this."""
 
 import re
+from collections.abc import Callable
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
 
-from contenox_render.read.braces import expand_braces
+from contenox_render.read.braces import count_patterns, expand_braces, sample_braces
+
+# Past this many patterns, a glob is expanded only as far as a question needs.
+_MANY_PATTERNS = 128
 
 
 class CharSet(NamedTuple):
@@ -21,14 +25,16 @@ class Wildcard(Enum):
 
 
 STAR = Wildcard.STAR
+BROKEN_CHARACTER = "\ufffd"
 ANY_BUT_SLASH = CharSet((("/", "/"),), negated=True)
 
 Token = str | CharSet | Wildcard
 
 _WILDCARDS: dict[str, Token] = {"*": STAR, "?": ANY_BUT_SLASH}
 _MEMBER = r"(?:\\.|[^\\\]-])"
-_TOKEN = re.compile(rf"\*+|\?|\[(\^?+)((?:{_MEMBER}(?:-{_MEMBER})?+)++)\]|\\.|[^\\\[]", re.DOTALL)
-_RANGE = re.compile(rf"({_MEMBER})(?:-({_MEMBER}))?", re.DOTALL)
+# Left to `re` to compile on first use, as most globs have no class.
+_CLASS = rf"(?s)\[(\^?+)((?:{_MEMBER}(?:-{_MEMBER})?+)++)\]"
+_RANGE = rf"(?s)({_MEMBER})(?:-({_MEMBER}))?"
 
 
 class Pattern(NamedTuple):
@@ -53,34 +59,64 @@ def clean(path: str) -> str:
     return ("/" if rooted else "") + "/".join(kept) or "."
 
 
+def as_matched(text: str) -> str:
+    """A path or pattern as the runtime compares it: cleaned, and with half a surrogate pair replaced."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return clean(text)
+
+
 def _tokens(text: str) -> tuple[Token, ...] | None:
     """pattern = *( "*" / "?" / "[" ["^"] 1*range "]" / "\\" char / char ), as in Go's `path.Match`."""
     tokens: list[Token] = []
     at = 0
     while at < len(text):
-        found = _TOKEN.match(text, at)
-        if found is None:
-            return None
-        if found[2]:
-            ranges = tuple((low[-1], (high or low)[-1]) for low, high in _RANGE.findall(found[2]))
+        char, at = text[at], at + 1
+        if char == "[":
+            found = re.compile(_CLASS).match(text, at - 1)
+            if found is None:
+                return None
+            ranges = tuple((low[-1], (high or low)[-1]) for low, high in re.findall(_RANGE, found[2]))
             tokens.append(CharSet(ranges, negated=bool(found[1])))
+            at = found.end()
+        elif char == "\\":
+            if at == len(text):
+                return None
+            tokens.append(text[at])
+            at += 1
         else:
-            tokens.append(_WILDCARDS.get(found[0][0], found[0][-1]))
-        at = found.end()
+            tokens.append(_WILDCARDS.get(char, char))
     return tuple(tokens)
 
 
-def _pattern(text: str) -> Pattern:
-    if not re.search(r"[*?\[]", text):
+def parse_pattern(text: str) -> Pattern:
+    """For one of `pattern_texts`."""
+    if not any(mark in text for mark in "*?["):
         return Pattern(text, (), tuple(text))
     first, *others = text.split("**")
     *before, tail = first, *(part.removeprefix("/") for part in others)
     return Pattern(text, tuple(part.removesuffix("/") for part in before), _tokens(tail))
 
 
-@lru_cache(maxsize=4096)
+def pattern_texts(glob: str, keep: Callable[[str], bool] | None = None) -> list[str]:
+    return list(dict.fromkeys(map(as_matched, expand_braces(glob, keep))))
+
+
+@lru_cache(maxsize=16384)
+def has_many_patterns(glob: str) -> bool:
+    return count_patterns(glob) > _MANY_PATTERNS
+
+
 def parse_glob(glob: str) -> tuple[Pattern, ...]:
-    return tuple(map(_pattern, dict.fromkeys(map(clean, expand_braces(glob)))))
+    """Every pattern: up to thousands. Where an example will do, use `sample_patterns`."""
+    return tuple(map(parse_pattern, pattern_texts(glob))) if has_many_patterns(glob) else sample_patterns(glob)
+
+
+@lru_cache(maxsize=16384)
+def sample_patterns(glob: str) -> tuple[Pattern, ...]:
+    """Every pattern of an ordinary glob. Of one with many, a few that between them use every alternative."""
+    texts = dict.fromkeys(map(as_matched, sample_braces(glob))) if has_many_patterns(glob) else pattern_texts(glob)
+    return tuple(map(parse_pattern, texts))
 
 
 def chunks(tail: tuple[Token, ...]) -> list[list[str | CharSet]]:

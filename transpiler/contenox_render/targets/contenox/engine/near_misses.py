@@ -10,7 +10,7 @@ from contenox_render.targets.contenox.engine.arguments import texts
 from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold, listed_names
 from contenox_render.targets.contenox.engine.evaluator import Decision, Evaluator
 from contenox_render.targets.contenox.engine.glob import glob_matches
-from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import sample_patterns
 from contenox_render.targets.contenox.engine.shell_call import Allowlist
 
 _MOST = 3
@@ -25,7 +25,7 @@ def _glob_miss(glob: str, paths: list[str]) -> str | None:
     for path in paths:
         if glob_matches(glob.lower(), path.lower()):
             return f"`{clip(glob)}` differs only in letter case, which matters"
-        for pattern in parse_glob(glob):
+        for pattern in sample_patterns(glob):
             if pattern.text[0] != "/" and glob_matches("**/" + pattern.text.removeprefix("~/"), path):
                 return f"`{clip(pattern.text)}` has no leading **/, so it matches only that very spelling of the path"
     return None
