@@ -3,12 +3,13 @@ import shlex
 
 import pytest
 
-from contenox_render.shell.line import ShellLine, could_spell
+from contenox_render.shell.line import ShellLine
+from contenox_render.shell.plain import could_spell
 from contenox_render.targets.contenox.engine.shell_call import Allowlist, ShellCall, Truth
 
 WIPE = frozenset({"wipe"})
 ALLOWLIST = Allowlist("ls,echo")
-FRAMES = ["ls && %s", "%s | ls", "( %s )", "{ %s; }", "if %s; then ls; fi", 'ls "$( %s )"', "case a in a) %s;; esac"]
+FRAMES = ["ls && %s", "ls | { %s; }", "( %s )", "{ %s; }", "if %s; then ls; fi", 'ls "$( %s )"', "case a in a) %s;; esac"]
 WRAPPERS = ["sh -c %s", "eval %s", "echo %s | bash"]
 PIECES = [
     *"'\"`\\$(){}#;&|<> \n\r\0=!\ud800é",

@@ -1,6 +1,7 @@
 import pytest
 
-from contenox_render.shell.parse import MAX_LINE_BYTES, parse
+from contenox_render.shell.parse import parse
+from contenox_render.shell.plain import MAX_LINE_BYTES
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_finds_every_simple_command(line, commands):
 
 @pytest.mark.parametrize(
     "line",
-    ['a "b', "a `b", "a $(b", "a &&", "| a", "a;; b", "a; done", "if a; then b", "(a) b", "a >", "a <<E\nb", "{ a }"],
+    ['a "b', "a `b", "a $(b", "a &&", "| a", "a;; b", "if a; then b", "(a) b", "a >", "a <<E\nb", "{ a }"],
 )
 def test_broken_text_is_certainly_no_line(line):
     script = parse(line)
@@ -61,6 +62,9 @@ def test_the_size_limit_counts_bytes():
         ("a @(b|c)", "extended glob"),
         ("a ${!b@}", "unusual `${...}`"),
         ("a $((b ? c : d))", "arithmetic"),
+        ("a; done", "reserved word"),
+        ("a || else", "reserved word"),
+        ("a\\", "backslash at its end"),
         ("{ }", "empty body"),
         ("a 'b'#c", "`#`"),
         ("for ((;;)); do a; done", "C-style"),

@@ -1,29 +1,19 @@
 """All the commands of a line: those written in it, and those that its wrappers and variables reveal."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from contenox_render.shell.parse import MAX_LINE_BYTES, parse
+from contenox_render.shell.parse import parse
+from contenox_render.shell.plain import MAX_LINE_BYTES, WRAPPERS
 from contenox_render.shell.script import Command, Script, Word
-from contenox_render.shell.wrappers import WRAPPERS, Payload, payloads
+from contenox_render.shell.wrappers import Payload, may_run_its_input, payloads, printed_texts
 
 _MAX_DEPTH = 4
 # Variables and escapes let a line reveal far more text than it holds.
 _MAX_REVEALED_CHARACTERS = 5 * MAX_LINE_BYTES
 _MAX_VALUES = 8
-
-_QUOTING = re.compile(r"""['"\\$\r\n\x00]""")
-_SPELLING_ESCAPE = re.compile(r"""\\['"$\n\x00]*+[xu0-7\\]""")
-
-
-def could_spell(line: str, names: frozenset[str]) -> bool:
-    """Whether any reading of the line, however odd, could find one of these names in it."""
-    if _SPELLING_ESCAPE.search(line):
-        return True
-    unquoted = _QUOTING.sub("", line)
-    return any(name in unquoted or _QUOTING.search(name) for name in names)
 
 
 class _Found(NamedTuple):
@@ -33,6 +23,8 @@ class _Found(NamedTuple):
     """The index in `script.commands` of the command that it is, or that it came from."""
     depth: int
     certain: bool
+    may_reach_a_shell: bool
+    """What it prints may, by a way that we cannot be sure the runtime follows."""
 
 
 class ShellLine:
@@ -54,8 +46,9 @@ class ShellLine:
 
     def _add_script(self, script: Script, *, depth: int, certain: bool) -> None:
         certain = certain and script.doubt is None
+        may_pipe = script.intricate_pipe and any(map(may_run_its_input, script.commands))
         for position, command in enumerate(script.commands):
-            self._pending.append(_Found(command, script, position, depth, certain))
+            self._pending.append(_Found(command, script, position, depth, certain, may_pipe))
 
     def _visit(self, found: _Found) -> None:
         command = found.command
@@ -64,6 +57,9 @@ class ShellLine:
             return
         if command.program in WRAPPERS:
             for payload in payloads(command):
+                self._reveal(payload, found)
+        if found.may_reach_a_shell:
+            for payload in printed_texts(command, "text may reach a shell through a longer pipe or a compound command"):
                 self._reveal(payload, found)
         if found.script.assignments and (command.words[0].variable or command.program in WRAPPERS):
             for count, payload in enumerate(_with_values(found)):
@@ -115,4 +111,4 @@ def _with_values(found: _Found) -> Iterator[Payload]:
         # A value that is unknown still yields, so that the caller's count bounds the work.
         replacement = [Word(field) for field in fields] or [Word(None)]
         words = (*command.words[:index], *replacement, *command.words[index + 1 :])
-        yield Payload(Command(words, command.piped_from, command.piped_from_group), doubt if fields else None)
+        yield Payload(replace(command, words=words), doubt if fields else None)

@@ -2,11 +2,10 @@
 
 import re
 
+from contenox_render.shell.plain import MAX_LINE_BYTES
 from contenox_render.shell.script import Script, UnparsableError
 from contenox_render.shell.statements import BASH_TOKEN, StatementReader
 from contenox_render.shell.words import TooDeepError
-
-MAX_LINE_BYTES = 64 * 1024
 
 _TOKEN = re.compile(r"(?:\\\n|[^\s;&|()])++")
 _SPLIT_OPERATOR = re.compile(r"[$&|<>(;)\\]\\\n(?!\s)|\\\\\n")
@@ -22,24 +21,26 @@ def parse(text: str) -> Script:
         script.note_doubt("a NUL character")
     if "\r" in text and ("\\\r" in text or "<<" in text):
         script.note_doubt("a carriage return after a backslash or beside a here-document")
+    if text.rstrip("\0").endswith(("\\", "\\\n")):
+        script.note_doubt("a backslash at its end")
     if "\\\n" in text and _splits_a_token(text):
         script.note_doubt("a backslash and line break inside an operator, a reserved word or an expansion")
     return script
 
 
 def _parse_either_dialect(text: str) -> Script:
-    doubt = None
+    doubt, stray_keyword = None, False
     for bash in (False, True):
         script = Script(obstacle="bash-only syntax" if bash else None, doubt=doubt)
         try:
             StatementReader(text, script, bash=bash).read_statements()
         except UnparsableError:
-            doubt = script.doubt
+            doubt, stray_keyword = script.doubt, stray_keyword or script.stray_keyword
             continue
         except TooDeepError:
             script.note_doubt("very deeply nested expansions")
         return script
-    return Script(parsed=False, doubt=doubt)
+    return Script(parsed=False, doubt=doubt, stray_keyword=stray_keyword)
 
 
 def _splits_a_token(text: str) -> bool:

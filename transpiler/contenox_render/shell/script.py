@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from contenox_render.shell.plain import base_name
+
 
 class UnparsableError(Exception):
     """The runtime's parser refuses the text in this dialect."""
@@ -23,9 +25,7 @@ class Command:
 
     words: tuple[Word, ...]
     piped_from: "Command | None" = None
-    """The last simple command of the previous stage of its pipeline."""
-    piped_from_group: bool = False
-    """That stage is a compound command."""
+    """The first stage of its pipe, when that is two simple commands and this is the second."""
 
     @property
     def program(self) -> str | None:
@@ -47,6 +47,10 @@ class Script:
     assignments: dict[str, list[Assignment]] = field(default_factory=dict)
     substitutes: bool = False
     parsed: bool = True
+    stray_keyword: bool = False
+    """It was refused for a reserved word out of place, which some versions of the parser take for a command."""
+    intricate_pipe: bool = False
+    """It has a pipe that is not just two simple commands joined by `|`."""
     obstacle: str | None = None
     """The first thing that keeps it from being one chain of simple commands, such as "a redirect"."""
     doubt: str | None = None
@@ -57,8 +61,3 @@ class Script:
 
     def note_doubt(self, construct: str) -> None:
         self.doubt = self.doubt or f"the line has {construct}"
-
-
-def base_name(path: str) -> str:
-    """Go's path.Base, for a path that is not empty."""
-    return path.rstrip("/").rpartition("/")[2] or "/"

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from contenox_render.shell.outline import MAX_TOKENS, PLACEHOLDER, is_well_formed
+from contenox_render.shell.pipes import ERROR_PIPE, note_pipes
 from contenox_render.shell.script import Command, UnparsableError
 from contenox_render.shell.simple import SimpleCommandReader
 from contenox_render.shell.words import NAME, WORD_END
@@ -11,7 +12,9 @@ from contenox_render.shell.words import NAME, WORD_END
 _OPENERS = {"if", "while", "until", "{", "("}
 _DIVIDERS = {"then", "elif", "else", "do"}
 _CLOSERS = {"fi", "done", "esac", "}", ")"}
-_JOINERS = {"&&", "||", "|"}
+_BLOCK_OPENERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}"}
+_BLOCK_OF = {"then": "fi", "elif": "fi", "do": "done", **{closer: closer for closer in _BLOCK_OPENERS.values()}}
+_JOINERS = {"&&", "||", "|", ERROR_PIPE}
 _DECLARATIONS = {"declare", "export", "local", "nameref", "readonly", "typeset"}
 
 _OPERATOR = r"&&|\|[|&]?|;;&?|;&?|&(?!>)|[\n()]"
@@ -38,7 +41,12 @@ class _Statements:
     open_subshells: int = 0
     prefix: str | None = None
     """A `!`, `time` or function header that still lacks its command."""
-    last_command: Command | None = None
+    commands: dict[int, Command] = field(default_factory=dict)
+    """By their place in the outline."""
+    open_blocks: list[str] = field(default_factory=list)
+    stray_keyword: bool = False
+    pipeline: list[Command] = field(default_factory=list)
+    """The simple commands of the pipeline being read, since its last compound stage."""
 
     @property
     def last(self) -> str:
@@ -49,15 +57,37 @@ class _Statements:
         return self.last == PLACEHOLDER or self.last in _CLOSERS
 
     def add_reserved(self, *tokens: str) -> None:
+        self._track_blocks(tokens[0].split()[0])
         self.outline += tokens
         self.compound = True
         self.prefix = None
+
+    def _track_blocks(self, token: str) -> None:
+        if token in _BLOCK_OPENERS:
+            self.open_blocks.append(_BLOCK_OPENERS[token])
+        elif token in _BLOCK_OF:
+            self.stray_keyword |= self.open_blocks[-1:] != [_BLOCK_OF[token]]
+            if token in _CLOSERS:
+                del self.open_blocks[-1:]
+        self.stray_keyword |= token == "else"
 
 
 class StatementReader(SimpleCommandReader):
     def read_statements(self, *, until_parenthesis: bool = False) -> None:
         outer_heredocs, self.open_heredocs = self.open_heredocs, []
         statements = _Statements()
+        try:
+            self._read_list(statements, until_parenthesis=until_parenthesis)
+            self._finish(statements)
+        except UnparsableError:
+            if statements.stray_keyword:
+                self.script.stray_keyword = True
+                self.script.note_doubt("a reserved word out of place")
+            raise
+        note_pipes(statements.outline, statements.commands, self.script)
+        self.open_heredocs = outer_heredocs
+
+    def _read_list(self, statements: _Statements, *, until_parenthesis: bool) -> None:
         while True:
             self.skip_blanks()
             if self.position >= len(self.text):
@@ -71,8 +101,6 @@ class StatementReader(SimpleCommandReader):
                 break
             else:
                 self._read_token(token[0], statements)
-        self._finish(statements)
-        self.open_heredocs = outer_heredocs
 
     def _finish(self, statements: _Statements) -> None:
         if self.open_heredocs:
@@ -115,13 +143,9 @@ class StatementReader(SimpleCommandReader):
             return
         if words and words[0].text and not self.text.startswith(words[0].text, start):
             self._check_displaced_name(words[0].text, start)
-        command = Command(words) if words else None
-        if command:
-            if statements.last == "|":
-                command.piped_from = statements.last_command
-                command.piped_from_group = statements.outline[-2] != PLACEHOLDER
-            self.script.commands.append(command)
-        statements.last_command = command
+        if words:
+            statements.commands[len(statements.outline)] = Command(words)
+            self.script.commands.append(statements.commands[len(statements.outline)])
         statements.outline.append(PLACEHOLDER)
         statements.prefix = None
 
@@ -176,7 +200,7 @@ class StatementReader(SimpleCommandReader):
             self.require_bash()
         if operator == "&":
             self.script.note_obstacle("a background `&`")
-        statements.outline.append({"&": ";", "|&": "|"}.get(operator, operator))
+        statements.outline.append(";" if operator == "&" else operator)
 
     def _check_empty_body(self, statements: _Statements) -> None:
         """Older versions of the runtime's parser accept one."""
@@ -184,6 +208,7 @@ class StatementReader(SimpleCommandReader):
             self.script.note_doubt("a compound command with an empty body")
 
     def _end_body(self, token: str, statements: _Statements) -> None:
+        statements.stray_keyword |= token != ")" and statements.last in _JOINERS
         self._require_complete(statements)
         self._check_empty_body(statements)
         if token == ")":
@@ -197,7 +222,7 @@ class StatementReader(SimpleCommandReader):
             statements.open_subshells += token == "("
             statements.add_reserved(token)
         elif token == "!":
-            if statements.prefix or statements.last == "|" or self.text.startswith("(", self.position):
+            if statements.prefix or statements.last in ("|", ERROR_PIPE) or self.text.startswith("(", self.position):
                 self.script.note_doubt("a misplaced `!`")
             self.script.note_obstacle("a `!`")
             statements.prefix = "`!`"
@@ -270,6 +295,7 @@ class StatementReader(SimpleCommandReader):
     def _read_bash_clause(self, token: str, statements: _Statements) -> None:
         self.skip_blanks()
         if token == "]]":
+            statements.stray_keyword = True
             raise UnparsableError
         if token == "time":
             self.take(_PORTABLE_FLAG)
@@ -293,7 +319,7 @@ class StatementReader(SimpleCommandReader):
             else:
                 return
         statements.outline.append(PLACEHOLDER)
-        statements.last_command = statements.prefix = None
+        statements.prefix = None
 
     def _read_test(self) -> None:
         """test: [[ unary word ]] | [[ word binary word ]]"""

@@ -109,7 +109,7 @@ class WordReader(ABC):
         if self.take_text("\\"):
             escaped = self.text[self.position : self.position + 1]
             self.position += len(escaped)
-            return Word(escaped or "\\")
+            return Word(escaped)
         return self._read_expansion(quoted=False)
 
     def _read_single_quoted(self) -> Word:

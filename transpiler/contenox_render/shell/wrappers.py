@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from contenox_render.shell.plain import SHELLS, WRAPPERS
 from contenox_render.shell.script import Command, Word
-
-SHELLS = frozenset({"sh", "bash", "dash", "ash", "ksh", "zsh", "fish"})
-WRAPPERS = SHELLS | {"eval", "source", ".", "xargs"}
 
 _XARGS_OPTIONS_WITH_VALUE = frozenset(
     {"-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s"}
@@ -70,21 +68,22 @@ def _xargs_command(arguments: tuple[Word, ...]) -> Iterator[Payload]:
         yield Payload(Command(arguments[index:]))
 
 
+def may_run_its_input(command: Command) -> bool:
+    return command.words[0].variable is not None or (command.program in WRAPPERS and command.program != "xargs")
+
+
 def _piped_text(consumer: Command) -> Iterator[Payload]:
-    doubt = None
-    while producer := consumer.piped_from:
-        if consumer.piped_from_group:
-            doubt = "text reaches a shell from inside a compound command"
-        if producer.program in ("echo", "printf"):
-            for payload in _printed(producer):
-                yield Payload(payload.runs, doubt or payload.doubt)
-                if (decoded := _ESCAPE.sub(_decoded, str(payload.runs))) != payload.runs:
-                    yield Payload(decoded, doubt or payload.doubt)
-            return
-        if producer.program is None or producer.program in WRAPPERS:
-            # Such a stage runs its input, and so passes on something else.
-            return
-        consumer, doubt = producer, "text reaches a shell through another command"
+    """Only in a pipe of two simple commands do we know that the runtime follows it."""
+    if consumer.piped_from:
+        yield from printed_texts(consumer.piped_from)
+
+
+def printed_texts(producer: Command, doubt: str | None = None) -> Iterator[Payload]:
+    """What `echo` or `printf` prints, raw and with escapes decoded."""
+    for payload in _printed(producer) if producer.program in ("echo", "printf") else ():
+        yield Payload(payload.runs, doubt or payload.doubt)
+        if (decoded := _ESCAPE.sub(_decoded, str(payload.runs))) != payload.runs:
+            yield Payload(decoded, doubt or payload.doubt)
 
 
 def _printed(producer: Command) -> Iterator[Payload]:
@@ -92,6 +91,9 @@ def _printed(producer: Command) -> Iterator[Payload]:
     if producer.program == "echo":
         flags = next((index for index, word in enumerate(arguments) if not _ECHO_FLAG.fullmatch(word.text or "")), 0)
         yield _joined(arguments[flags:])
+        operands = tuple(word for word in arguments if not (word.text or "").startswith("-"))
+        if operands != arguments[flags:] and (arguments[flags].text or "").startswith("-"):
+            yield Payload(_joined(operands).runs, "`echo` has an unusual option")
     elif len(arguments) == 1:
         yield _joined(arguments)
     else:

@@ -5,22 +5,29 @@ Arguments are single strings, but for the shell's `args` list.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, count
+from contextlib import suppress
+from itertools import chain, count, islice
 
 from contenox_render.analysis.solver import shell_logic
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.example_paths import EVERYDAY_PATHS, example_paths
 from contenox_render.analysis.solver.path_search import find_path, fits
+from contenox_render.analysis.solver.rulebook import Conditions, Unmatched
 from contenox_render.model.policy import SHELL_OPERATORS, Condition, Tool
 from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
 from contenox_render.targets.contenox.engine.shell_call import NO, YES
 
+__all__ = ["Args", "Conditions", "Solver"]
+
 Args = shell_logic.Args
-Conditions = tuple[Condition, ...]
 
 _SHELL_KEYS = ("command", "args", "shell")
 _STEPS_PER_SHELL_CALL = 50
+# Up to this many rules are all heeded from the start. Of more, only those that an example runs into.
+_FEW_RULES = 24
+_MOST_ROUNDS = 24
+_RULES_PER_ROUND = 4
 
 
 def everyday_arguments(tool: Tool) -> list[Args]:
@@ -133,8 +140,25 @@ class Solver:
     def find(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions], budget: Budget) -> Args | None:
         """`unmatched` holds the conditions of each rule that must not match. `tool` only shapes the example."""
         holding = tuple(dict.fromkeys(holding))
-        rules = tuple(dict.fromkeys(tuple(each for each in rule if each not in holding) for rule in unmatched))
         budget.next_question()
+        if not isinstance(unmatched, Unmatched) or len(unmatched) <= _FEW_RULES:
+            return self._answer(tool, holding, unmatched, budget)
+        budget.spend(1)
+        if unmatched.rules_out(holding):
+            return None
+        heeded: list[Conditions] = []
+        with suppress(Undecided):
+            for _ in range(_MOST_ROUNDS):
+                # If some of the rules leave no call, all of them leave none.
+                args = self._answer(tool, holding, heeded, budget)
+                met = [] if args is None else list(islice(unmatched.met_by(Arguments(args)), _RULES_PER_ROUND))
+                if not met:
+                    return args
+                heeded += met
+        return self._answer(tool, holding, unmatched.overlapping(holding), budget)
+
+    def _answer(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions], budget: Budget) -> Args | None:
+        rules = tuple(dict.fromkeys(tuple(each for each in rule if each not in holding) for rule in unmatched))
         budget.spend(1 + len(rules))
         if () in rules:
             return None

@@ -1,17 +1,20 @@
 """The entries of a `command_prefix_allowlist` rule, and the word lists that they cover."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
-from contenox_render.shell.script import Command, base_name
+from contenox_render.shell.plain import base_name
 
-# Go's unicode.IsSpace, which unlike Python leaves out U+001C to U+001F.
-_FIELD = re.compile(r"[\S\x1c-\x1f]+")
+if TYPE_CHECKING:
+    from contenox_render.shell.script import Command
 
 
 def fields(text: str) -> list[str]:
-    """Go's strings.Fields."""
-    return _FIELD.findall(text)
+    """Go's strings.Fields, which unlike Python does not split on U+001C to U+001F."""
+    return text.split() if text.isprintable() else re.findall(r"[\S\x1c-\x1f]+", text)
 
 
 def comparable_words(command: Command) -> list[str]:
@@ -22,25 +25,33 @@ def comparable_words(command: Command) -> list[str]:
     return [name] if name else []
 
 
+def _program(word: str) -> str:
+    """A relative path names a file of the workspace, not the program of that name."""
+    return base_name(word) if word.startswith("/") else word
+
+
 class Allowlist:
     def __init__(self, value: str) -> None:
         self.entries: tuple[tuple[str, ...], ...] = tuple(
             tuple(words) for entry in value.split(",") if (words := fields(entry))
         )
+        self._places = {entry: place for place, entry in reversed(list(enumerate(self.entries)))}
+        self._lengths = sorted({len(entry) for entry in self.entries})
         self._by_program: dict[str, list[tuple[str, ...]]] = {}
         for entry in self.entries:
             self._by_program.setdefault(entry[0], []).append(entry)
 
+    @property
+    def programs(self) -> Collection[str]:
+        return self._by_program.keys()
+
     def for_program(self, words: Sequence[str]) -> Sequence[tuple[str, ...]]:
         """The entries that name the program of this word list."""
-        if not words:
-            return ()
-        # A relative path names a file of the workspace, not the program of that name.
-        return self._by_program.get(base_name(words[0]) if words[0].startswith("/") else words[0], ())
+        return self._by_program.get(_program(words[0]), ()) if words else ()
 
     def covering(self, words: Sequence[str]) -> tuple[str, ...] | None:
         """The first entry whose words begin this word list."""
-        for entry in self.for_program(words):
-            if entry[1:] == tuple(words[1 : len(entry)]):
-                return entry
-        return None
+        if not self.for_program(words):
+            return None
+        starts = ((_program(words[0]), *words[1:length]) for length in self._lengths)
+        return min(filter(self._places.__contains__, starts), key=self._places.__getitem__, default=None)

@@ -1,13 +1,18 @@
 """The first matching rule decides."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import WILDCARDS, Action, Call, Policy, Rule, Tool
 from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
+from contenox_render.targets.contenox.engine.rule_index import RuleIndex, members, rule_set
 from contenox_render.targets.contenox.engine.shell_call import NO
 
 ANY = "*"
+# Up to this many rules, trying each is quicker than building an index.
+_FEW_RULES = 100
 
 
 class Decision(NamedTuple):
@@ -31,23 +36,44 @@ class Evaluator:
         self._toolsets = {toolset for toolset, _ in self.indexes_by_tool}
         self._tools = {tool for _, tool in self.indexes_by_tool}
         self._reachable: dict[Tool, list[tuple[int, Rule]]] = {}
+        self._sets: dict[Tool, int] = {}
+
+    def written_for(self, pattern: Tool) -> int:
+        """The set of rules with just this `rule_tool`."""
+        if pattern not in self._sets and pattern in self.indexes_by_tool:
+            self._sets[pattern] = rule_set(self.indexes_by_tool[pattern])
+        return self._sets.get(pattern, 0)
+
+    def covering(self, tool: Tool) -> int:
+        """The set of rules for a tool."""
+        return sum(map(self.written_for, {tool, (tool[0], ANY), (ANY, tool[1]), (ANY, ANY)}))
 
     def reachable(self, tools: str, tool: str) -> list[tuple[int, Rule]]:
         """The rules for a tool, in order, up to the first that has no condition."""
         # Names that no rule mentions share one entry, so a stream of calls cannot grow the cache.
         key = tools if tools in self._toolsets else ANY, tool if tool in self._tools else ANY
         if key not in self._reachable:
-            covering = {key, (key[0], ANY), (ANY, key[1]), (ANY, ANY)}
             found = self._reachable[key] = []
-            for index in sorted(index for each in covering for index in self.indexes_by_tool.get(each, ())):
+            for index in members(self.covering(key)):
                 found.append((index, self.policy.rules[index]))
                 if not found[-1][1].when:
                     break
         return self._reachable[key]
 
+    @cached_property
+    def _index(self) -> RuleIndex:
+        return RuleIndex([rule.when for rule in self.policy.rules])
+
+    def _worth_trying(self, call: Call, arguments: Arguments) -> Iterable[tuple[int, Rule]]:
+        rules = self.policy.rules
+        if len(rules) <= _FEW_RULES:
+            return self.reachable(call.tools, call.tool)
+        likely = self.covering((call.tools, call.tool)) & self._index.may_match(arguments)
+        return ((index, rules[index]) for index in members(likely))
+
     def decide(self, call: Call) -> Decision:
         arguments, certain = Arguments(call.args), True
-        for index, rule in self.reachable(call.tools, call.tool):
+        for index, rule in self._worth_trying(call, arguments):
             truth = all_hold(rule.when, arguments)
             if truth is not NO:
                 certain = certain and truth.certain

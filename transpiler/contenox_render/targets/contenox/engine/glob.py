@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from itertools import groupby
 
 from contenox_render.targets.contenox.engine.glob_clues import holds_pieces, literal_pieces, pieces_survive
 from contenox_render.targets.contenox.engine.glob_syntax import (
@@ -73,8 +72,13 @@ def _match_runs(runs: list[Run], path: bytes, start: int) -> bool:
 
 def _joined(tokens: list[str | CharSet]) -> Run:
     run: Run = []
-    for literal, group in groupby(tokens, lambda token: isinstance(token, str)):
-        run += ["".join(map(str, group)).encode()] if literal else [each for each in group if isinstance(each, CharSet)]
+    for token in tokens:
+        if not isinstance(token, str):
+            run.append(token)
+        elif run and isinstance(run[-1], bytes):
+            run[-1] += token.encode()
+        else:
+            run.append(token.encode())
     return run
 
 

@@ -1,8 +1,8 @@
 """Text that a path must hold to match a glob. It rules out most globs before they are parsed, or even expanded."""
 
+import os.path
 import re
 from functools import lru_cache
-from os.path import commonprefix
 
 from contenox_render.read.braces import blur_braces, expand_braces
 from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns, pattern_texts
@@ -13,6 +13,10 @@ _CLASS_OR_ESCAPE = r"(?s)\\.|\[(?:\\.|[^\]\\])*+\]"
 def _blurred(text: str) -> str:
     """With a star in place of every other kind of wildcard."""
     return (re.sub(_CLASS_OR_ESCAPE, "*", text) if "[" in text or "\\" in text else text).replace("?", "*")
+
+
+def common_start(texts: list[str]) -> str:
+    return os.path.commonprefix(texts)  # noqa: RUF071 - by character is what is meant
 
 
 def literal_pieces(text: str) -> list[str]:
@@ -71,4 +75,4 @@ def glob_ends(glob: str) -> tuple[str, str]:
     runs = [_blurred(text).split("*") for text in pattern_texts(glob)]
     # The slash beside a `**` may match nothing.
     starts, ends = [each[0].removesuffix("/") for each in runs], [each[-1].removeprefix("/")[::-1] for each in runs]
-    return commonprefix(starts), commonprefix(ends)[::-1]
+    return common_start(starts), common_start(ends)[::-1]

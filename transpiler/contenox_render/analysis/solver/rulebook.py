@@ -1,0 +1,119 @@
+"""A long list of rules, indexed so that a question meets only those that can bear on it."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from contenox_render.model.policy import Condition, list_entries
+from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
+from contenox_render.targets.contenox.engine.glob_clues import common_start, glob_ends
+from contenox_render.targets.contenox.engine.glob_syntax import as_matched
+from contenox_render.targets.contenox.engine.rule_index import RuleIndex, members, rule_set
+from contenox_render.targets.contenox.engine.shell_call import NO
+
+Conditions = tuple[Condition, ...]
+
+
+def _ends(condition: Condition) -> dict[tuple[str, str], str]:
+    """What the key's value must start with, and, written backwards, what it or its host must end with."""
+    key, op, value = condition
+    # A list meets each condition with a different element.
+    if key == "args" or op not in ("glob", "eq", "host"):
+        return {}
+    if op == "host":
+        return {(key, "host"): common_start([host[::-1] for host in list_entries(value.lower())])}
+    start, end = glob_ends(value) if op == "glob" else (as_matched(value),) * 2
+    return {(key, "start"): start, (key, "end"): end[::-1]}
+
+
+class _Starts:
+    """The rules that need one text to start in a certain way."""
+
+    def __init__(self, rules: dict[str, list[int]]) -> None:
+        self._rules, self._sorted = rules, sorted(rules)
+        self._all = rule_set(number for numbers in rules.values() for number in numbers)
+        self.clashing = lru_cache(maxsize=64)(self._clashing)
+
+    def _clashing(self, start: str) -> int:
+        agreeing = [start[:length] for length in range(1, len(start))]
+        at = bisect_left(self._sorted, start)
+        while at < len(self._sorted) and self._sorted[at].startswith(start):
+            agreeing.append(self._sorted[at])
+            at += 1
+        return self._all & ~rule_set(number for each in agreeing for number in self._rules.get(each, ()))
+
+
+class Rulebook:
+    """The conditions of each rule. Its indexes are built when first asked, so a short list never needs them."""
+
+    def __init__(self, rules: Sequence[Conditions]) -> None:
+        self.rules = rules
+
+    @cached_property
+    def index(self) -> RuleIndex:
+        return RuleIndex(self.rules)
+
+    @cached_property
+    def _numbers(self) -> dict[Conditions, list[int]]:
+        numbers: dict[Conditions, list[int]] = {}
+        for number, conditions in enumerate(self.rules):
+            numbers.setdefault(conditions, []).append(number)
+        return numbers
+
+    @cached_property
+    def _unconditional(self) -> int:
+        return rule_set(self._numbers.get((), ()))
+
+    @cached_property
+    def _starts(self) -> dict[tuple[str, str], _Starts]:
+        found: dict[tuple[str, str], dict[str, list[int]]] = {}
+        for conditions, numbers in self._numbers.items():
+            for side, start in {side: start for each in conditions for side, start in _ends(each).items()}.items():
+                if start:
+                    found.setdefault(side, {}).setdefault(start, []).extend(numbers)
+        return {side: _Starts(rules) for side, rules in found.items()}
+
+    def implied_by(self, holding: Conditions) -> int:
+        """Some rules that match whenever these conditions hold."""
+        parts = {holding, *zip(holding)} - {()}
+        return self._unconditional | rule_set(number for part in parts for number in self._numbers.get(part, ()))
+
+    def overlapping(self, holding: Conditions, among: int) -> int:
+        """The others cannot match while these conditions hold."""
+        for side, start in (pair for condition in holding for pair in _ends(condition).items()) if among else ():
+            if start and side in self._starts:
+                among &= ~self._starts[side].clashing(start)
+        return among
+
+
+class Selection(NamedTuple):
+    book: Rulebook
+    rules: int
+
+
+class Unmatched:
+    """Rules that must not match, as a view: nothing is copied. Iterating gives the conditions of each."""
+
+    def __init__(self, *selections: Selection) -> None:
+        self.selections = selections
+
+    def __add__(self, other: "Unmatched") -> "Unmatched":
+        return Unmatched(*self.selections, *other.selections)
+
+    def __len__(self) -> int:
+        return sum(rules.bit_count() for _, rules in self.selections)
+
+    def __iter__(self) -> Iterator[Conditions]:
+        return (book.rules[number] for book, rules in self.selections for number in members(rules))
+
+    def rules_out(self, holding: Conditions) -> bool:
+        return any(book.implied_by(holding) & rules for book, rules in self.selections)
+
+    def overlapping(self, holding: Conditions) -> "Unmatched":
+        return Unmatched(*(Selection(book, book.overlapping(holding, rules)) for book, rules in self.selections))
+
+    def met_by(self, arguments: Arguments) -> Iterator[Conditions]:
+        """Those that match, or may."""
+        likely = (Selection(book, rules & book.index.may_match(arguments)) for book, rules in self.selections)
+        return (conditions for conditions in Unmatched(*likely) if all_hold(conditions, arguments) != NO)
