@@ -160,3 +160,164 @@ def test_an_agent_that_is_gone_because_it_was_refused_says_so(ws):
     assert result.code == 1
     assert "we refuse this declaration, and the runtime may accept it" in result.out
     assert "agent refused" in result.err
+
+
+def edit(ws, before, after):
+    ws.config(before)
+    ws.commit()
+    ws.config(after)
+
+
+@pytest.mark.parametrize(
+    ("toolset", "key", "before", "after", "direction"),
+    [
+        ("native-ssh", "_allowed_hosts", "a.test", "", "narrower"),
+        ("native-web", "_allowed_hosts", "a.test", "", "wider"),
+        ("native-web", "_allowed_schemes", "", "https, http", None),
+        ("native-web", "_max_attempts", "", "4", "wider"),
+        ("native-web", "_max_attempts", "0", "2", "unknown"),
+        ("native-jq", "_allowed_dir", "", "./", None),
+        ("native-jq", "_allowed_dir", "/srv/a", "/srv", "wider"),
+        ("native-jq", "_allowed_dir", "/srv/a", "/srv/ab", "unknown"),
+        ("native-jq", "_allowed_dir", "../a", ".", "unknown"),
+        ("native-jq", "_allowed_dir", "/", "", "unknown"),
+        ("native-git", "_allowed_dir", ".", "", "wider"),
+        ("native-fs-browse", "_denied_path_substrings", "hr/pay", "hr/", "narrower"),
+        ("native-fs-browse", "_denied_path_substrings", "hr/", "hr/pay", "wider"),
+    ],
+)
+def test_the_roots_settings_count_by_the_values_in_force(ws, toolset, key, before, after, direction):
+    edit(ws, *(f'[tools_policies.{toolset}]\n{key} = "{value}"' if value else "" for value in (before, after)))
+    assert [each["direction"] for each in changes(ws)] == ([direction] if direction else [])
+
+
+def test_a_table_that_becomes_inline_loses_the_shipped_keys_at_run_time(ws):
+    edit(
+        ws,
+        '[tools_policies.local_shell]\n_allowed_commands = "ls"',
+        '[tools_policies]\nlocal_shell = { _allowed_commands = "ls" }',
+    )
+    ((direction, setting, runtime_only),) = ((c["direction"], c["setting"], c["runtime_only"]) for c in changes(ws))
+    assert (direction, setting, runtime_only) == ("wider", "tools_policies.local_shell._denied_commands", True)
+
+
+def test_a_server_shows_only_its_program_and_its_host(ws):
+    servers = "mcpServers:\n  a: {command: 'run hush', args: [hush], env: {A: hush}}\n  b: {url: 'https://u:hush@b.test/hush'}"
+    ws.agent()
+    ws.commit()
+    ws.agent(fields=servers)
+    for form in ("text", "markdown", "json"):
+        out = ws.run("diff", "--base", "HEAD", "--format", form).out
+        assert ("starts run" in out, "b.test" in out, "hush" in out) == (True, True, False)
+
+
+def test_a_wide_hand_written_chain_that_goes_is_narrower(ws):
+    ws.agent(fields="tools: Read")
+    task = '{"id": "all", "handler": "chat_completion", "execute_config": {"tools": ["*"]}}'
+    chain = ws.write(".contenox/chain-agent-helper.json", f'{{"id": "helper", "tasks": [{task}]}}')
+    ws.write(".contenox/agents.toml", "[tools_policies.local_fs]\n_max_output_bytes = '1'\n_max_grep_matches = '1'")
+    ws.commit()
+    chain.unlink()
+    assert {each["direction"] for each in changes(ws)} <= {"narrower", "same"}
+    assert changes(ws)
+
+
+def test_a_removed_envelope_is_compared_with_the_default_in_folders_too(ws):
+    ws.config('[envelopes.locked]\nextends = "acpx"\n[envelopes.open]\nextends = "default"\nshell = "allow"')
+    ws.run("--out", "a")
+    ws.config("")
+    ws.run("--out", "b")
+    policies = ws.run("diff", "a", "b", "--format", "json").json["policies"]
+    gone = {each["name"]: each["verdict"] for each in policies if each.get("compared_with") == "default"}
+    assert gone == {"locked": "wider", "open": "narrower"}
+
+
+def test_a_strange_file_in_a_folder_counts_once_it_differs(ws):
+    for side in "ab":
+        ws.run("--out", side)
+        ws.write(f"{side}/other.json", "{}")
+    assert changes(ws, "a", "b") == []
+    ws.write("b/other.json", "[]")
+    assert [(each["name"], each["direction"]) for each in changes(ws, "a", "b")] == [("other.json", "unknown")]
+
+
+def test_a_new_envelope_is_told_by_what_it_adds_to_its_parent(ws):
+    edit(ws, "", '[envelopes.ci]\nextends = "strict"\ntools = { "forge.comment" = "allow" }')
+    out = ws.run("diff", "--base", "HEAD").out
+    assert (
+        "this policy is new, and is compared with `strict`\n    calling `forge.comment` is allowed, not denied\n\n"
+        in out
+    )
+
+
+def test_renames(ws):
+    ws.agent("helper", "tools: Read")
+    edit(ws, '[envelopes.a]\nextends = "default"', '[envelopes.b]\nextends = "default"')
+    (ws.root / ".contenox/agents/helper.md").unlink()
+    ws.agent("aide", "tools: Read", body="Other words.")
+    out = ws.run("diff", "--base", "HEAD").out
+    assert "`a` is renamed to `b`" in out
+    assert "`helper` is renamed to `aide`" in out
+    assert "is gone" not in out
+
+
+def test_worst_first(ws):
+    lines = {
+        'tools = { "forge.x" = "%s" }': "forge.x",
+        'shell = "%s"': "local_shell",
+        'files.write = { grant = "allow", %s_paths = ["**/.contenox/**"] }': ".contenox/notes",
+        'files.read = { grant = "allow", %s_paths = ["**/.env"] }': "`.env`",
+    }
+    edit(ws, *("[envelopes.e]\n" + "\n".join(line % word for line in lines) for word in ("deny", "approve")))
+    wider = ws.run("diff", "--base", "HEAD").out.partition("\nWider\n")[2]
+    assert [line.split(":")[1][0] for line in wider.splitlines() if ", for e" in line] == list("5432")
+
+
+def test_a_new_parent_is_one_cause(ws):
+    edit(ws, '[envelopes.e]\nextends = "acpx"', '[envelopes.e]\nextends = "default"')
+    assert {each["cause"]["line"] for each in changes(ws) if each["direction"] == "wider"} == {2}
+    assert len(ws.run("diff", "--base", "HEAD").out.splitlines()) < 30
+
+
+def test_rules_on_mission_have_a_note(ws):
+    edit(ws, '[envelopes.e]\nmissions.fire = "deny"', '[envelopes.e]\nmissions.fire = "allow"')
+    assert [(c["direction"], c["reason"]) for c in changes(ws)] == [
+        ("wider", "the runtime does not enforce rules on mission")
+    ]
+
+
+DEV = '[envelopes.dev]\nextends = "strict"\nshell = { grant = "deny", prefix_allowlist = [%s] }\n'
+
+
+def test_an_ability_that_opens_comes_ahead_of_the_calls(ws):
+    edit(ws, DEV % "", DEV % '"make"')
+    assert ws.run("diff", "--base", "HEAD").out.splitlines()[2] == "dev can now run anything, unasked"
+    markdown = ws.run("diff", "--base", "HEAD", "--format", "markdown").out
+    assert markdown.index("**`dev` can now run anything, unasked**") < markdown.index("### Wider")
+    (dev,) = (each for each in ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"] if "opens" in each)
+    opened = {
+        each["ability"]: (each["before"], each["after"], each["route"]["source"]["line"]) for each in dev["opens"]
+    }
+    assert opened["run-anything"] == ("deny", "allow", 3)
+
+
+def test_a_wider_change_that_opens_nothing_says_nothing_of_abilities(ws):
+    edit(ws, DEV % "", DEV % '"pwd"')
+    assert ws.run("diff", "--base", "HEAD").out.splitlines()[2] == "Wider"
+
+
+def test_a_tool_setting_can_open_an_envelope_that_did_not_change(ws):
+    only = '[tools_policies.local_shell]\n_allowed_commands = "%s"\n'
+    edit(ws, DEV % '"make"' + only % "pwd", DEV % '"make"' + only % "make")
+    assert "dev can now run anything, unasked" in ws.run("diff", "--base", "HEAD").out
+
+
+def test_abilities_that_were_not_worked_out_are_not_passed_off_as_closed(ws, monkeypatch):
+    monkeypatch.setattr("contenox_render.analysis.diff.abilities.MOST_POLICIES", 0)
+    edit(ws, DEV % "", DEV % '"make"')
+    assert "not worked out for dev" in ws.run("diff", "--base", "HEAD").out
+    assert [
+        each["opens"]
+        for each in ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"]
+        if "opens" in each
+    ] == [None]

@@ -36,3 +36,17 @@ def test_a_cap_on_a_switch_that_is_off_changes_nothing():
 def test_another_hash_is_wider_but_another_letter_case_is_not():
     old, upper, other = (policy(trusted_binaries={"hashes": {"/bin/ls": digit * 64}}) for digit in "aAb")
     assert [verdict(compare_bounds(old, new)) for new in (upper, other)] == ["equivalent", "wider"]
+
+
+@pytest.mark.parametrize(
+    ("switch", "cap", "meaning"),
+    [("allowAgentAnswers", "maxAgentAnswers", 3), ("allowAgentApprovals", "maxAgentApprovals", 20)],
+)
+def test_a_zero_cap_is_the_runtimes_own(switch, cap, meaning):
+    zero, *others = (policy(attention={switch: True, cap: each}) for each in (0, meaning - 1, meaning, meaning + 1))
+    assert [verdict(compare_bounds(zero, new)) for new in others] == ["narrower", "equivalent", "wider"]
+
+
+def test_each_program_needs_a_pin_so_fewer_pins_are_stricter():
+    one, two = (policy(trusted_binaries={"hashes": dict.fromkeys(paths, "a" * 64)}) for paths in (["/a"], ["/a", "/b"]))
+    assert [verdict(compare_bounds(*pair)) for pair in ((one, two), (two, one))] == ["wider", "narrower"]

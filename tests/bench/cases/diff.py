@@ -17,3 +17,21 @@ def measure(bench):
         stream.write(f"\n[envelopes.read_only]\nalways_deny = [{{ {rule} }}]\n")
     seconds = median(bench.run([bench.command, "diff", "--base", "HEAD"], root, exits=(1,))[0] for _ in range(3))
     bench.report("diff --base: read_only edited, 100 and 200", f"{seconds:.2f} s", "5 s", seconds < 5)
+    _folders(bench)
+
+
+def _folders_that_differ_in_one_line(bench, scale):
+    root = bench.workspace(100 * scale, 200 * scale)
+    config = root / ".contenox/agents.toml"
+    bench.run([bench.command, "render", "--out", "old"], root)
+    config.write_text(config.read_text().replace('"make check7"', '"make check7", "ls"'))
+    bench.run([bench.command, "render", "--out", "new"], root)
+    runs = [bench.run([bench.command, "diff", "old/", "new/"], root, exits=(1,)) for _ in range(3)]
+    return median(seconds for seconds, _ in runs), max(megabytes for _, megabytes in runs)
+
+
+def _folders(bench):
+    (usual, _), (seconds, megabytes) = (_folders_that_differ_in_one_line(bench, scale) for scale in (1, 10))
+    figure = f"{seconds / usual:.1f}x ({seconds:.2f} s, {megabytes:.0f} MB)"
+    holds = seconds <= min(12 * usual, 2) and megabytes <= 250
+    bench.report("diff of folders, one line: ten times 100 and 200", figure, "12x, 2 s, 250 MB", holds)

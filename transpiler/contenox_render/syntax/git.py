@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.text import quote
@@ -12,6 +13,11 @@ TREE, LINK, SUBMODULE = "040000", "120000", "160000"
 
 # A hook gets these. With GIT_DIR alone, git takes whatever folder it is run in for the top of the work tree.
 _SET_FOR_HOOKS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class Entry(NamedTuple):
+    mode: str
+    object_id: str
 
 
 def _environments(given: Mapping[str, str], working_folder: str) -> Iterator[dict[str, str]]:
@@ -61,17 +67,11 @@ class Git:
         pipe = subprocess.PIPE
         return subprocess.Popen(["git", "-C", self.top, *arguments], stdin=pipe, stdout=pipe, env=self._environment)
 
-    def listing(self, tree: str, *options: str) -> Iterator[tuple[str, str, str]]:
-        """Each name in a tree, with its mode and its object."""
-        for row in self._rows("ls-tree", *options, tree):
-            facts, _, name = row.partition("\t")
-            mode, _, object_id = facts.split()
-            yield name, mode, object_id
-
     @cached_property
-    def in_revision(self) -> dict[str, str]:
-        """Each file, with its mode."""
-        return {self._path(name): mode for name, mode, _ in self.listing(self.tree, "-r")}
+    def in_revision(self) -> dict[str, Entry]:
+        """Each file and folder."""
+        rows = (row.partition("\t") for row in self._rows("ls-tree", "-r", "-t", self.tree))
+        return {self._path(name): Entry(*facts.split()[::2]) for facts, _, name in rows}
 
     @cached_property
     def tracked(self) -> dict[str, str]:

@@ -3,21 +3,16 @@
 import errno
 import os
 from collections.abc import Collection
-from typing import NamedTuple, Self
+from typing import Self
 
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.text import quote
 from contenox_render.syntax.disk import FILE, FOLDER, MISSING, OTHER
 from contenox_render.syntax.file_system import FileSystem
-from contenox_render.syntax.git import LINK, SUBMODULE, TREE, Git
+from contenox_render.syntax.git import LINK, SUBMODULE, TREE, Entry, Git
 from contenox_render.syntax.paths import is_inside
 
 _MAX_LINKS = 40
-
-
-class _Entry(NamedTuple):
-    mode: str
-    object_id: str
 
 
 class RevisionDisk:
@@ -26,9 +21,12 @@ class RevisionDisk:
     def __init__(self, git: Git, below: FileSystem, from_below: Collection[str] = ()) -> None:
         """`from_below` names the files that are ours, though they lie in the repository."""
         self._git, self._below, self._from_below = git, below, from_below
-        self._root = _Entry(TREE, git.tree)
-        self._trees: dict[str, dict[str, _Entry]] = {}
-        self._folders: dict[str, tuple[str, _Entry | str | None]] = {}
+        self._root = Entry(TREE, git.tree)
+        self._children: dict[str, dict[str, Entry]] = {}
+        for path, entry in git.in_revision.items():
+            folder, name = os.path.split(path)
+            self._children.setdefault(folder, {})[name] = entry
+        self._folders: dict[str, tuple[str, Entry | str | None]] = {}
         self._objects = git.start("cat-file", "--batch")
 
     def __enter__(self) -> Self:
@@ -37,7 +35,7 @@ class RevisionDisk:
     def __exit__(self, *_: object) -> None:
         self._objects.communicate()
 
-    def _content(self, entry: _Entry) -> bytes:
+    def _content(self, entry: Entry) -> bytes:
         requests, answers = self._objects.stdin, self._objects.stdout
         assert requests
         assert answers
@@ -49,13 +47,7 @@ class RevisionDisk:
             raise Invalid(error("git", None, message, "fetch that revision in full"))
         return answers.read(int(size) + 1)[:-1]
 
-    def _children(self, tree: _Entry) -> dict[str, _Entry]:
-        if tree.object_id not in self._trees:
-            rows = self._git.listing(tree.object_id)
-            self._trees[tree.object_id] = {name: _Entry(mode, object_id) for name, mode, object_id in rows}
-        return self._trees[tree.object_id]
-
-    def _step(self, here: str, entry: _Entry | str | None, name: str, links: int) -> tuple[str, _Entry | str | None]:
+    def _step(self, here: str, entry: Entry | str | None, name: str, links: int) -> tuple[str, Entry | str | None]:
         """From a folder without links to one of its names."""
         path = os.path.normpath(os.path.join(here, name))
         if name in (os.curdir, os.pardir, ""):
@@ -68,7 +60,7 @@ class RevisionDisk:
                 return real, None
             # A link from outside leads back in, and from there on the revision answers.
             return self._resolve(os.path.join(here, os.readlink(path)), links + 1)
-        child = self._children(entry).get(name) if isinstance(entry, _Entry) and entry.mode == TREE else None
+        child = self._git.in_revision.get(path)
         if child and child.mode == SUBMODULE:
             message = f"{quote(path)} is a submodule at {self._git.revision}, so we cannot tell"
             raise Invalid(error("git", None, message, "render both revisions with --out, and diff the folders"))
@@ -77,7 +69,7 @@ class RevisionDisk:
             return target, OTHER if found == MISSING else found
         return path, child or MISSING
 
-    def _resolve(self, path: str, links: int = 0) -> tuple[str, _Entry | str | None]:
+    def _resolve(self, path: str, links: int = 0) -> tuple[str, Entry | str | None]:
         """The path without links, and its entry or its kind. None: it is not the repository's to answer."""
         folder, name = os.path.split(path)
         if path in self._from_below or folder == path:
@@ -90,7 +82,7 @@ class RevisionDisk:
 
     def kind(self, path: str) -> str:
         path, entry = self._resolve(path)
-        if isinstance(entry, _Entry):
+        if isinstance(entry, Entry):
             return FOLDER if entry.mode == TREE else FILE
         return entry or self._below.kind(path)
 
@@ -98,7 +90,7 @@ class RevisionDisk:
         path, entry = self._resolve(path)
         if entry is None:
             return self._below.read(path, limit)
-        if not isinstance(entry, _Entry) or entry.mode == TREE:
+        if not isinstance(entry, Entry) or entry.mode == TREE:
             raise OSError(errno.ENOENT, f"It is not a file at {self._git.revision}")
         return self._content(entry)[: limit + 1]
 
@@ -109,11 +101,11 @@ class RevisionDisk:
         path, entry = self._resolve(path)
         if entry is None:
             return self._below.entries(path, prefix)
-        if not isinstance(entry, _Entry) or entry.mode != TREE:
+        if not isinstance(entry, Entry) or entry.mode != TREE:
             raise OSError(errno.ENOTDIR, f"It is not a folder at {self._git.revision}")
         return sorted(
             (name, self.kind(os.path.join(path, name)) == FOLDER if mode == LINK else mode in (TREE, SUBMODULE))
-            for name, (mode, _) in self._children(entry).items()
+            for name, (mode, _) in self._children.get(path, {}).items()
             if name.startswith(prefix)
         )
 

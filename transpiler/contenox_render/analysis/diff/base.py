@@ -82,7 +82,8 @@ class _Review:
         """Only what changed. One that does not load must not keep the rest from being reviewed."""
         old, new = self.repository.projects(start)
         try:
-            if (_what_applies(old), _what_applies(new)) in self.seen or self.files(old) == self.files(new):
+            is_seen = (_what_applies(old), _what_applies(new)) in self.seen
+            if is_seen or (new.defaults is None and self.files(old) == self.files(new)):
                 return []
             return [each for each in self.compare(old, new) if each.changes or each.opens]
         except Invalid as invalid:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
+from contenox_render.read.discovery import is_markdown
 from contenox_render.read.places import STATE_FOLDER, Places
 from contenox_render.syntax.disk import FILE, MISSING, digest
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
@@ -14,7 +15,7 @@ AGENT_FOLDERS = tuple(f"{tool}/agents" for tool in (STATE_FOLDER, ".claude", ".a
 INPUT_FOLDERS = (STATE_FOLDER, *AGENT_FOLDERS[1:])
 GENERATED_FOLDER = f"{STATE_FOLDER}/.generated"
 
-_MOST_FILES = 200_000
+_MOST_ENTRIES = 200_000
 
 
 class Content(NamedTuple):
@@ -47,12 +48,20 @@ class _Walk:
     def __init__(self, places: Places, scope: Scope) -> None:
         self.fs, self.scope = places.fs, scope
         self.found: dict[str, Content] = {}
+        self.entries_left = _MOST_ENTRIES
 
     def outside(self, real: str) -> str:
         return "" if is_inside(real, self.scope.top) else real
 
+    def is_worth_reading(self, name: str, path: str) -> bool:
+        if is_below(name, [GENERATED_FOLDER]):
+            return self.scope.tracks(path)
+        if is_below(name, AGENT_FOLDERS):
+            return is_markdown(os.path.basename(path)) or self.fs.kind(path) != FILE
+        return name.count("/") < 2 or self.scope.lists(path)
+
     def file(self, name: str, path: str) -> None:
-        if name.startswith(f"{GENERATED_FOLDER}/") and not self.scope.tracks(path):
+        if not self.is_worth_reading(name, path):
             return
         real = self.fs.real(path)
         is_file = self.fs.kind(path) == FILE
@@ -67,11 +76,14 @@ class _Walk:
             entries = None if is_loop or len(parents) > MAX_DEPTH else self.fs.entries(path)
         except OSError:
             entries = None
-        if entries is None or len(self.found) > _MOST_FILES:
+        self.entries_left -= len(entries or ())
+        if entries is None or self.entries_left < 0:
             self.found[name] = Content("", real)
             return
         if self.outside(real) and not (parents and self.outside(parents[-1])):
             self.found[name] = Content("folder", real)
+            if parents and not is_below(f"{name}/", AGENT_FOLDERS):
+                return
         for child, is_folder in entries:
             if is_folder:
                 self.folder(f"{name}/{child}", os.path.join(path, child), (*parents, real))

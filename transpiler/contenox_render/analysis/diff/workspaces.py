@@ -13,7 +13,7 @@ from contenox_render.project import Project
 from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
 from contenox_render.syntax.disk import FILE, FOLDER, MISSING
 from contenox_render.syntax.file_system import FileSystem, Overlay
-from contenox_render.syntax.git import LINK, SUBMODULE, Git
+from contenox_render.syntax.git import LINK, SUBMODULE, TREE, Git
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
 from contenox_render.syntax.paths import ancestors, is_inside
 
@@ -57,14 +57,18 @@ class Repository:
 
     def _lists(self, path: str) -> bool:
         """A link to a folder is listed, and what it leads to is not."""
-        return any(each in self.git.tracked or each in self.git.untracked for each in ancestors(path))
+        return any(map(self._files.__contains__, ancestors(path)))
+
+    @cached_property
+    def _files(self) -> set[str]:
+        then = (path for path, entry in self.git.in_revision.items() if entry.mode != TREE)
+        return {*then, *self.git.tracked, *self.git.untracked}
 
     @cached_property
     def _configured(self) -> list[str]:
         """In the whole repository, each before those inside it."""
-        files = (*self.git.in_revision, *self.git.tracked, *self.git.untracked)
         marks = tuple(os.sep + name for name in _TOOL_FOLDERS)
-        owners = {owner for path in files if any(mark in path for mark in marks) for owner in _owners(path)}
+        owners = {owner for path in self._files if any(mark in path for mark in marks) for owner in _owners(path)}
         return sorted(owner for owner in owners if _at_or_below(owner, self.git.top))
 
     @cached_property
@@ -122,14 +126,15 @@ class Repository:
 
     def _linked(self) -> Iterator[str]:
         """Links to folders that hold configuration, and submodules that hold some and have changed."""
-        modes = self.git.in_revision | self.git.tracked
+        then = {path: entry.mode for path, entry in self.git.in_revision.items()}
+        modes = then | self.git.tracked
         for path in sorted({path for path, mode in modes.items() if mode in (LINK, SUBMODULE)} | self.git.untracked):
             if not is_inside(path, self.start) or any(_owners(path.removeprefix(self.start))):
                 continue
             is_configured = self.project.fs.kind(path) == FOLDER and has_inputs(self.project.fs, path)
             if modes.get(path) == SUBMODULE:
                 yield from [path] if is_configured and self.git.has_changed(path) else ()
-            elif is_configured or (self.git.in_revision.get(path) == LINK and has_inputs(self._revision, path)):
+            elif is_configured or (then.get(path) == LINK and has_inputs(self._revision, path)):
                 yield path
 
     def _nested(self) -> Iterator[Start]:
