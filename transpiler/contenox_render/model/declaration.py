@@ -80,11 +80,6 @@ class DeclaredAgent(NamedTuple):
     def declarations(self) -> dict[str, Declaration]:
         return dict(self.root.declarations()) | ({"failure.md": self.failure} if self.failure else {})
 
-    def working_declarations(self) -> list[Declaration]:
-        """Those whose tasks call tools."""
-        pairs = ((leaf.declaration, leaf.recovery) for leaf in self.root.leaves())
-        return list(dict.fromkeys(each for pair in pairs for each in pair if each))
-
 
 class Skill(NamedTuple):
     name: str

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from contenox_render.analysis.reach.reach import Reach
 
 # Past these, abilities would take longer than the comparison that they only explain.
-MOST_POLICIES = 60
+MOST_POLICIES = 50
 MOST_TOOLS_NAMED = 200
 
 
@@ -46,7 +46,7 @@ class Abilities:
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._audited: set[object] = set()
+        self._audited: set[int] = set()
 
     @cached_property
     def _reach(self) -> "Reach":
@@ -66,13 +66,13 @@ class Abilities:
                     yield Opened(ability, before, answer.action, answer.routes[0])
 
     def _is_affordable(self, subjects: list[Subject]) -> bool:
-        """Agents that share their policy count once."""
-        policies = tuple(each.policy for each in subjects)
-        if policies not in self._audited and len(self._audited) < MOST_POLICIES:
-            named = ({(rule.tools, rule.tool) for rule in policy.rules} for policy in policies)
+        """Policies with the same rules share the work, so they count once."""
+        key = hash(tuple(each.policy.rules for each in subjects))
+        if key not in self._audited and len(self._audited) < MOST_POLICIES:
+            named = ({(rule.tools, rule.tool) for rule in each.policy.rules} for each in subjects)
             if all(len(tools) <= MOST_TOOLS_NAMED for tools in named):
-                self._audited.add(policies)
-        return policies in self._audited
+                self._audited.add(key)
+        return key in self._audited
 
     def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
         if not (old and new):
