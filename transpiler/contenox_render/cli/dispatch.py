@@ -4,6 +4,7 @@ import argparse
 from typing import NoReturn
 
 from contenox_render import __version__
+from contenox_render.cli.command_word import plain_words
 from contenox_render.cli.commands import JOBS, command_module, command_names
 from contenox_render.cli.invocation import Invocation
 from contenox_render.model.diagnostic import Invalid, usage_error
@@ -11,7 +12,6 @@ from contenox_render.model.text import did_you_mean, quote
 from contenox_render.report.console import Console
 
 COMMANDS = command_names()
-_TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,10 +20,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
-    """Options may come before the command, as in `-C dir show default`."""
-    for index, word in enumerate(argv):
-        if word.startswith("-") or (index and argv[index - 1] in _TAKE_A_VALUE):
-            continue
+    for index, word in plain_words(argv):
         if word in COMMANDS:
             return word, argv[:index] + argv[index + 1 :]
         if "--stdout" not in argv:
@@ -40,7 +37,7 @@ def _overview() -> str:
     return "\n".join((*lines, "", "Each command has its own --help. With no command, it renders."))
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
+def parse_command_line(argv: list[str]) -> argparse.Namespace:
     command, arguments = _split_command(argv)
     module = command_module(command or "render")
     # `exec` is followed by another program's words, which are not ours to parse.
@@ -65,7 +62,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     formats = ("text", "json", *getattr(module, "MORE_FORMATS", ()))
     inputs.add_argument("--format", choices=formats, default="text", help="of the result on stdout")
     parser.add_argument("--version", action="version", version=f"contenox-render {__version__}")
-    parser.set_defaults(command=module.run, no_home=False, defaults=None, as_runtime=False)
+    parser.set_defaults(module=module, no_home=False, defaults=None, as_runtime=False)
     parser.set_defaults(tolerant=getattr(module, "TOLERANT", False))
     return parser.parse_intermixed_args(arguments)
 
@@ -74,9 +71,9 @@ def dispatch(argv: list[str]) -> int:
     with Console() as console:
         run = None
         try:
-            options = _parse(argv)
+            options = parse_command_line(argv)
             run = Invocation(argv, options, console)
-            exit_code: int = options.command(run)
+            exit_code: int = options.module.run(run)
         except Invalid as invalid:
             console.errors([*invalid.diagnostics, *(run.project.errors if run else ())])
             return 2

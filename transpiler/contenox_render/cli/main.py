@@ -16,22 +16,37 @@ def _last_words(message: str, exit_code: int) -> int:
     return exit_code
 
 
-def _run(argv: list[str]) -> int:
-    if sys.stdout is None:
-        return _last_words("error: stdout is closed, so there is nowhere to put the result", 2)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+def _is_hook(argv: list[str]) -> bool:
+    from contenox_render.cli.command_word import plain_words
+
+    return [word for _, word in plain_words(argv)[:1]] == ["hook"] and not {"-h", "--help"} & set(argv)
+
+
+def _exit_code(argv: list[str]) -> int:
+    """The commands that run often have a short way, for when nothing has changed."""
+    if "hook" in argv and _is_hook(argv):
+        from contenox_render.cli.hooking import run_hook
+
+        return run_hook(argv)
     if "exec" in argv and "--" in argv:
         from contenox_render.cli.launch import launch_if_unchanged
 
         launch_if_unchanged(argv)
     from contenox_render.cli.last_render import repeat_render
 
-    exit_code = repeat_render(argv)
-    if exit_code is None:
-        from contenox_render.cli.dispatch import dispatch
+    if (exit_code := repeat_render(argv)) is not None:
+        return exit_code
+    from contenox_render.cli.dispatch import dispatch
 
-        exit_code = dispatch(argv)
+    return dispatch(argv)
+
+
+def _run(argv: list[str]) -> int:
+    if sys.stdout is None:
+        return _last_words("error: stdout is closed, so there is nowhere to put the result", 2)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")  # type: ignore[union-attr]
+    exit_code = _exit_code(argv)
     sys.stdout.flush()
     return exit_code
 

@@ -48,8 +48,8 @@ def policy_names(project: Project, wanted: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _warnings(project: Project, names: Sequence[str]) -> Iterator[Diagnostic]:
-    """Those that mean that a copy may not hold what the user has in mind."""
+def source_warnings(project: Project, names: Sequence[str]) -> Iterator[Diagnostic]:
+    """Those that mean that these policies may not be what the user has in mind."""
     build = project.build()
     shadows = {build.inputs.hand_written[name].path for name in names if name in build.inputs.hand_written}
     for each in build.diagnostics:
@@ -92,7 +92,7 @@ def install(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
     names = policy_names(project, wanted) if wanted else installed_policies(project.places)
     contents = {name: build.enforced_content(name) for name in names if name in build.enforced_names}
     report = _apply(project, contents, _by_installed_name(project, set(names) - contents.keys()))
-    report.diagnostics.extend(_warnings(project, list(contents)))
+    report.diagnostics.extend(source_warnings(project, list(contents)))
     return report
 
 

@@ -1,0 +1,65 @@
+"""Judging a shell line, which Claude Code always hands to a shell."""
+
+from collections.abc import Iterator
+
+from contenox_render.model.policy import NAME_OPERATORS, Call, Condition, Rule, list_entries
+from contenox_render.shell.parse import parse
+from contenox_render.shell.script import Script
+from contenox_render.targets.contenox.axes import SHELL_TOOL
+from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
+from contenox_render.targets.contenox.engine.evaluator import Decision
+from contenox_render.targets.contenox.engine.shell_call import NO, YES
+from contenox_render.targets.portable_policy import PortablePolicy, Ruling, strictest
+
+
+def _as_words(script: Script) -> Call | None:
+    """For one simple command of literal words."""
+    if script.doubt or script.obstacle or len(script.commands) != 1:
+        return None
+    words = script.commands[0].words
+    program, *arguments = (word.text or "" for word in words)
+    # The evaluator would split a program's name at its blanks, where the shell does not.
+    if not all(word.literal for word in words) or program.split() != [program]:
+        return None
+    return Call(*SHELL_TOOL, {"command": program, "args": arguments})
+
+
+def _shell_rules(policy: PortablePolicy) -> Iterator[tuple[int, Rule]]:
+    return ((number, rule) for number, rule in enumerate(policy.evaluator.policy.rules) if rule.covers(*SHELL_TOOL))
+
+
+def _words_miss_a_name(policy: PortablePolicy, whole: Call, split: Call) -> bool:
+    """Whether the line runs a listed program that its words do not show, as `sh -c 'shred x'` does."""
+    in_line, in_words = Arguments(whole.args), Arguments(split.args)
+    lists = (each for _, rule in _shell_rules(policy) for each in rule.when if each.op in NAME_OPERATORS)
+    met = (each for each in lists if all_hold([each._replace(key="command")], in_line) != NO)
+    entries = ([Condition("command", each.op, name)] for each in met for name in list_entries(each.value))
+    return any(all_hold(entry, in_line) != NO and all_hold(entry, in_words) != YES for entry in entries)
+
+
+def _substitution_rulings(policy: PortablePolicy, line: str) -> Iterator[Ruling]:
+    """That rule is keyed on `args`, so a whole line would never meet it by itself."""
+    arguments = Arguments({"command": line, "args": [""], "shell": True})
+    for number, rule in _shell_rules(policy):
+        if any(each.op == "no_command_substitution" for each in rule.when):
+            truth = all_hold(rule.when, arguments)
+            if truth != NO:
+                yield policy.ruling(Decision(rule.action, number, truth.certain))
+
+
+def _call_rulings(policy: PortablePolicy, call: Call) -> Iterator[Ruling]:
+    decision = policy.evaluator.decide(call)
+    yield policy.ruling(decision)
+    rule = policy.evaluator.rule(decision)
+    if policy.has_trusted_binaries and rule and any(each.op == "command_prefix_allowlist" for each in rule.when):
+        yield Ruling("approve", "only contenox can check the program against trusted_binaries")
+
+
+def judge_line(policy: PortablePolicy, line: str) -> Ruling:
+    script, whole = parse(line), Call(*SHELL_TOOL, {"command": line, "shell": True})
+    split = _as_words(script)
+    calls = [whole] if split is None else [whole, split] if _words_miss_a_name(policy, whole, split) else [split]
+    rulings = [ruling for call in calls for ruling in _call_rulings(policy, call)]
+    # A shell runs what comes before a syntax error, and the evaluator sees no command in such a line.
+    unread = [] if script.parsed else [Ruling("approve", "the line cannot be parsed")]
+    return strictest(*rulings, *_substitution_rulings(policy, line), *unread)
