@@ -91,6 +91,13 @@ class HomeEntry(CacheEntry):
         folder = os.path.join(home_folder(), STATE_FOLDER, CACHE_FOLDER)
         super().__init__(folder, digest(ascii(key).encode()).hex(), key)
 
+    def make_folder(self) -> None:
+        """Before the work, which would else see a home without `.contenox/`, and be out of date at once."""
+        try:
+            os.makedirs(self._folder, exist_ok=True)
+        except OSError:
+            return
+
     def _look_at_our_files(self, disk: Disk) -> None:
         """Policy tests also go by the shipped facts about tools and commands."""
         super()._look_at_our_files(disk)

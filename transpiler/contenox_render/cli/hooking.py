@@ -28,6 +28,7 @@ def _loaded_policy(argv: list[str], folder: str, entry: HomeEntry) -> "PortableP
     from contenox_render.cli.commands.hook import fault_in_words, load_policy
     from contenox_render.model.diagnostic import Invalid
 
+    entry.make_folder()
     try:
         policy, disk = load_policy(argv, folder)
     except Invalid as invalid:

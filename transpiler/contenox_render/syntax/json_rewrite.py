@@ -41,9 +41,10 @@ class _Rewriter:
         gaps = {step: self._text[spans[at][1] : spans[at + 1][0]] for at, step in enumerate(steps[1:])}
         lead = self._blanks_before(spans[-1][0])
         margin = lead.rpartition("\n")[2] if "\n" in lead else None
+        comma = "," + ((lead or " ") if margin is None else self._line_end + margin)
         pieces: list[str] = []
         for step, key, value in _paired(old, new):
-            pieces.append(gaps.get(step, "," + (lead or " ")) if pieces else "")
+            pieces.append(gaps.get(step, comma) if pieces else "")
             if step is None:
                 pieces.append((f"{json.dumps(key)}: " if isinstance(new, dict) else "") + self._fresh(value, margin))
             else:
