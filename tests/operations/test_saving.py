@@ -3,8 +3,7 @@ import os
 import pytest
 
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.operations.saving import FileChange, file_changes, save
-from contenox_render.report.file_changes import masked_diff
+from contenox_render.operations.saving import FileChange, file_changes, masked_diff, save
 from contenox_render.syntax.disk import Disk
 
 
@@ -46,6 +45,6 @@ def test_a_file_that_appeared_meanwhile_is_not_replaced(ws):
 
 def test_a_diff_masks_the_lines_around_a_change(ws):
     before = b'api_key = "hunter2hunter2"\r\n'
-    lines = masked_diff(FileChange(str(ws.root / "a.toml"), before, before + b"b = 1\r\n"))
+    lines = masked_diff(FileChange(str(ws.root / "a.toml"), before, before + b"b = 1\r\n"), str(ws.root))
     assert (lines[0], lines[-1]) == ("--- a.toml", "+b = 1")
     assert "hunter2" not in "".join(lines)

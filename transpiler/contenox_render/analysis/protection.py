@@ -52,7 +52,7 @@ def _table(owner: Owner, keys: Mapping[str, str | None], comment: str) -> Iterat
         if value:
             silencer = (
                 "  # lint: allow never-matches"
-                if key == "when_value" and keys["tools"] == "*" and glob_flaw(value)
+                if key == "when_value" and keys.get("tools") == "*" and glob_flaw(value)
                 else ""
             )
             yield f"{key} = {toml_string(value)}{silencer}"
@@ -62,7 +62,13 @@ def _new_rule(glob: str) -> dict[str, str]:
     return {"tools": "*", "tool": "*", "when_key": "path", "when_op": "glob", "when_value": glob}
 
 
-def _dropped_by_appending(rules: StandingRules | None) -> list[StandingRule]:
+def rule_table(rule: StandingRule) -> dict[str, str]:
+    """As it is written."""
+    keys = ("tools", "tool", "when_key", "when_op", "when_value")
+    return {key: str(value) for key, value in zip(keys, rule.identity, strict=True) if value}
+
+
+def dropped_by_appending(rules: StandingRules | None) -> list[StandingRule]:
     """The runtime takes a list from the strongest file alone, and that is about to be the workspace's."""
     if rules is None:
         return []
@@ -121,10 +127,9 @@ def plan_protection(builds: Mapping[Reading, Build], secrets: Sequence[Secret]) 
 
     lines: list[str] = []
     for owner, denied in sorted(wanted.items()):
-        for rule in _dropped_by_appending(planner.stated(owner)):
-            keys = dict(zip(("tools", "tool", "when_key", "when_op", "when_value"), rule.identity, strict=True))
+        for rule in dropped_by_appending(planner.stated(owner)):
             comment = f"Restated from {rule.origin.source.label}: the runtime would otherwise drop it."
-            lines += _table(owner, {key: str(value or "") for key, value in keys.items()}, comment)
+            lines += _table(owner, rule_table(rule), comment)
         for glob, secret in denied.items():
             lines += _table(owner, _new_rule(glob), f"A secret of {secret.declared_by}.")
     lines += [f"# To do by hand: {visible(each)}" for each in by_hand]

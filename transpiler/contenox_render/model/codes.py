@@ -40,6 +40,7 @@ Code = Literal[
     "no-tests",
     "no-tools",
     "not-carried",
+    "not-enforced",
     "open-route",
     "other-workspace",
     "output",
@@ -47,6 +48,7 @@ Code = Literal[
     "relative-path",
     "rule",
     "runtime-differs",
+    "secret-in-rule",
     "session",
     "shadowed-file",
     "shadowed-rule",
@@ -59,12 +61,16 @@ Code = Literal[
     "unknown-key",
     "unknown-mode",
     "unknown-name",
+    "unknown-tool",
+    "unread-config",
     "unreadable",
     "unreadable-inventory",
     "unsafe-allowlist",
     "unverified-signer",
     "usage",
     "wait",
+    "wider-than-declared",
+    "write-bypass",
     "wrong-type",
 ]
 
@@ -94,11 +100,31 @@ FINDINGS: dict[Code, Meaning] = {
         "A deny or approve glob that misses the same file by its absolute path.", "Start the glob with **/."
     ),
     "unsafe-allowlist": Meaning(
-        "An allowlist entry that runs anything: a bare shell, interpreter or wrapper.",
+        "An allowlist entry that runs anything: a shell, an interpreter, a wrapper, or a bare program such as `git`.",
         "Remove the entry, or name what it may run.",
     ),
     "deny-bypass": Meaning(
-        "A path that is denied to `local_fs`, yet that another tool may read unasked.", "Close the other route too."
+        "A path that is denied to reading, yet that another route reads unasked.", "Close the other route too."
+    ),
+    "write-bypass": Meaning(
+        "An allowlisted program that writes while `files.write` does not allow it, or a path denied only to reading.",
+        "Take the program off the allowlist, or deny the path to writing too.",
+    ),
+    "unknown-tool": Meaning(
+        "A rule or setting for a toolset, tool or argument that the runtime does not have.", "Use the runtime's name."
+    ),
+    "not-enforced": Meaning(
+        "A grant or an entry that the runtime does not act on.", "Say it in a rule or setting that is enforced."
+    ),
+    "secret-in-rule": Meaning(
+        "What looks like a credential, in a rule or a setting.", "Remove it, and replace the credential."
+    ),
+    "wider-than-declared": Meaning(
+        "A declaration that can write unasked though it seems not to, or that both lists and disallows a tool.",
+        "Hide the writing tools, or give it the posture `read_only`.",
+    ),
+    "unread-config": Meaning(
+        "A file of permissions that seems to apply, and is never read.", "Move its rules to where they are read."
     ),
     "no-effect": Meaning("A setting that nothing reads.", "Move it to where it is read, or remove it."),
     "invisible-character": Meaning(

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Origin, Source
+from contenox_render.model.text import mask_secrets
+from contenox_render.operations.documents import Document
 from contenox_render.syntax.disk import MISSING, read_file
 from contenox_render.syntax.file_system import FileSystem
+from contenox_render.syntax.paths import shown_from
 from contenox_render.syntax.text_file import BOM
 from contenox_render.syntax.toml_file import MAX_TOML_BYTES
 
@@ -42,6 +45,15 @@ def file_changes(fs: FileSystem, files: Mapping[str, bytes]) -> list[FileChange]
         for path, after in sorted(files.items())
     )
     return [change for change in changes if change.before != change.after]
+
+
+def masked_diff(change: FileChange, working_folder: str) -> list[str]:
+    return [line[:1] + mask_secrets(line[1:]) for line in change.diff(shown_from(working_folder, change.path))]
+
+
+def change_document(change: FileChange, working_folder: str) -> Document:
+    diff = "".join(f"{line}\n" for line in masked_diff(change, working_folder))
+    return {"file": shown_from(working_folder, change.path), "diff": diff}
 
 
 def _refusal(path: str, message: str, help: str) -> Invalid:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from contenox_render.analysis.lint.finding import Finding, finding
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.model.codes import Code
-from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.text import quote
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
@@ -13,7 +13,7 @@ from contenox_render.targets.contenox.engine.shell_call import Allowlist
 CODE: Code = "allowlist-beats-ask"
 
 
-def check(subject: Subject) -> Iterator[Diagnostic]:
+def check(subject: Subject) -> Iterator[Finding]:
     for name, evaluator in subject.policies.items():
         allowed: dict[str, tuple[str, int]] = {}
         for number, rule in evaluator.reachable(*SHELL_TOOL):
@@ -30,11 +30,11 @@ def check(subject: Subject) -> Iterator[Diagnostic]:
                         (call,) = short_form_calls("run", entry)
                         # Where the ask list is a shipped one, the user's line is the allowlist's.
                         at = origin if subject.concerns(origin) else evaluator.policy.rules[allowed_by].origin
-                        if subject.concerns(at) and evaluator.decide(call).action == "allow":
+                        if at and subject.concerns(at) and evaluator.decide(call).action == "allow":
                             message = (
                                 f"{quote(program)} is in ask_always, but the allowlist is tried first: "
                                 f"under {name}, {call_in_words(call)} is allowed unasked"
                             )
-                            yield warning(
+                            yield finding(
                                 CODE, at, message, f"take {quote(entry)} off prefix_allowlist, or this off ask_always"
                             )

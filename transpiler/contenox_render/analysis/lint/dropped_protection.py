@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from contenox_render.analysis.diff.rules import compare_rules
+from contenox_render.analysis.lint.finding import Finding, Remedy, finding
+from contenox_render.analysis.lint.remedies import adding_to_grant
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.model.codes import Code
 from contenox_render.model.config import Config
-from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import Envelope, Files, Grant, PathGrant, ShellGrant
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy import Action, Call, Policy, is_wider
@@ -61,14 +62,14 @@ def _with_grant(build: Build, name: str, axis: str, grant: Grant) -> Policy:
 
 def _losses(subject: Subject, old: Policy, new: Policy, replaced: Grant) -> Iterator[Loss]:
     protections = _protections(replaced)
+    before, after = Evaluator(old), Evaluator(new)
     if isinstance(replaced, PathGrant):
         origins = {origin for _, origin in protections}
         for change in compare_rules(old, new, subject.solver):
             if change.direction == "wider" and change.call and change.old_origin in origins:
-                was, now = (Evaluator(policy).decide(change.call).action for policy in (old, new))
+                was, now = (each.decide(change.call).action for each in (before, after))
                 yield change.call, was, now, change.old_origin
         return
-    before, after = Evaluator(old), Evaluator(new)
     allowlisted = [entry.value for rule in new.rules if rule.action == "allow" for entry in rule.entries]
     for program, origin in protections:
         for line in (program, *(entry for entry in allowlisted if entry.split()[:1] == [program])):
@@ -80,7 +81,16 @@ def _losses(subject: Subject, old: Policy, new: Policy, replaced: Grant) -> Iter
                 break
 
 
-def _finding(name: str, axis: str, grant: Grant, losses: list[Loss]) -> Diagnostic:
+def _restating(subject: Subject, grant: Grant, replaced: list[Grant], losses: list[Loss]) -> Remedy:
+    lost = {origin for *_, origin in losses}
+    lists: dict[str, dict[str, None]] = {}
+    for entry, origin in (each for old in replaced for each in _protections(old) if each.origin in lost):
+        lists.setdefault(str(origin.path[-2]), {})[entry] = None
+    why = "Restated, as this replaces the lists that it would have inherited."
+    return Remedy("restate the dropped entries", adding_to_grant(subject, grant, lists, why), is_what_was_meant=True)
+
+
+def _finding(name: str, axis: str, grant: Grant, losses: list[Loss], remedy: Remedy) -> Finding:
     call, was, now, origin = losses[0]
     lists = listing(dict.fromkeys(str(each.path[-2]) for *_, each in losses))
     message = (
@@ -91,10 +101,10 @@ def _finding(name: str, axis: str, grant: Grant, losses: list[Loss]) -> Diagnost
     # Where a weaker file still supplies the action, the list that was written is the cause.
     written = grant.grant.origin.source is grant.origin.source
     at = grant.origin if written else grant.origin.child(str(origin.path[-2]))
-    return warning(CODE, at, message, help)
+    return finding(CODE, at, message, help, cause=(name, axis), remedy=remedy)
 
 
-def check(subject: Subject) -> Iterator[Diagnostic]:
+def check(subject: Subject) -> Iterator[Finding]:
     build = subject.build
     if build is None:
         return
@@ -104,8 +114,11 @@ def check(subject: Subject) -> Iterator[Diagnostic]:
         for axis, grant in envelope.grants():
             if not subject.concerns(grant.origin):
                 continue
-            for replaced in _replaced(build, weaker, name, axis, grant):
-                if _protections(replaced):
-                    old = _with_grant(build, name, axis, replaced)
-                    if losses := list(_losses(subject, old, build.policy(name), replaced)):
-                        yield _finding(name, axis, grant, losses)
+            replaced = [each for each in _replaced(build, weaker, name, axis, grant) if _protections(each)]
+            losses: dict[tuple[str, str], Loss] = {}
+            for old in replaced:
+                texts = {origin: text for text, origin in _protections(old)}
+                for loss in _losses(subject, _with_grant(build, name, axis, old), build.policy(name), old):
+                    losses.setdefault((str(loss[-1].path[-2]), texts[loss[-1]]), loss)
+            if found := list(losses.values()):
+                yield _finding(name, axis, grant, found, _restating(subject, grant, replaced, found))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from contenox_render.analysis.lint.finding import Finding, finding
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.model.codes import Code
 from contenox_render.model.config import POSTURES, PolicySettings
-from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.origin import Origin, value_or
 from contenox_render.model.policy import is_wider
 from contenox_render.model.table import sets_any_key, stated_keys
@@ -16,10 +16,10 @@ from contenox_render.targets.contenox.build import Build
 
 CODE: Code = "no-effect"
 
-Finding = tuple[Origin, str, str]
+Unread = tuple[Origin, str, str]
 
 
-def _postures(build: Build, policy: PolicySettings) -> Iterator[Finding]:
+def _postures(build: Build, policy: PolicySettings) -> Iterator[Unread]:
     for name, posture in policy.postures.items():
         if name not in POSTURES:
             help = f"{did_you_mean(name, POSTURES)}the postures are {listing(POSTURES)}"
@@ -31,7 +31,7 @@ def _postures(build: Build, policy: PolicySettings) -> Iterator[Finding]:
                 yield stated.origin, message, f"set {axis} under [envelopes.{name}]"
 
 
-def _overridden(build: Build, policy: PolicySettings, agents: list[Agent]) -> Iterator[Finding]:
+def _overridden(build: Build, policy: PolicySettings, agents: list[Agent]) -> Iterator[Unread]:
     envelopes = [posture_envelope(agent, build.envelopes).envelope for agent in agents]
     if not envelopes:
         return
@@ -46,7 +46,7 @@ def _overridden(build: Build, policy: PolicySettings, agents: list[Agent]) -> It
         yield policy.attention.origin, "this has no effect: the posture's envelope sets attention", help
 
 
-def _findings(build: Build) -> Iterator[Finding]:
+def _findings(build: Build) -> Iterator[Unread]:
     config = build.config
     with_own_policy = [agent for name, agent in build.agents.items() if name not in build.envelopes]
     if config.policy:
@@ -55,7 +55,7 @@ def _findings(build: Build) -> Iterator[Finding]:
     for name, agent in build.agents.items():
         section = config.agents.get(agent.declared.section)
         if section and section.policy and name in build.envelopes:
-            message = f"this has no effect: the agent runs under the envelope {quote(name)}"
+            message = f"this has no effect: the envelope {quote(name)} owns the policy file of that name"
             yield section.policy.origin, message, f"set it under [envelopes.{name}]"
         elif section and section.policy:
             yield from _postures(build, section.policy)
@@ -68,8 +68,8 @@ def _findings(build: Build) -> Iterator[Finding]:
             yield answer.origin, message, "also set attention.allow_agent_answers = false"
 
 
-def check(subject: Subject) -> Iterator[Diagnostic]:
+def check(subject: Subject) -> Iterator[Finding]:
     for origin, message, help in _findings(subject.build) if subject.build else ():
         # The shipped postures are there for a file that replaces the shipped envelopes.
         if origin.by_user:
-            yield warning(CODE, origin, message, help, at_key=True)
+            yield finding(CODE, origin, message, help, at_key=True, opens=False)

@@ -1,6 +1,6 @@
 """Every lint rule, and running them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from attrs import evolve
 
@@ -12,41 +12,94 @@ from contenox_render.analysis.lint import (
     invisible_character,
     never_matches,
     no_effect,
+    not_enforced,
+    remarks,
+    secret_in_rule,
     shadowed_rule,
     unanchored_path,
+    unknown_tool,
+    unread_config,
     unsafe_allowlist,
+    wider_than_declared,
+    write_bypass,
 )
+from contenox_render.analysis.lint.finding import MOST_RELATED, Finding
 from contenox_render.analysis.lint.subject import Subject
-from contenox_render.model.codes import FINDINGS
-from contenox_render.model.diagnostic import Diagnostic, in_reading_order, unsilenced
+from contenox_render.model.codes import Code
+from contenox_render.model.diagnostic import Related, in_reading_order, unsilenced
+from contenox_render.model.origin import Origin
+from contenox_render.model.text import count
 
 _RULES = (
+    secret_in_rule,
     shadowed_rule,
     allowlist_beats_ask,
     dropped_protection,
     never_matches,
     unanchored_path,
+    unknown_tool,
+    not_enforced,
     unsafe_allowlist,
     deny_bypass,
+    write_bypass,
+    wider_than_declared,
+    unread_config,
     no_effect,
     invisible_character,
     exposed_secret,
+    remarks,
 )
+# Where one of these is found at the same entry, it says all that there is to say.
+_SAID_BY: dict[Code, tuple[Code, ...]] = {
+    "unsafe-allowlist": ("never-matches", "write-bypass"),
+    "not-enforced": ("never-matches", "invisible-character", "unsafe-allowlist"),
+}
 
 
-def _findings(subject: Subject) -> Iterator[Diagnostic]:
+def _in_reading_order(findings: Iterable[Finding]) -> list[Finding]:
+    by_diagnostic = {each.diagnostic: each for each in findings}
+    return [by_diagnostic[each] for each in in_reading_order(by_diagnostic)]
+
+
+def _as_one(findings: list[Finding]) -> Finding:
+    """At the first of the places that one cause reaches. The others are related."""
+    first, *others = _in_reading_order(findings) if len(findings) > 1 else findings
+    if not others:
+        return first
+    places = [Related(each.diagnostic.origin, "also here") for each in others if each.diagnostic.origin]
+    message = f"{first.diagnostic.message} (and in {count(len(others), 'more place')})"
+    related = (*first.diagnostic.related, *places[:MOST_RELATED])
+    return first._replace(diagnostic=evolve(first.diagnostic, message=message, related=related))
+
+
+def _once_for_each_cause(subject: Subject) -> Iterator[Finding]:
+    causes: dict[Hashable, dict[Origin | None, Finding]] = {}
     for rule in _RULES:
-        causes: dict[object, Diagnostic] = {}
-        for finding in rule.check(subject):
-            causes.setdefault((finding.origin, rule is exposed_secret and finding.message), finding)
-        yield from causes.values()
-    for remark in subject.build.remarks if subject.build else ():
-        # A list in which nothing resolves refuses its agent, for the same cause.
-        code = "tool-dropped" if remark.code == "no-tools" else remark.code
-        if code in FINDINGS:
-            yield evolve(remark, severity="warning", code=code)
+        for found in rule.check(subject):
+            causes.setdefault(found.identity, {}).setdefault(found.diagnostic.origin, found)
+    said = {(found.diagnostic.code, origin) for places in causes.values() for origin, found in places.items()}
+    for places in causes.values():
+        fresh = [
+            found
+            for origin, found in places.items()
+            if not any((code, origin) in said for code in _SAID_BY.get(found.diagnostic.code, ()))
+        ]
+        if fresh:
+            yield _as_one(fresh)
 
 
-def lint(subject: Subject) -> list[Diagnostic]:
-    """Once for each cause, however many policies inherit it."""
-    return in_reading_order(unsilenced(_findings(subject)))
+def _in_own_files(subject: Subject, found: Finding) -> Finding:
+    """What is written in home or in the defaults is shared with other workspaces, and so is never edited."""
+    origin = found.diagnostic.origin
+    is_own = found.remedy and origin and origin.source.layer == "workspace"
+    if is_own and found.remedy and all(subject.may_edit(edit.file) for edit in found.remedy.edits):
+        return found
+    return found._replace(remedy=None)
+
+
+def findings_of(subject: Subject) -> list[Finding]:
+    """Once for each cause, however many policies inherit it. Those that open something come first."""
+    found = _in_reading_order(_once_for_each_cause(subject))
+    heard = set(unsilenced(each.diagnostic for each in found))
+    kept = [_in_own_files(subject, each) for each in found if each.diagnostic in heard]
+    return sorted(kept, key=lambda each: not each.opens)

@@ -1,12 +1,15 @@
 """A rule that never decides, because an earlier rule with another action takes its calls."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
+from contenox_render.analysis.lint.finding import Finding, finding, place_of
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.analysis.solver.budget import Budget, Undecided
+from contenox_render.analysis.solver.outcomes import before_rule, contenders
 from contenox_render.model.codes import Code
-from contenox_render.model.diagnostic import Diagnostic, warning
+from contenox_render.model.diagnostic import Related
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call, Rule, is_wider
 from contenox_render.model.text import quote
@@ -16,25 +19,35 @@ from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_to
 
 CODE: Code = "shadowed-rule"
 
+_LISTS = [(key,) for key in ("deny_paths", "approve_paths", "prefix_allowlist", "ask_always")]
+
 
 class _Taken(NamedTuple):
     dead: Rule
     by: Rule
     call: Call
-
-
-def _earlier(evaluator: Evaluator, number: int) -> list[Rule]:
-    """A wildcard rule that decides any call decides one for a tool that no other rule names."""
-    return [rule for index, rule in evaluator.reachable(*rule_tool(evaluator.policy.rules[number])) if index < number]
+    rest: Rule | None = None
+    """The rule that takes the last of its calls, where that is another, with the dead rule's own action."""
 
 
 def _may_decide(subject: Subject, evaluator: Evaluator, number: int) -> bool:
     rule = evaluator.policy.rules[number]
     try:
-        earlier = (each.when for each in _earlier(evaluator, number))
-        return subject.solver.find(rule_tool(rule), rule.when, earlier, Budget()) is not None
+        return subject.solver.find(rule_tool(rule), rule.when, before_rule(evaluator, number), Budget()) is not None
     except Undecided:
         return True
+
+
+def _takers(subject: Subject, evaluator: Evaluator, number: int) -> Iterator[tuple[Rule, Call]]:
+    """The last first: it is the one that leaves nothing over, while an early one may take only a few calls."""
+    rule = evaluator.policy.rules[number]
+    options = contenders(evaluator, rule_tool(rule), rule.when)
+    earlier = list(takewhile(lambda option: option[0].number is not None and option[0].number < number, options))
+    for (_, taker), unmatched in reversed(earlier):
+        if not evaluator.may_turn_down(taker) and (
+            call := subject.example(rule_tool(rule), rule.when + taker.when, unmatched)
+        ):
+            yield taker, call
 
 
 def _taken(subject: Subject, evaluator: Evaluator, numbers: list[int]) -> _Taken | None:
@@ -42,27 +55,35 @@ def _taken(subject: Subject, evaluator: Evaluator, numbers: list[int]) -> _Taken
     if any(_may_decide(subject, evaluator, number) for number in numbers):
         return None
     for number in numbers:
-        rule, earlier = evaluator.policy.rules[number], _earlier(evaluator, number)
-        for position, taker in enumerate(earlier):
-            unmatched = [each.when for each in earlier[:position]]
-            if taker.action != rule.action and (
-                call := subject.example(rule_tool(rule), rule.when + taker.when, unmatched)
-            ):
-                return _Taken(rule, taker, call)
+        rule, rest = evaluator.policy.rules[number], None
+        for taker, call in _takers(subject, evaluator, number):
+            if taker.action != rule.action:
+                return _Taken(rule, taker, call, rest)
+            rest = rest or taker
     return None
 
 
-def _finding(origin: Origin, name: str, taken: _Taken, what: str = "this rule") -> Diagnostic:
-    dead, by, call = taken
-    place = by.origin.place() if by.origin else "a built-in rule"
-    message = (
-        f"{what} never decides: under {name}, {call_in_words(call)} is {PARTICIPLES[by.action]} "
-        f"by {place}, which comes first, not {PARTICIPLES[dead.action]}"
-    )
-    return warning(CODE, origin, message, f"narrow the earlier rule, or remove {what}")
+def _place(rule: Rule) -> str:
+    return rule.origin.place() if rule.origin else "a built-in rule"
 
 
-def _dead_rules(subject: Subject) -> Iterator[Diagnostic]:
+def _finding(origin: Origin, name: str, taken: _Taken, what: str = "this rule") -> Finding:
+    dead, by, call, rest = taken
+    example = f"{call_in_words(call)} is {PARTICIPLES[by.action]} by {_place(by)}, not {PARTICIPLES[dead.action]}"
+    if rest:
+        message = f"{what} never decides: under {name}, {_place(rest)} comes first, and does the same; but {example}"
+    else:
+        message = f"{what} never decides: under {name}, an earlier rule takes its calls, so {example}"
+    first = (rest or by).origin
+    related = [Related(first, "this comes first")] if first and first != origin else []
+    # The entries of one list that one rule takes have one cause.
+    around = origin._replace(path=origin.path[:-1]) if origin.path[-2:-1] in _LISTS else origin
+    cause = place_of(around), place_of(first)
+    help = f"narrow the earlier rule, or remove {what}"
+    return finding(CODE, origin, message, help, cause=cause, opens=is_wider(by.action, dead.action), related=related)
+
+
+def _dead_rules(subject: Subject) -> Iterator[Finding]:
     dead: dict[Origin, tuple[str, _Taken]] = {}
     alive: set[Origin] = set()
     for name, evaluator in subject.policies.items():
@@ -85,7 +106,7 @@ def _dead_rules(subject: Subject) -> Iterator[Diagnostic]:
     yield from (_finding(origin, *found) for origin, found in dead.items() if origin not in alive)
 
 
-def _blacklisted_entries(subject: Subject) -> Iterator[Diagnostic]:
+def _blacklisted_entries(subject: Subject) -> Iterator[Finding]:
     for use in subject.written("command_prefix_allowlist", "command_ask_always"):
         for entry, origin in use.entries:
             (call,) = short_form_calls("run", entry)
@@ -96,6 +117,6 @@ def _blacklisted_entries(subject: Subject) -> Iterator[Diagnostic]:
                 yield _finding(origin, use.name, _Taken(use.rule, by, call), f"the entry {quote(entry)}")
 
 
-def check(subject: Subject) -> Iterator[Diagnostic]:
+def check(subject: Subject) -> Iterator[Finding]:
     yield from _dead_rules(subject)
     yield from _blacklisted_entries(subject)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from contenox_render.analysis.lint.finding import Finding, finding
+from contenox_render.analysis.lint.glob_mends import glob_fault, live_patterns, meant_glob
+from contenox_render.analysis.lint.remedies import rewriting
 from contenox_render.analysis.lint.subject import Subject, Use
 from contenox_render.analysis.solver.example_paths import PROJECT_FOLDER, example_of
 from contenox_render.model.codes import Code
-from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.policy import Action, Call, is_wider
 from contenox_render.model.text import quote
 from contenox_render.model.wording import PARTICIPLES
@@ -14,7 +16,6 @@ from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.targets.contenox.engine.calls import call_in_words
 from contenox_render.targets.contenox.engine.evaluator import rule_tool
 from contenox_render.targets.contenox.engine.glob import glob_matches
-from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
 
 CODE: Code = "unanchored-path"
@@ -22,7 +23,7 @@ CODE: Code = "unanchored-path"
 
 def _escapes(use: Use) -> Iterator[tuple[str, Call, Action]]:
     tools = [tool for tool in (*READ_TOOLS, *WRITE_TOOLS) if use.rule.covers(*tool)] or [rule_tool(use.rule)]
-    for pattern in parse_glob(use.condition.value):
+    for pattern in (each for text in live_patterns(use.condition.value) for each in parse_glob(text)):
         path = f"{PROJECT_FOLDER}/{example_of(pattern)}"
         if pattern.text.startswith(("/", "**")) or glob_matches(use.condition.value, path):
             continue
@@ -31,15 +32,21 @@ def _escapes(use: Use) -> Iterator[tuple[str, Call, Action]]:
                 yield pattern.text, call, action
 
 
-def check(subject: Subject) -> Iterator[Diagnostic]:
+def check(subject: Subject) -> Iterator[Finding]:
+    found = set()
     for use in subject.uses("glob"):
         key, _, glob = use.condition
         # Most globs start with **, and so have no pattern that could be escaped.
-        if use.rule.action == "allow" or key != "path" or glob.startswith("**") or glob_flaw(glob):
+        if use.rule.action == "allow" or key != "path" or glob.startswith(("**", "/")):
             continue
-        for pattern, call, action in islice(_escapes(use), 1):
+        for pattern, call, action in () if use.origin in found or glob_fault(glob) else islice(_escapes(use), 1):
+            found.add(use.origin)
             message = (
                 f"{quote(pattern)} misses the same file by its absolute path: "
                 f"under {use.name}, {call_in_words(call)} is {PARTICIPLES[action]}"
             )
-            yield warning(CODE, use.origin, message, f"write {quote('**/' + pattern)}")
+            meant = meant_glob(glob, anchor=True)
+            remedy = rewriting(use.origin, meant, is_what_was_meant=True) if meant else None
+            yield finding(
+                CODE, use.origin, message, remedy.description if remedy else "start it with **/", remedy=remedy
+            )

@@ -2,30 +2,25 @@
 
 from argparse import ArgumentParser
 
-from contenox_render.analysis.lint.rules import lint
-from contenox_render.analysis.lint.subject import Subject, distinct_policies
 from contenox_render.cli.commands.protect import add_arguments as add_secret_arguments
-from contenox_render.cli.commands.protect import declared_secrets
 from contenox_render.cli.invocation import Invocation
-from contenox_render.model.codes import FINDINGS
-from contenox_render.model.diagnostic import Diagnostic, Invalid
-from contenox_render.model.text import count
-from contenox_render.operations.documents import diagnostic_document
-from contenox_render.report.lint_formats import github_line, sarif_document
+from contenox_render.model.diagnostic import usage_error
+from contenox_render.operations.lint import LintReport, lint, safe_fixes
+from contenox_render.report.lint import print_findings, print_fixed, print_proposed
 from contenox_render.report.remarks import print_remarks
-from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 JOB = "check"
-SUMMARY = "find rules that do not do what they seem to"
+SUMMARY = "find rules that do not do what they seem to, and fix them"
 DESCRIPTION = """
 Find rules and settings that do not do what they seem to, in the workspace or in hand-written
-policies.
+policies. A fix is safe once it is proved to end its finding, bring no other and widen nothing.
 """
 TOLERANT = True
 EXAMPLES = """
   contenox-render lint
+  contenox-render lint --diff
+  contenox-render lint --fix
   contenox-render lint --no-home --format github
-  contenox-render lint --shipped
   contenox-render lint .contenox/hitl-policy-custom.json
 """
 MORE_FORMATS = ("github", "sarif")
@@ -33,51 +28,55 @@ MORE_FORMATS = ("github", "sarif")
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.json", help="lint these policies instead of the workspace")
-    parser.add_argument("--shipped", action="store_true", help="also report what the shipped defaults leave open")
+    fixing = parser.add_mutually_exclusive_group()
+    fixing.add_argument("--fix", action="store_true", help="apply every safe fix, and report what is left")
+    fixing.add_argument("--diff", action="store_true", help="show the safe fixes, and write nothing")
+    parser.add_argument("--shipped", action="store_true", help="also report the findings in the shipped defaults")
     add_secret_arguments(parser)
 
 
-def _files(run: Invocation) -> Subject:
-    policies: dict[str, Evaluator] = {}
-    faults: list[Diagnostic] = []
-    for written in run.options.files:
-        try:
-            policies[written] = Evaluator(run.project.policy_file(written))
-        except Invalid as invalid:
-            faults += invalid.diagnostics
-    if faults:
-        raise Invalid(*faults)
-    return Subject(policies)
+def _annotate(run: Invocation, report: LintReport) -> None:
+    from contenox_render.report.lint_formats import github_line, sarif_document
+
+    found = [*run.project.errors, *report.errors, *report.findings, *report.refusals]
+    if run.options.format == "sarif":
+        run.console.json(sarif_document(found))
+    else:
+        run.console.lines(map(github_line, found))
 
 
-def _workspace(run: Invocation) -> Subject:
-    build = run.project.build()
-    # What could not be read was not linted either, and that must not pass in silence.
-    unread = [
-        each for each in build.diagnostics if each.severity != "note" and each.code not in {*FINDINGS, "no-tools"}
-    ]
-    print_remarks(run.console, unread)
-    secrets = declared_secrets(run)
-    other = run.project.other_build() if secrets else None
-    policies = distinct_policies(build)
-    return Subject(policies, build=build, other_reading=other, secrets=secrets, shipped=run.options.shipped)
+def _exit_code(run: Invocation, report: LintReport) -> int:
+    run.console.errors(report.errors)
+    return 2 if report.errors else int(not report.is_clean)
+
+
+def _fix(run: Invocation) -> int:
+    options = run.options
+    if options.files:
+        raise usage_error("--fix and --diff edit the workspace, and take no policy file", "leave out the file's name")
+    if options.diff and options.format in MORE_FORMATS:
+        raise usage_error(f"--diff has no form as {options.format}", "use --format text or json")
+    report = safe_fixes(run.project, shipped=options.shipped, add_paths=options.add_path)
+    print_remarks(run.console, report.left.remarks)
+    if options.fix:
+        from contenox_render.operations.saving import save
+
+        save(report.changes)
+    if options.format in MORE_FORMATS:
+        _annotate(run, report.left)
+    else:
+        run.present(report, print_fixed if options.fix else print_proposed)
+    return max(_exit_code(run, report.left), int(options.diff and bool(report.changes)))
 
 
 def run(run: Invocation) -> int:
-    console = run.console
-    subject = _files(run) if run.options.files else _workspace(run)
-    console.status = f"linting {count(len(subject.policies), 'policy', 'policies')}"
-    findings = lint(subject)
-    if run.wants_json:
-        console.json({"findings": [diagnostic_document(each, run.project.working_folder) for each in findings]})
-    elif run.options.format == "sarif":
-        console.json(sarif_document(findings))
-    elif run.options.format == "github":
-        console.lines(map(github_line, findings))
-    elif findings:
-        console.diagnostics(findings, as_result=True)
-        console.line(
-            f"{count(len(findings), 'finding')}. To accept one, put `# lint: allow CODE` on or above its line."
-        )
-    refused = subject.build is not None and any(each.severity == "error" for each in subject.build.diagnostics)
-    return int(bool(findings) or refused)
+    options = run.options
+    if options.fix or options.diff:
+        return _fix(run)
+    report = lint(run.project, options.files, shipped=options.shipped, add_paths=options.add_path, prove=run.wants_json)
+    print_remarks(run.console, report.remarks)
+    if options.format in MORE_FORMATS:
+        _annotate(run, report)
+    else:
+        run.present(report, print_findings)
+    return _exit_code(run, report)

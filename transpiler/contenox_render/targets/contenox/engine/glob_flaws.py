@@ -6,6 +6,8 @@ from typing import NamedTuple
 from contenox_render.model.text import quote
 from contenox_render.targets.contenox.engine.glob_syntax import CharSet, Pattern, parse_glob
 
+HOME_FOLDER = r"(?:~[^/]*|\$HOME|\$\{?HOME\}?)/|~$"
+
 
 class Flaw(NamedTuple):
     reason: str
@@ -14,7 +16,7 @@ class Flaw(NamedTuple):
 
 def _pattern_flaw(pattern: Pattern) -> Flaw | None:
     text = pattern.text
-    if home := re.match(r"(?:~[^/]*|\$HOME|\$\{?HOME\}?)/|~$", text):
+    if home := re.match(HOME_FOLDER, text):
         rest = text[home.end() :].removeprefix("**/")
         return Flaw("the runtime does not expand ~ or $HOME", f"write {quote('**/' + rest)}")
     if pattern.tail is None:

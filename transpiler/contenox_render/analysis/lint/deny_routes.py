@@ -1,0 +1,145 @@
+"""The routes round the user's denies, gathered by what opens them."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from contenox_render.analysis.lint.finding import Finding, Remedy, finding, place_of
+from contenox_render.analysis.lint.read_denies import ReadDeny
+from contenox_render.analysis.lint.subject import Subject
+from contenox_render.analysis.reach import subjects
+from contenox_render.analysis.reach.questions import Question
+from contenox_render.analysis.reach.reach import Reach
+from contenox_render.analysis.reach.routes import Route
+from contenox_render.analysis.reach.spellings import below_root, is_skipped, search_substrings, without_redundant
+from contenox_render.analysis.reach.wording import route_in_words
+from contenox_render.model.codes import Code
+from contenox_render.model.diagnostic import Related
+from contenox_render.model.edit import SetValue
+from contenox_render.model.origin import KeyPath, Origin, Stated
+from contenox_render.model.policy import Policy, list_entries
+from contenox_render.model.text import count, listing, quote
+from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.targets.contenox.axes import SHELL_TOOL
+from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
+from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
+
+CODE: Code = "deny-bypass"
+
+_BROWSE = "native-fs-browse"
+_SEARCH = (_BROWSE, "grep")
+_SKIPPABLE, _UNSKIPPABLE = "a search", "a search that no substring stops"
+
+
+class _Cause(NamedTuple):
+    name: str
+    denies: dict[Origin, ReadDeny]
+    routes: dict[str, Route]
+
+
+def _reach(subject: Subject) -> Reach:
+    project = subject.project
+    return Reach(project if subject.effects else project.with_files({project.places.state(TESTS_NAME): None}))
+
+
+def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[ReadDeny]) -> list[Route]:
+    """That `local_fs` itself gets past a glob is the glob's fault, and other rules tell it."""
+    whose = subjects.Subject(denies[0].use.evaluator.policy, subject.accesses(name))
+    answer = reach.answer_for([whose], Question("read", tuple(dict.fromkeys(each.glob for each in denies))))
+    shown = (route for route in answer.routes if route.action == "allow" and route.call)
+    return [route for route in shown if route.means != "build" and route.tool[0] != "local_fs"]
+
+
+def _is_searched(subject: Subject, name: str, glob: str) -> bool:
+    workspace = subject.project.places.workspace
+    texts = [text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace)]
+    skipped = (each.entries(_BROWSE, DENIED_SUBSTRINGS) for each in subject.accesses(name) if each.offers(_SEARCH))
+    return any(not is_skipped(text, substrings) for substrings in skipped for text in texts)
+
+
+def _substrings(subject: Subject, glob: str) -> tuple[str, ...] | None:
+    workspace = subject.project.places.workspace
+    texts = (text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace))
+    found = [search_substrings(text) for text in texts]
+    return None if None in found else tuple(part for parts in found for part in parts or ())
+
+
+def _by_cause(
+    subject: Subject, name: str, route: Route, denies: Sequence[ReadDeny]
+) -> Mapping[Hashable, Sequence[ReadDeny]]:
+    if route.tool[0] != _BROWSE:
+        return {place_of(route.rule.origin if route.rule else None) or "the default action": denies}
+    searched: dict[Hashable, list[ReadDeny]] = {}
+    for deny in denies:
+        if _is_searched(subject, name, deny.glob):
+            searched.setdefault(_SKIPPABLE if _substrings(subject, deny.glob) else _UNSKIPPABLE, []).append(deny)
+    return searched
+
+
+def _causes(subject: Subject, denies: Mapping[Policy, Sequence[ReadDeny]]) -> dict[Hashable, _Cause]:
+    reach, causes = _reach(subject), dict[Hashable, _Cause]()
+    seen: set[object] = set()
+    build = subject.build
+    for name in (*build.envelopes, *build.enforced_names) if build else subject.policies:
+        evaluator = subject.evaluator(name)
+        own = denies.get(evaluator.policy) if evaluator else None
+        if not own or (key := (evaluator, *(each.identity for each in subject.accesses(name)))) in seen:
+            continue
+        seen.add(key)
+        for route in _open_routes(subject, reach, name, own):
+            for opener, reached in _by_cause(subject, name, route, own).items():
+                cause = causes.setdefault(opener, _Cause(name, {}, {}))
+                cause.denies.update((each.origin, each) for each in reached)
+                cause.routes.setdefault(route.way, route)
+    return causes
+
+
+def _skipping(subject: Subject, denies: Sequence[ReadDeny]) -> Remedy | None:
+    """A string replaces the weaker one, and an agent's the root's, so each is restated with the additions."""
+    if subject.build is None:
+        return None
+    wanted = without_redundant(part for deny in denies for part in _substrings(subject, deny.glob) or ())
+    config, tail = subject.build.config, ("tools_policies", _BROWSE, DENIED_SUBSTRINGS)
+    stated: dict[KeyPath, Stated[str] | None] = {tail: config.tools_policies.get(_BROWSE, {}).get(DENIED_SUBSTRINGS)}
+    for name, section in config.agents.items():
+        if own := section.tools_policies.get(_BROWSE, {}).get(DENIED_SUBSTRINGS):
+            stated["agents", name, *tail] = own
+    edits = []
+    for path, old in stated.items():
+        present = list_entries(old.value) if old else []
+        value = ",".join((*present, *(part for part in wanted if not any(each in part for each in present))))
+        comment = "" if old else "A search looks inside folders, where no path rule sees it. It skips these."
+        edits.append(SetValue(subject.config_file, path, value, comment))
+    description = f"add {listing(map(quote, wanted), most=4)} to {DENIED_SUBSTRINGS} under [tools_policies.{_BROWSE}]"
+    return Remedy(description, tuple(edits), is_what_was_meant=True)
+
+
+def _help(routes: Sequence[Route]) -> str:
+    ways = listing((quote(route.way) for route in routes), most=6)
+    if routes[0].tool[0] == _BROWSE:
+        return f'no path rule sees what a search finds: make it ask, with tools."{".".join(_SEARCH)}" = "approve"'
+    if routes[0].is_allowlisted:
+        return (
+            f"path rules do not apply to the shell: take {ways} off prefix_allowlist, or run `contenox-render harden`"
+        )
+    if routes[0].tool == SHELL_TOOL:
+        return 'path rules do not apply to the shell: give it grant = "approve"'
+    return f'make {ways} ask, with "approve" under the envelope\'s tools, or run `contenox-render harden`'
+
+
+def _finding(subject: Subject, opener: Hashable, cause: _Cause) -> Finding:
+    denies, routes = list(cause.denies.values()), list(cause.routes.values())
+    # A finding is best put where it can be silenced and fixed.
+    first = next((each for each in denies if each.origin.source.layer == "workspace"), denies[0])
+    more = f" and {count(len(denies) - 1, 'more denied path')}" if len(denies) > 1 else ""
+    message = (
+        f"{quote(first.use.condition.value)}{more} can still be read: "
+        f"under {cause.name}, {route_in_words(routes[0])} is allowed"
+    )
+    related = [Related(route.origin, f"this lets {route.way} through") for route in routes if route.origin]
+    remedy = _skipping(subject, denies) if opener == _SKIPPABLE else None
+    help = f"no path rule sees what a search finds: {remedy.description}" if remedy else _help(routes)
+    return finding(CODE, first.origin, message, help, cause=opener, related=related, remedy=remedy)
+
+
+def bypasses(subject: Subject, denies: Mapping[Policy, Sequence[ReadDeny]]) -> Iterator[Finding]:
+    return (_finding(subject, opener, cause) for opener, cause in _causes(subject, denies).items())

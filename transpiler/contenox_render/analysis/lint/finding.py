@@ -1,0 +1,55 @@
+"""What a lint rule yields: a diagnostic, with what it takes to group, order and fix it."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from contenox_render.model.codes import Code
+from contenox_render.model.diagnostic import Diagnostic, Related
+from contenox_render.model.edit import Edit, Fix
+from contenox_render.model.origin import Origin
+
+MOST_RELATED = 5
+
+
+class Remedy(NamedTuple):
+    description: str
+    edits: tuple[Edit, ...]
+    is_what_was_meant: bool = False
+    """Only then is it put to the proof, and applied unasked. Any other is a choice for a person, even if it narrows."""
+
+
+class Finding(NamedTuple):
+    diagnostic: Diagnostic
+    cause: Hashable
+    """Equal for findings of a code that one change would end. It holds no line, so that it outlasts other edits."""
+    opens: bool
+    """Something gets through that the user meant to stop."""
+    remedy: Remedy | None = None
+
+    @property
+    def identity(self) -> tuple[Code, Hashable]:
+        return self.diagnostic.code, self.cause
+
+
+def place_of(origin: Origin | None) -> Hashable:
+    return origin and (origin.source.path, origin.path)
+
+
+def finding(
+    code: Code,
+    origin: Origin,
+    message: str,
+    help: str,
+    *,
+    at_key: bool = False,
+    cause: Hashable = None,
+    opens: bool = True,
+    related: Iterable[Related] = (),
+    remedy: Remedy | None = None,
+) -> Finding:
+    diagnostic = Diagnostic("warning", code, message, origin, help, at_key, related=tuple(related)[:MOST_RELATED])
+    return Finding(diagnostic, cause or place_of(origin), opens, remedy)
+
+
+def as_fix(remedy: Remedy, safe: bool = False) -> Fix:
+    return Fix(remedy.description, remedy.edits, safe)

@@ -1,0 +1,40 @@
+"""What looks like a credential, in a rule or a setting."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from contenox_render.analysis.lint.finding import Finding, finding
+from contenox_render.analysis.lint.subject import Subject
+from contenox_render.model.codes import Code
+from contenox_render.model.credentials import holds_credential, is_credential
+from contenox_render.model.origin import Origin
+from contenox_render.model.policy import Operator
+from contenox_render.syntax.nodes import Node
+
+CODE: Code = "secret-in-rule"
+
+
+def _in_file(node: Node) -> Iterator[Origin]:
+    """Every value, also one that a stronger file replaces: it is in the file all the same."""
+    value, origin = node
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _in_file(child)
+    elif isinstance(value, str) and origin.by_user:
+        is_setting = "tools_policies" in origin.path[:3]
+        if is_credential(str(origin.path[-1]), value) if is_setting else holds_credential(value):
+            yield origin
+
+
+def _places(subject: Subject) -> Iterator[Origin]:
+    for file in subject.build.inputs.files[1:] if subject.build else ():
+        yield from _in_file(file)
+    for use in subject.uses(*get_args(Operator)):
+        if use.rule.axis in ("always_deny", "always_allow", None) and is_credential(*use.condition[::2]):
+            yield use.origin
+
+
+def check(subject: Subject) -> Iterator[Finding]:
+    for origin in _places(subject):
+        message = "this holds what looks like a credential, which is copied into rendered files and kept in history"
+        yield finding(CODE, origin, message, "take it out, and replace the credential if the file was ever shared")
