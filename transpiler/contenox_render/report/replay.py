@@ -21,7 +21,7 @@ from contenox_render.targets.contenox.engine.calls import call_in_words
 from contenox_render.targets.contenox.json_bytes import rule_document
 
 _MOST_ROWS = 5
-_MOST_PASTES = 2
+_ROOM_FOR_PASTES = 12
 _WIDEST_CALL = 100
 _HOW = {"allow": "", "approve": " after asking", "unknown": " (perhaps)"}
 
@@ -116,11 +116,14 @@ def _change_lines(suggestion: Suggestion) -> Iterator[str]:
 
 
 def _print_suggestions(console: Console, report: ReplayReport) -> None:
+    room = _ROOM_FOR_PASTES
     for number, suggestion in enumerate(report.suggestions[:_MOST_ROWS]):
-        if number <= _MOST_PASTES:
+        change = list(_change_lines(suggestion))
+        if room >= 0 or number == 1:
             console.line()
+        room -= len(change)
         console.line(_headline(suggestion), "bold")
-        lines = [*_cautions(suggestion), *(_change_lines(suggestion) if number < _MOST_PASTES else ())]
+        lines = [*_cautions(suggestion), *(change if number == 0 or room >= 0 else ())]
         console.lines(f"  {line}".rstrip() for line in lines)
     _more(console, len(report.suggestions) - _MOST_ROWS)
     if len(report.suggestions) > 1:

@@ -8,7 +8,8 @@ from hashlib import blake2b
 import orjson
 
 from contenox_render.analysis.replay.contents import without_contents
-from contenox_render.model.policy import WILDCARDS, Action, Call, Policy
+from contenox_render.model.policy import SHELL_OPERATORS, WILDCARDS, Action, Call, Policy
+from contenox_render.model.text import HIDDEN
 from contenox_render.targets.contenox.engine.evaluator import Decision, Evaluator
 from contenox_render.targets.contenox.history import Outcome
 from contenox_render.targets.contenox.history_rows import UNKNOWN_TOOLSET
@@ -65,6 +66,11 @@ class Tally:
         differs = (other.rules, other.default_action) != (policy.rules, policy.default_action)
         self._other = Evaluator(other) if differs else None
         self._calls: dict[bytes, PastCall] = {}
+        self._by_packed: dict[bytes, PastCall] = {}
+        conditions = [each for rule in (*policy.rules, *other.rules) for each in rule.when]
+        self._tested_keys = {each.key for each in conditions}
+        # Given its own argument, an operator of the shell reads the others too.
+        self._shell_keys = {each.key for each in conditions if each.op in SHELL_OPERATORS}
         known = {*built_in_toolsets(), *MISSING_TOOLSETS, *WILDCARDS}
         self._connected = {rule.tools for rule in policy.rules} - known
 
@@ -76,13 +82,27 @@ class Tally:
         whole = _packed(call)
         key = blake2b(whole, digest_size=16).digest()
         if (known := self._calls.get(key)) is None:
-            decision = self._decide(call)
-            other = self._other.decide(call).action if self._other else decision.action
-            kept = without_contents(call)
-            # orjson's bytes hold on to a whole buffer, which a copy lets go.
-            packed = bytes(memoryview(whole if kept is call else _packed(kept)))
-            known = self._calls[key] = PastCall(packed, _shared(decision), None if other == decision.action else other)
+            known = self._calls[key] = self._first_seen(call, whole)
         return known
+
+    def _first_seen(self, call: Call, whole: bytes) -> PastCall:
+        kept = without_contents(call)
+        # orjson's bytes hold on to a whole buffer, which a copy lets go.
+        packed = bytes(memoryview(whole if kept is call else _packed(kept)))
+        # Writes to one file differ in their contents alone, which a rule rarely looks at.
+        can_share = kept is not call and not self._looks_at_contents(call, kept)
+        if can_share and (alike := self._by_packed.get(packed)):
+            return PastCall(alike.packed, alike.decision, alike.other_reading)
+        decision = self._decide(call)
+        other = self._other.decide(call).action if self._other else decision.action
+        past = PastCall(packed, _shared(decision), None if other == decision.action else other)
+        if can_share:
+            self._by_packed[packed] = past
+        return past
+
+    def _looks_at_contents(self, call: Call, kept: Call) -> bool:
+        hidden = (key for key, value in kept.args.items() if value is HIDDEN)
+        return not (self._tested_keys.isdisjoint(hidden) and self._shell_keys.isdisjoint(call.args))
 
     def _decide(self, call: Call) -> Decision:
         decision = self.evaluator.decide(call)
