@@ -42,6 +42,7 @@ HIDDEN_PARTS = [
     ("curl -u {} x", "user:pass"),
     ("mysql -u root -p{} db", "word"),
     ("docker login -u ann -p {}", "word"),
+    ('when_key = "api_key", when_op = "eq", when_value = "{}"', "word"),
     ("deploy {}", RANDOM),
     ("-----BEGIN PRIVATE" + " KEY-----{}-----END", f"\n{FILLER}\n"),
 ]

@@ -76,6 +76,8 @@ _LEADS = (
     _Lead(_NAME_CUES, rf"{SECRET_NAME}(?:=|(?:{_QUOTE})?[ \t]*+[:=][ \t]*+(?={_QUOTE}))", _is_no_count),
     _Lead(_NAME_CUES, rf"(?:{SECRET_NAME}|{_DOUBTFUL_NAME})(?:{_QUOTE})?[ \t]*+[:=][ \t]*+", _is_no_plain_word),
     _Lead(("authorization",), rf"(?i:authorization)(?:{_QUOTE})?[ \t]*+[:=][ \t]*+(?=(?:{_QUOTE})?{_SCHEME})"),
+    # A rule's condition on an argument that is named like one.
+    _Lead(("value",), rf'{SECRET_NAME}", *(?:when_op|"op")[ :=]++"eq", *(?:when_value|"value")[ :=]++'),
     _Lead(("bearer", "basic"), r"\b(?i:bearer[ =:]++|basic ++)", _is_no_plain_word),
     _Lead(("--",), rf"(?<![\w-])--(?!no-)[\w-]{{0,40}}{SECRET_NAME}(?:{_QUOTE},[ \t]*+| ++)"),
     _Lead(("-u",), rf"(?<![\w-])(?:-[uU]|--(?:proxy-)?user)(?:{_QUOTE},[ \t]*+|[ =]++)", _is_user_and_password),

@@ -1,7 +1,7 @@
 """Users' text, made safe to show, and the small pieces that messages are built from."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -98,11 +98,22 @@ def hide_in_document(value: Any) -> Any:
     return hide_in_words(value) if all(isinstance(item, str) for item in value) else list(map(hide_in_document, value))
 
 
+def _named_values(line: str) -> Iterator[Span]:
+    """To the line's end or, for a name inside a string, as a header's is in a command, to that string's."""
+    keys = re.compile(rf"""{SECRET_NAME}(?:["']?\s++[:=]|["'][:=]|:)\s*+(?!["']?{_ACTION}\b)(?=\S)""")
+    at, can_count_quotes = 0, '\\"' not in line and "'" not in line
+    while key := keys.search(line, at):
+        is_in_a_string = can_count_quotes and line.count('"', at, key.end()) % 2
+        closing = line.find('"', key.end()) if is_in_a_string else -1
+        end = closing if closing > key.end() else len(line)
+        yield key.end(), end
+        at = end + 1
+
+
 @lru_cache(maxsize=8)  # A minified file has all its findings on one long line.
 def secret_spans(line: str) -> list[Span]:
-    """The credentials in a line of a user's file and, to be safe, all that follows a key that is named like one."""
-    key = re.search(rf"""{SECRET_NAME}(?:["']?\s++[:=]|["'][:=]|:)\s*+(?!["']?{_ACTION}\b)(?=\S)""", line)
-    return merged(credential_spans(line) + ([(key.end(), len(line))] if key else []))
+    """The credentials in a line of a user's file and, to be safe, whatever follows a key that is named like one."""
+    return merged([*credential_spans(line), *_named_values(line)])
 
 
 def mask_secrets(line: str) -> str:
