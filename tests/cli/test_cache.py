@@ -6,7 +6,6 @@ import sys
 import pytest
 
 import contenox_render
-from contenox_render.cli import dispatch
 from contenox_render.read.places import PACKAGE_FOLDER
 from support import CONFIG, REPOSITORY, contents, deny_rule
 
@@ -19,13 +18,6 @@ def rendered(ws):
     ws.agent(body="{{skills}}")
     ws.run()
     return ws
-
-
-@pytest.fixture
-def full_runs(monkeypatch):
-    runs, real = [], dispatch.dispatch
-    monkeypatch.setattr(dispatch, "dispatch", lambda argv: runs.append(argv) or real(argv))
-    return runs
 
 
 def edit_in_place(path, old, new):

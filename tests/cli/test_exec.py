@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from contenox_render.cli import dispatch
 from support import CONFIG
 
 LOCKED = '[envelopes.locked]\nextends = "read_only"\nfiles.read = { grant = "allow", deny_paths = ["**/hr/**"] }\n'
@@ -47,13 +46,6 @@ def started(runtime, monkeypatch):
     monkeypatch.setattr(os, "execv", execv)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     return commands
-
-
-@pytest.fixture
-def full_runs(monkeypatch):
-    runs, real = [], dispatch.dispatch
-    monkeypatch.setattr(dispatch, "dispatch", lambda argv: runs.append(argv) or real(argv))
-    return runs
 
 
 def copy_of(ws, command):

@@ -73,3 +73,9 @@ def test_the_text_names_the_file_shows_a_call_and_misses_the_marker(ws):
     ws.run("init")
     assert "workspace.id" not in ws.run("status").out
     assert list(ws.home.iterdir()) == []
+
+
+def test_an_earlier_example_is_reused_only_where_it_holds(ws):
+    same = "[envelopes.zz]\nextends = 'default'"
+    ws.config("".join(LOCKED.replace("locked", f"e{number}") for number in range(18)) + same)
+    assert [each["plain_run"] for each in policies(ws).values()] == ["wider"] * 18 + ["equivalent"]

@@ -63,3 +63,19 @@ def test_a_value_of_a_later_contenox_is_refused_as_such(ws, line, is_later):
     ws.config(line)
     result = ws.run()
     assert (result.code, "later contenox" in result.err) == (2, is_later)
+
+
+@pytest.mark.parametrize(
+    ("field", "advice"),
+    [
+        ("tools: Read, LS", "native-fs-browse.list_dir"),
+        ("tools: Read, WebFetch", "native-web.web_get"),
+        ("tools: Read, webtools", 'write "native-web"'),
+        ("disallowedTools: mission", "name each tool"),
+        ("disallowedTools: mcp__forge", "name each tool"),
+        ("disallowedTools: mcp__forge__merge", 'write "forge.merge"'),
+    ],
+)
+def test_advice_names_only_what_works(ws, field, advice):
+    ws.agent(fields=field)
+    assert advice in ws.run("list").out

@@ -1,5 +1,6 @@
 """What is enforced right now: whether each policy's copy is current, and what a run without `exec` would load."""
 
+from collections import deque
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from contenox_render.analysis.diff.change import Change, Verdict, verdict
 from contenox_render.analysis.diff.rules import compare_rules
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.model.policy import Policy
+from contenox_render.model.policy import Call, Policy, is_wider
 from contenox_render.operations.documents import Document
 from contenox_render.operations.home_copies import Installed, find_copy
 from contenox_render.operations.install import policy_names
@@ -19,10 +20,14 @@ from contenox_render.project import Project
 from contenox_render.read.places import MARKER_NAME
 from contenox_render.syntax.disk import MISSING
 from contenox_render.targets.contenox.engine.calls import call_document
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.entry_points import FALLBACK_POLICY, PLAIN_RUN
 from contenox_render.targets.contenox.installed import installed_policies
 from contenox_render.targets.contenox.lookup import candidates, shadow_of_copy
 from contenox_render.targets.contenox.policy_file import read_policy
+
+_OWN_EXAMPLES = 16
+"""This many policies get a search of their own before earlier examples are tried first."""
 
 
 class PlainRun(NamedTuple):
@@ -86,11 +91,26 @@ class _Home:
         self._places, home = project.places, project.places.real_home
         self._project = evolve(project, start=home, workspace=home, use_home=True, reading="runtime", tolerant=False)
         self._solver = Solver()
+        self._widened_calls: deque[Call] = deque(maxlen=_OWN_EXAMPLES)
         self._changes = cache(self._compare)
         self._load = cache(self._look_up)
 
+    def _known_widening(self, ours: Policy, loaded: Policy) -> Change | None:
+        """One call settles the verdict, and that of an earlier policy mostly serves a later one."""
+        evaluators = Evaluator(ours), Evaluator(loaded)
+        for call in self._widened_calls:
+            before, after = (evaluator.decide(call) for evaluator in evaluators)
+            if before.certain and after.certain and is_wider(after.action, before.action):
+                return Change("wider", before.action, after.action, call)
+        return None
+
     def _compare(self, ours: Policy, loaded: Policy) -> list[Change]:
-        return [*compare_rules(ours, loaded, self._solver), *compare_bounds(ours, loaded)]
+        if len(self._widened_calls) >= _OWN_EXAMPLES and (known := self._known_widening(ours, loaded)):
+            return [known]
+        changes = [*compare_rules(ours, loaded, self._solver), *compare_bounds(ours, loaded)]
+        if (example := _most_telling(changes, "wider")) and example.call:
+            self._widened_calls.append(example.call)
+        return changes
 
     def _look_up(self, name: str) -> tuple[str, Policy] | None:
         fs = self._places.fs

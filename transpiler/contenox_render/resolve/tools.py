@@ -65,6 +65,10 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
     return f'add {toml_key(name)} = "{tool}" under [tools] in agents.toml{caution}'
 
 
+def _is_a_toolset(name: str) -> bool:
+    return name in (*_BUILT_IN_TOOLSETS, "webtools") or re.fullmatch(r"mcp__(?:(?!__).)+(?:__\*)?", name) is not None
+
+
 class ToolNames:
     """Resolves names through `[tools]`."""
 
@@ -98,6 +102,8 @@ class ToolNames:
                 message, help = f"{quote(name)} {outcome}: it names no contenox tool", self.fix(name)
             else:
                 continue
+            if outcome == "is not hidden" and _is_a_toolset(name):
+                help = "a toolset or a * hides nothing: name each tool, as toolset.tool"
             remarks.append(note("tool-dropped", names.origin, message, help, at_key=True))
         return tuple(dict.fromkeys(tool for tool in resolved.values() if tool))
 
