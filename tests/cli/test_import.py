@@ -93,7 +93,7 @@ def test_denied_files_join_what_searches_already_skip(ws):
     assert skipped(before + printed) == "vault/"
     assert "Not kept out of searches" in printed
     ws.run("import", file, "--write")
-    assert skipped((ws.root / CONFIG).read_text()) == "vault/,.env,secrets/"
+    assert skipped((ws.root / CONFIG).read_text()) == "vault/,.env,secrets"
 
 
 def test_an_agent_with_its_own_search_setting_is_named(ws):

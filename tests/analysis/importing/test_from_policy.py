@@ -7,6 +7,7 @@ import pytest
 
 from contenox_render.model.policy import Call, is_wider
 from contenox_render.operations.import_ import import_rules
+from contenox_render.syntax.toml_text import inline
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 
 SHELL = "local_shell.local_shell"
@@ -172,3 +173,43 @@ def test_a_rule_that_never_decides_is_left_out_with_a_note(ws):
     report = imported(ws, rule("jira.*", "deny"), rule("jira.close", "allow", OTHERS[1]))
     assert envelope(report) == {"default_action": "approve", "tools": {"jira.*": "deny"}}
     assert "1 rule (p.json:1)" in report.notes[0]
+
+
+def random_envelope(random):
+    def some(entries):
+        return random.sample(entries, random.randint(0, 2))
+
+    def grant(**lists):
+        return {"grant": random.choice(ACTIONS)} | {key: some(entries) for key, entries in lists.items()}
+
+    def standing():
+        keys = ("tools", "tool", "when_key", "when_op", "when_value")
+        names = some(list(CONDITIONS))
+        return [
+            dict(zip(keys, (*name.split("."), *random.choice(CONDITIONS[name][:2])), strict=True)) for name in names
+        ]
+
+    globs = [glob for _, _, glob in PATHS]
+    keys = {
+        "extends": random.choice(SHIPPED),
+        "default_action": random.choice(ACTIONS),
+        "files": {axis: grant(deny_paths=globs, approve_paths=globs) for axis in some(["read", "write"])},
+        "shell": grant(blacklist=["dd", "rm"], prefix_allowlist=["ls", "git log"], ask_always=["git", "mv"]),
+        "tools": {pattern: grant() for pattern in some(["jira", "jira.close", "*.close", "local_fs.sed", "*"])},
+        "always_deny": standing(),
+        "always_allow": standing(),
+    }
+    return {key: value for key, value in keys.items() if random.random() < 0.6}
+
+
+def round_trip(ws, written):
+    ws.config(f"envelopes.mine = {inline(written)}\n")
+    ws.write("p.json", ws.run("render", "mine", "--stdout", "--as-runtime").out)
+    return import_rules(ws.project(), "p.json", "ci").verdict
+
+
+def test_what_an_envelope_renders_comes_back_equivalent(ws):
+    random = Random(1)
+    for _ in range(10):
+        written = random_envelope(random)
+        assert round_trip(ws, written) == "equivalent", written

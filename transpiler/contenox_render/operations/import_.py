@@ -23,7 +23,8 @@ from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.edit import Edit, ReplaceText, SetValue
 from contenox_render.model.origin import Source
-from contenox_render.model.text import dotted, quote
+from contenox_render.model.policy import list_entries
+from contenox_render.model.text import dotted, listing, quote
 from contenox_render.operations.diff import DiffReport
 from contenox_render.operations.documents import Document, origin_document
 from contenox_render.operations.saving import file_changes, save
@@ -137,6 +138,7 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     owner = _owner(name, build, source)
     if owner and write:
         raise usage_error(f"the name {quote(name)} is taken by {owner}", "choose another with --name")
+    project.progress(f"importing {importer.reads}")
     translation = importer.translate(Request(source, read, build, project.home))
     draft, remarks = translation.draft, _lost_remarks(translation, project.home)
     if translation.original is None:
@@ -155,7 +157,8 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     table, caveat = _search_table(project, skipped) if skipped else ("", "")
     notes = [*search_notes(after, translation.unsearchable), *refused_commands(after, policy, free)]
     if skipped:
-        notes.append(f"{dotted(SEARCH_SETTING)} keeps denied files out of searches, for every agent of the workspace.")
+        parts = listing(map(quote, list_entries(skipped)), "or", most=8)
+        notes.append(f"To keep denied files out of searches, every agent's searches skip any path that holds {parts}.")
     notes += [caveat] if caveat and not write else []
     if owner:
         notes.insert(0, f"The name {name} is taken by {owner}: choose another with --name before you paste this.")

@@ -11,7 +11,7 @@ from typing import Any
 from attrs import frozen
 
 from contenox_render.analysis.importing.by_tool import ByTool, covers
-from contenox_render.model.credentials import holds_credential
+from contenox_render.model.credentials import holds_credential, is_credential
 from contenox_render.model.policy import NAME_OPERATORS, Action, Axis, Block, Condition, Rule, Tool, list_entries
 from contenox_render.read.envelope_hooks import WHITE_SPACE
 from contenox_render.targets.contenox.axes import MISSION_START, READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
@@ -57,7 +57,7 @@ def _is_plain(text: str) -> bool:
 
 def _can_write(condition: Condition) -> bool:
     key, op, value = condition
-    is_secret = holds_credential(value) or (op == "eq" and holds_credential(f"{key}={value}"))
+    is_secret = is_credential(key, value) if op == "eq" else holds_credential(value)
     return bool(key) and _is_plain(key) and _is_plain(value) and not is_secret
 
 

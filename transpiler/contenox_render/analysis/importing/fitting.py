@@ -10,14 +10,14 @@ from contenox_render.analysis.importing.by_tool import ByTool
 from contenox_render.analysis.importing.drafts import policy_of
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.analysis.solver.tool_classes import tool_classes
-from contenox_render.model.policy import Action, Condition, Policy, Rule, Tool
+from contenox_render.model.policy import Action, Condition, Policy, Rule, Tool, is_wider
 from contenox_render.model.wording import tool_name
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.draft import Draft
 from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_tool
 
 MOST_ROUNDS = 100
-MOST_RULES_RECONSIDERED = 12
+MOST_RULES_RECONSIDERED = 8
 
 
 class _Gap(NamedTuple):
@@ -97,17 +97,24 @@ def _without_widenings(original: ByTool, solver: Solver) -> _Attempt:
     return attempt
 
 
-def _suspects(attempt: _Attempt) -> list[tuple[Action, Condition]]:
-    """The denies and asks that take calls which the policy treated more loosely."""
+def _suspects(original: ByTool, attempt: _Attempt) -> list[tuple[Action, Condition]]:
+    """The denies and asks that take calls which the policy treated more loosely, and that it may not need."""
+    needed = {
+        (rule.action, condition)
+        for tool in original.outcomes
+        for rule in original.conditional(tool)
+        if is_wider(original.base(tool).action, rule.action)
+        for condition in rule.when
+    }
     blamed = {change.new_origin for change in attempt.narrowings}
     rules = (rule for rule in attempt.policy.rules if rule.when and rule.action != "allow" and rule.origin in blamed)
-    return list(dict.fromkeys((rule.action, rule.when[0]) for rule in rules))
+    return [each for each in dict.fromkeys((rule.action, rule.when[0]) for rule in rules) if each not in needed]
 
 
 def fit(original: ByTool, solver: Solver) -> Draft:
     best = _without_widenings(original, solver)
     # A deny that only repeats what follows it is better left out than moved ahead of an exception to it.
-    for suspect in _suspects(best)[:MOST_RULES_RECONSIDERED]:
+    for suspect in _suspects(original, best)[:MOST_RULES_RECONSIDERED]:
         other = _attempt(original, best.concessions | Concessions(dropped=frozenset([suspect])), solver)
         if not other.widenings and len(other.narrowings) < len(best.narrowings):
             best = other

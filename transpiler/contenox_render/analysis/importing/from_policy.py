@@ -15,6 +15,7 @@ from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.policy import Policy
 from contenox_render.model.text import count, listing
 from contenox_render.resolve.envelopes import MAX_CHAIN, Resolved
+from contenox_render.resolve.overlay import stated_rules
 from contenox_render.syntax.nodes import Node, lookup
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.draft import Draft, DraftGrant, Standing
@@ -35,16 +36,18 @@ def _parents(build: Build) -> Iterator[Resolved]:
             yield build.envelopes[name]
 
 
-def _adds_to(inherited: list[Standing], rule: Standing, solver: Solver) -> bool:
-    rules = policy_of(Draft(always_deny=[*inherited, rule]))
-    return rule not in inherited and len(inherited) in ByTool(rules, solver).live
+def _beyond(inherited: list[Standing], denies: list[Standing], solver: Solver) -> list[Standing]:
+    """The denies that refuse something more."""
+    rules = list(dict.fromkeys((*inherited, *denies)))
+    live = ByTool(policy_of(Draft(always_deny=rules)), solver).live
+    return [rule for number, rule in enumerate(rules) if number in live and rule not in inherited]
 
 
 def _as_child(whole: Draft, name: str, parent: Draft, solver: Solver) -> Draft:
     """Only what differs. What the parent states and `whole` does not is stated again, as it is when unset."""
     child = Draft(extends=name, always_allow=[rule for rule in whole.always_allow if rule not in parent.always_allow])
     child.default_action = whole.default_action if whole.default_action != parent.default_action else None
-    child.always_deny = [rule for rule in whole.always_deny if _adds_to(parent.always_deny, rule, solver)]
+    child.always_deny = _beyond(parent.always_deny, whole.always_deny, solver)
     unset = {axis: DraftGrant(whole.default_action or "approve") for axis in parent.axes}
     child.axes = {axis: grant for axis, grant in (unset | whole.axes).items() if grant != parent.axes.get(axis)}
     child.tools = {pattern: grant for pattern, grant in whole.tools.items() if grant != parent.tools.get(pattern)}
@@ -58,13 +61,17 @@ def _as_child(whole: Draft, name: str, parent: Draft, solver: Solver) -> Draft:
 def _shortest(whole: Draft, build: Build, solver: Solver) -> Draft:
     """A child of a shipped envelope, if one is shorter and decides every call alike."""
     policy = policy_of(whole)
+    # A rendered file starts with the rules of [policy], which a parent may meet in some other way.
+    root = stated_rules(build.config.policy and build.config.policy.always_deny, "default")
+    floor = [Standing(rule.tools, rule.tool, *rule.when) for rule in root]
     children = []
     for parent in _parents(build):
         inherited = arrange(ByTool(Emitter().policy(parent), solver), Concessions())
         child = _as_child(whole, parent.lineage[0], inherited, solver)
-        # What its own denies refuse, the parent may refuse in some other way.
-        children += [(child, parent), (evolve(child, always_deny=[]), parent)]
-    for child, parent in sorted(children, key=lambda pair: len(pair[0].toml(""))):
+        own = [rule for rule in child.always_deny if rule not in floor]
+        children += [(child, parent), (evolve(child, always_deny=own), parent)]
+    unique = {child.toml(""): (child, parent) for child, parent in children}
+    for child, parent in (unique[text] for text in sorted(unique, key=len)):
         if len(child.toml("")) >= len(whole.toml("")):
             break
         extended = policy_of(child, parent)

@@ -1,7 +1,6 @@
 """Every importer, and which of them a file is for."""
 
 import os
-from codecs import BOM_UTF8
 from collections.abc import Callable
 
 from attrs import evolve
@@ -19,7 +18,7 @@ IMPORTERS = (CONTENOX_POLICY, CLAUDE_CODE_SETTINGS)
 
 def importer_for(source: Source, read: Callable[[str, int], bytes]) -> Importer:
     """By the file's keys, and only then by its name. Until its kind is known, none of its lines is quoted."""
-    root = read_json(evolve(source, private=True), lambda path, limit: read(path, limit).removeprefix(BOM_UTF8))
+    root = read_json(evolve(source, private=True), read, accept_bom=True)
     by_content = [each for each in IMPORTERS if each.knows_content(root)]
     by_name = [each for each in by_content or IMPORTERS if each.knows_file_name(os.path.basename(source.path))]
     for found in (by_content, by_name):

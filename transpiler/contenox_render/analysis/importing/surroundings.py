@@ -15,23 +15,19 @@ SEARCH_TOOL = ("native-fs-browse", "grep")
 SEARCH_SETTING = ("tools_policies", SEARCH_TOOL[0], DENIED_SUBSTRINGS)
 
 
-def _substrings(glob: str) -> tuple[str, ...] | None:
-    return search_substrings(glob, folders_only=True)
-
-
 def skipped_by_searches(build: Build, globs: Sequence[str]) -> str | None:
     """The setting's value with the globs' files added; None if it has them already."""
     present = root_access(build).entries(*SEARCH_SETTING[1:])
-    needed = without_redundant(part for glob in globs for part in _substrings(glob) or ())
+    needed = without_redundant(part for glob in globs for part in search_substrings(glob) or ())
     missing = [part for part in needed if not any(each in part for each in present)]
     return ",".join((*present, *missing)) if missing else None
 
 
 def search_notes(build: Build, globs: Sequence[str]) -> Iterator[str]:
     """For a workspace that has the setting."""
-    if vague := [glob for glob in globs if _substrings(glob) is None]:
+    if vague := [glob for glob in globs if search_substrings(glob) is None]:
         yield f"Not kept out of searches, as too little of the name is spelt out: {listing(vague, most=5)}."
-    needed = [part for glob in globs for part in _substrings(glob) or ()]
+    needed = [part for glob in globs for part in search_substrings(glob) or ()]
     exposed = [
         name
         for name in ({*build.agents, *build.inputs.hand_written_chains} if needed else ())

@@ -102,7 +102,7 @@ def _is_built_in(pattern: Tool) -> bool:
 
 def _allow_server(ledger: Ledger, draft: Draft, rule: Meant, rules: Sequence[Meant]) -> None:
     server, tool = _halves(rule)
-    if (server, tool) != _pattern_for(rule):
+    if (server, tool) != _pattern_for(rule) or rule.tool.endswith("__"):
         ledger.settle(rule, "dropped", "a tools pattern takes whole names; list the tools one by one")
     elif _is_built_in((server, tool)):
         ledger.settle(rule, "dropped", "in contenox, a built-in toolset has this name")

@@ -12,7 +12,12 @@ from contenox_render.targets.claude_code.import_shell import import_shell
 from contenox_render.targets.claude_code.import_tools import import_other_tools, import_servers, import_web
 from contenox_render.targets.claude_code.path_rules import Whereabouts
 from contenox_render.targets.claude_code.settings_file import Mode, Settings, has_settings_keys, read_settings
+from contenox_render.targets.contenox.axes import READ_TOOLS
+from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.draft import Draft
+from contenox_render.targets.contenox.engine.glob_syntax import clean
+from contenox_render.targets.contenox.tool_access import root_access
+from contenox_render.targets.contenox.tool_checks import ALLOWED_DIR
 from contenox_render.targets.importing import Importer, Request, Translation
 
 GENERAL_DIFFERENCES = (
@@ -29,7 +34,14 @@ _MODES: dict[Mode, str] = {
 _OUTSIDE = ("additionalDirectories", "blockReadsOutsideWorkingDirectories", "blockWritesOutsideWorkingDirectories")
 
 
-def _notes(settings: Settings, draft: Draft) -> Iterator[str]:
+def _roots_elsewhere(build: Build) -> list[str]:
+    access = root_access(build)
+    return [name for name in dict(READ_TOOLS) if clean(access.value(name, ALLOWED_DIR)) != "."]
+
+
+def _notes(settings: Settings, draft: Draft, build: Build) -> Iterator[str]:
+    if toolsets := _roots_elsewhere(build):
+        yield f"Claude Code asks outside the workspace. Here, {ALLOWED_DIR} lets {listing(toolsets)} start elsewhere."
     if settings.mode in _MODES:
         yield _MODES[settings.mode]
     if unknown := [dotted(node.origin.path) for node in settings.unknown_permission_keys()]:
@@ -61,7 +73,7 @@ def _translate(request: Request) -> Translation:
     import_servers(ledger, draft)
     import_web(ledger, draft)
     import_other_tools(ledger, draft)
-    return Translation(draft, None, ledger.fates(), list(_notes(settings, draft)), paths.unreadable)
+    return Translation(draft, None, ledger.fates(), list(_notes(settings, draft, request.build)), paths.unreadable)
 
 
 CLAUDE_CODE_SETTINGS = Importer(

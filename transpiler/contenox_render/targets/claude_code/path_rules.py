@@ -1,7 +1,7 @@
 """Claude Code's path patterns as contenox's globs: more for a deny or an ask, and less for an allow."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -73,29 +73,31 @@ def _segments(text: str) -> Segments:
 
 def _from_workspace(segments: Segments, workspace: Sequence[str]) -> Segments | None:
     """What is left of an absolute pattern once it has led to the workspace; None if it leads elsewhere."""
-    if "**" in segments[: len(workspace)]:
+    if "**" in _without_open_end(segments)[: len(workspace)]:
         return None
     pairs = zip(workspace, segments, strict=False)
     return segments[len(workspace) :] if all(fnmatchcase(a.lower(), b.lower()) for a, b in pairs) else None
 
 
-def _rooted(pattern: str, where: Whereabouts) -> Iterator[tuple[str, Segments]]:
+def _rooted(pattern: str, where: Whereabouts) -> list[tuple[str, Segments]]:
     """What leads each glob, and the rest. Neither names a folder of this machine."""
     if ".." in (names := pattern.split("/")):
         beside = _segments("/".join(names[len(names) - names[::-1].index("..") :]))
-        yield ("**/", beside) if _without_open_end(beside) else ("../", ("**",))
-        return
+        return [("**/", beside) if _without_open_end(beside) else ("../", ("**",))]
     own_home = re.match(rf"/?{re.escape(where.home)}(?=/|$)", pattern) if where.home.strip("/") else None
     home = own_home or _HOME.match(pattern)
-    rest = _segments(pattern[home.end() :] if home else pattern)
-    absolute = _without_open_end((*where.home.split("/")[1:], *rest) if home else rest)
-    inside = _from_workspace(absolute, where.workspace.split("/")[1:]) if home or pattern.startswith("/") else None
-    if inside is not None and (home or pattern.startswith("//") or inside):
-        yield "**/", rest[len(rest) - len(inside) - _open_end(rest) :] if inside else ()
-    elif home and not _without_open_end(rest):
-        yield from (("/", _segments(folder)) for folder in _HOMES)
-    else:
-        yield "/" if pattern.startswith("//") and not home else "**/", rest
+    written, rest = _segments(pattern), _segments(pattern[home.end() :] if home else pattern)
+    # One slash leads to the project, though people write it for the file system's root too.
+    is_in_project = not pattern.startswith(("//", "~", "$"))
+    spellings = [written] * pattern.startswith("/") + [(*_segments(where.home), *rest)] * bool(home)
+    for absolute in spellings:
+        inside = _from_workspace(absolute, _segments(where.workspace))
+        if inside is not None and (_without_open_end(inside) or not is_in_project):
+            return [("**/", inside)]
+    if home and not _without_open_end(rest):
+        last = written[len(written) - len(rest) - 1 :]
+        return [("**/", last)] if is_in_project else [("/", _segments(folder)) for folder in _HOMES]
+    return [("**/" if home or is_in_project else "/", rest)]
 
 
 def _open_end(segments: Segments) -> int:

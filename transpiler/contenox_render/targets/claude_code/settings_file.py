@@ -1,7 +1,6 @@
 """Reading Claude Code's `settings.json`, and refusing what that program would silently drop whole."""
 
 import re
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple, get_args
 
@@ -115,14 +114,9 @@ def has_settings_keys(root: Node) -> bool:
     return isinstance(root.value, dict) and any(key in _TOP_KEYS for key in root.value)
 
 
-def settings_document(source: Source, read: Callable[[str, int], bytes]) -> Node:
-    """Claude Code accepts a byte order mark. No line is ever quoted, as settings often hold keys."""
-    return read_json(evolve(source, private=True), lambda path, limit: read(path, limit).removeprefix(BOM_UTF8))
-
-
 def read_settings(source: Source, read: Callable[[str, int], bytes]) -> Settings:
-    """Raises `Invalid`."""
-    root = settings_document(source, read)
+    """Raises `Invalid`. No line is ever quoted, as settings often hold keys."""
+    root = read_json(evolve(source, private=True), read, accept_bom=True)
     if faults := list(_faults(root)):
         raise Invalid(*faults)
     lists = {kind: lookup(root, ("permissions", kind)) for kind in RULE_LISTS}
