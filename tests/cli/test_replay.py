@@ -174,6 +174,16 @@ def test_damaged_rows_are_counted_and_the_rest_is_read(ws):
     assert (report["calls"], report["unreadable"]) == (2, 10)
 
 
+def test_a_damaged_page_costs_only_its_row(ws):
+    path = record(ws, command("ls"), command("curl", reply="~" * 20_000), refused("git push"))
+    data = bytearray(path.read_bytes())
+    page = data.index(b"~" * 4092) // 4096 * 4096
+    data[page : page + 4] = b"\x7f\xff\xff\xff"  # Where the reply's next page is.
+    path.write_bytes(data)
+    report = replayed(ws)
+    assert (report["calls"], report["unreadable"], counts(report["refused_now_allowed"])) == (3, 1, [1])
+
+
 def test_only_this_workspaces_runs_unless_everywhere(ws):
     record(ws, command("ls"), workspace="another")
     assert "--everywhere also takes" in ws.run("replay", "dev").out

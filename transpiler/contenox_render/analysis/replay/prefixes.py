@@ -9,7 +9,7 @@ from contenox_render.model.credentials import holds_credential
 from contenox_render.model.policy import Call
 from contenox_render.shell.catalogue import catalogue, program_for
 from contenox_render.shell.line import ShellLine
-from contenox_render.shell.script import base_name
+from contenox_render.shell.plain import base_name
 from contenox_render.targets.contenox.engine.allowlist import fields
 from contenox_render.targets.contenox.engine.arguments import texts
 

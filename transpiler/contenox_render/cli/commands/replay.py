@@ -20,6 +20,7 @@ EXAMPLES = """
   contenox-render replay review --everywhere --format json
   contenox-render replay ./candidate.json --calls calls.jsonl
 """
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(run: Invocation) -> int:
     gc.enable()  # Parsed shell lines leave cycles behind, and a history has no bound.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     options = run.options
     calls = sys.stdin.buffer if options.calls == "-" else options.calls
     report = replay(run.project, options.policy, db=options.db, calls=calls, everywhere=options.everywhere)

@@ -26,9 +26,11 @@ COLUMNS = {
     "messages": ("idx_id", "payload", "added_at"),
     "hitl_approvals": ("id", "session_id", "state", "resolution", "created_at", "resolved_at"),
 }
-_MESSAGE = "SELECT payload FROM messages WHERE rowid = ?"
-_APPROVAL = "SELECT id, state, resolution, created_at, resolved_at FROM hitl_approvals WHERE rowid = ?"
-_ROWS_BETWEEN_REPORTS = 2000
+_MESSAGES = "SELECT payload FROM messages WHERE rowid IN ({}) ORDER BY rowid"
+_APPROVALS = (
+    "SELECT id, state, resolution, created_at, resolved_at FROM hitl_approvals WHERE rowid IN ({}) ORDER BY rowid"
+)
+_ROWS_A_QUERY = 500
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,11 @@ def _pair(calls: Sequence[_Made[T]], asks: Sequence[Ask]) -> None:
             taker.ask = ask
 
 
+def _batches(rows: Sequence[int]) -> Iterator[list[int]]:
+    in_order = sorted(rows)
+    return (in_order[start : start + _ROWS_A_QUERY] for start in range(0, len(rows), _ROWS_A_QUERY))
+
+
 def missing_column(connection: sqlite3.Connection) -> str | None:
     """In words, the first thing that the runtime's database has and this one lacks."""
     for table, wanted in COLUMNS.items():
@@ -102,6 +109,7 @@ class History(Generic[T]):
 
     def calls(self, workspace_id: str | None) -> Iterator[tuple[T, Outcome]]:
         """Of one workspace's runs or, with None, of everything."""
+        self._progress("finding the runs in the history")
         messages, approvals = self._rows_by_run("idx_id", "messages"), self._rows_by_run("session_id", "hitl_approvals")
         runs = list(messages)
         if workspace_id is not None:
@@ -123,37 +131,42 @@ class History(Generic[T]):
             rows[run].append(row)
         return rows
 
-    def _row(self, query: str, row: int) -> Any:
+    def _fetch(self, query: str, rows: Sequence[int]) -> Iterator[Any]:
+        """A damaged page ends its query, so the rows that remain are then asked for one by one."""
+        fetched = 0
         try:
-            found = self._cursor.execute(query, (row,)).fetchone()
+            for found in self._cursor.execute(query.format(",".join("?" * len(rows))), rows):
+                fetched += 1
+                yield found
         except sqlite3.DatabaseError as fault:
             if fault.sqlite_errorcode & 0xFF != sqlite3.SQLITE_CORRUPT:
                 raise
-            found = None
-        if found is None:
-            raise ValueError("a damaged page")
-        return found
+            if len(rows) == 1:
+                self.unreadable += 1 - fetched
+                return
+            for row in rows[fetched:]:
+                yield from self._fetch(query, [row])
 
     def _asks_by_id(self, rows: Sequence[int]) -> dict[str, list[Ask]]:
         asks: dict[str, list[Ask]] = defaultdict(list)
-        for row in sorted(rows):
-            try:
-                id, *fields = self._row(_APPROVAL, row)
-                ask = stored_ask(*fields)
-                asks[id.decode() if isinstance(id, bytes) else str(id)].append(ask)
-            except ValueError:
-                self.unreadable += 1
+        for batch in _batches(rows):
+            for id, *fields in self._fetch(_APPROVALS, batch):
+                try:
+                    ask = stored_ask(*fields)
+                    asks[id.decode() if isinstance(id, bytes) else str(id)].append(ask)
+                except ValueError:
+                    self.unreadable += 1
         return asks
 
     def _messages(self, rows: Sequence[int]) -> Iterator[dict[str, Any]]:
-        for row in sorted(rows):
-            if self._rows_read % _ROWS_BETWEEN_REPORTS == 0:
-                self._progress(f"replaying message {self._rows_read + 1:,} of {self._rows_in_all:,}")
-            self._rows_read += 1
-            try:
-                yield json_object(self._row(_MESSAGE, row)[0])
-            except ValueError:
-                self.unreadable += 1
+        for batch in _batches(rows):
+            self._progress(f"replaying message {self._rows_read + 1:,} of {self._rows_in_all:,}")
+            self._rows_read += len(batch)
+            for (payload,) in self._fetch(_MESSAGES, batch):
+                try:
+                    yield json_object(payload)
+                except ValueError:
+                    self.unreadable += 1
 
     def _calls_in(self, message: dict[str, Any]) -> Iterator[tuple[str, _Made[T]]]:
         entries = message.get("callTools") or []
