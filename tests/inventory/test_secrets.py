@@ -117,3 +117,11 @@ def test_a_render_imports_neither_format(ws):
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "contenox_render.targets" in modules
     assert "contenox_render.inventory" not in modules
+
+
+def test_lint_loads_no_reader_where_there_is_nothing_to_read(ws):
+    code = "import sys; from contenox_render.cli.main import main; main(['lint']); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "inventory.secrets" in modules
+    assert "agentcookie.manifest" not in modules
+    assert "cookie_agent.tables" not in modules

@@ -1,6 +1,8 @@
-"""Every path that another tool declares to be a secret."""
+"""Every path that another tool declares to be a secret.
 
-import os
+Most machines have neither tool, so the readers of their formats are imported only once there is a file to read.
+"""
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,11 +10,10 @@ from attrs import evolve
 
 from contenox_render.inventory.agentcookie.discovery import discover
 from contenox_render.inventory.cookie_agent.faults import key_and_reason
-from contenox_render.inventory.cookie_agent.load import load_config
+from contenox_render.inventory.cookie_agent.files import config_files
 from contenox_render.inventory.machine import Machine
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.secret import Secret
-from contenox_render.syntax.disk import Disk
 
 
 class DeclaredSecrets(NamedTuple):
@@ -32,10 +33,6 @@ def _unreadable(fault: Diagnostic, what: str, detail: str, command: str) -> Diag
     )
 
 
-def find_secrets(home: str | None, start: str, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
-    return secrets_on(Machine(Disk(), os.environ, start, home), extra_folders)
-
-
 def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
     found = discover(machine, extra_folders)
     secrets = [
@@ -49,10 +46,13 @@ def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredS
         what = "this skipped agentcookie file"
         warnings.append(_unreadable(skipped.errors[0], what, skipped.detail, "agentcookie discover"))
 
-    result, credentials = load_config(machine)
-    secrets += (Secret(origin.source.path, origin, "cookie-agent's config") for origin in credentials)
-    if isinstance(result, Diagnostic):
-        warnings.append(_unreadable(result, "cookie-agent's config", key_and_reason(result), "cookie-agent config"))
+    if config_files(machine):
+        from contenox_render.inventory.cookie_agent.load import load_config
+
+        result, credentials = load_config(machine)
+        secrets += (Secret(origin.source.path, origin, "cookie-agent's config") for origin in credentials)
+        if isinstance(result, Diagnostic):
+            warnings.append(_unreadable(result, "cookie-agent's config", key_and_reason(result), "cookie-agent config"))
 
     first_by_path = {secret.path: secret for secret in reversed(secrets)}
     return DeclaredSecrets([first_by_path[path] for path in sorted(first_by_path)], warnings)

@@ -1,6 +1,5 @@
 """From a file to a valid manifest with its warnings, or to its errors."""
 
-import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, cast
@@ -8,7 +7,7 @@ from typing import NamedTuple, cast
 from attrs import evolve
 
 from contenox_render.inventory.agentcookie.manifest import ENV_NAME, Manifest
-from contenox_render.inventory.agentcookie.paths import SecretPaths, bus_root, declared_paths, resolve_source
+from contenox_render.inventory.agentcookie.paths import SecretPaths, declared_paths, is_in_a_bus_folder, resolve_source
 from contenox_render.inventory.agentcookie.values import broken_rule, not_an_env_name, quoted, reader, with_full_key
 from contenox_render.inventory.private_file import parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
@@ -26,12 +25,6 @@ class Checked(NamedTuple):
     manifest: Manifest
     secret_paths: SecretPaths
     warnings: list[Diagnostic]
-
-
-def is_in_a_bus_folder(path: str, fs: FileSystem, home: str | None) -> bool:
-    if home is None:
-        return False
-    return is_inside(os.path.dirname(fs.real(path)), fs.real(bus_root(home)))
 
 
 def read_nodes(source: Source, fs: FileSystem, home: str | None, *, named: bool = False) -> Node:

@@ -1,15 +1,21 @@
-"""Finding every agentcookie project on a machine, and settling which one holds each name."""
+"""Finding every agentcookie project on a machine, and settling which one holds each name.
+
+`lint` always comes here and mostly finds nothing, so each reader is imported where its first file turns up.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from contenox_render.inventory.agentcookie.check import Checked, check_manifest, is_in_a_bus_folder, read_nodes
-from contenox_render.inventory.agentcookie.manifest import SLUG
-from contenox_render.inventory.agentcookie.paths import STATE_FOLDER, SecretPaths, bus_root, declared_paths
-from contenox_render.inventory.agentcookie.printing_press import METADATA_NAME, derive_manifest
+from contenox_render.inventory.agentcookie.paths import (
+    STATE_FOLDER,
+    SecretPaths,
+    bus_root,
+    declared_paths,
+    is_in_a_bus_folder,
+)
 from contenox_render.inventory.machine import Machine
 from contenox_render.inventory.private_file import private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
@@ -18,6 +24,10 @@ from contenox_render.model.text import listing, quote
 from contenox_render.syntax.disk import MISSING
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 
+if TYPE_CHECKING:
+    from contenox_render.inventory.agentcookie.check import Checked
+
+METADATA_NAME = ".printing-press.json"
 MACHINE_ROOT = "/usr/local/share/agentcookie/manifests"
 
 
@@ -26,7 +36,7 @@ class Project(NamedTuple):
     tier: Literal["explicit-manifest", "pp-cli-derived", "legacy-v1"]
     source: str
     secret_paths: SecretPaths
-    checked: Checked | None
+    checked: "Checked | None"
 
 
 class Skipped(NamedTuple):
@@ -53,7 +63,7 @@ def _with_position(fault: Diagnostic) -> str:
     return f"{fault.message} at line {position.line}, column {position.column}" if position else fault.message
 
 
-def _path_of(checked: Checked) -> str:
+def _path_of(checked: "Checked") -> str:
     return checked.manifest.origin.source.path
 
 
@@ -95,8 +105,10 @@ class _Scan:
             if not is_in_a_bus_folder(os.path.join(root, "agentcookie.toml"), self.fs, self.home):
                 yield from (path for path, is_folder in self.entries(root) if path.endswith(".toml") and not is_folder)
 
-    def valid_manifests(self, roots: Sequence[str]) -> Iterator[Checked]:
+    def valid_manifests(self, roots: Sequence[str]) -> Iterator["Checked"]:
         for path in self.manifest_files(roots):
+            from contenox_render.inventory.agentcookie.check import check_manifest, read_nodes
+
             nodes = None
             try:
                 nodes = read_nodes(self.source(path), self.fs, self.home)
@@ -131,6 +143,8 @@ class _Scan:
         for path in sorted(os.path.join(folder, METADATA_NAME) for folder in folders):
             if self.fs.kind(path) == MISSING:
                 continue
+            from contenox_render.inventory.agentcookie.printing_press import derive_manifest
+
             try:
                 checked = derive_manifest(self.source(path), self.fs.read, home)
             except Invalid as invalid:
@@ -141,6 +155,8 @@ class _Scan:
 
     def add_bus_folders(self, home: str) -> None:
         for folder in self.subfolders(bus_root(home)):
+            from contenox_render.inventory.agentcookie.manifest import SLUG
+
             if not re.fullmatch(SLUG, name := os.path.basename(folder)):
                 continue
             if name not in self.holders:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from contenox_render.inventory.agentcookie.values import source_path, target_path
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.origin import Origin
+from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.nodes import Node
+from contenox_render.syntax.paths import is_inside
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 STATE_FOLDER = ".agentcookie"
@@ -18,6 +19,12 @@ SecretPaths = dict[str, Origin]
 
 def bus_root(home: str) -> str:
     return os.path.join(home, STATE_FOLDER, "secrets")
+
+
+def is_in_a_bus_folder(path: str, fs: FileSystem, home: str | None) -> bool:
+    if home is None:
+        return False
+    return is_inside(os.path.dirname(fs.real(path)), fs.real(bus_root(home)))
 
 
 def resolve_source(written: str, home: str | None) -> str:
@@ -41,6 +48,8 @@ def _children(node: Node, *names: str) -> Iterator[Node]:
 
 def declared_paths(root: Node, home: str | None) -> SecretPaths:
     """Each path that passes its own rule, whatever else is wrong with the manifest."""
+    from contenox_render.inventory.agentcookie.values import source_path, target_path
+
     found: SecretPaths = {}
     for names, check, resolve in (
         (("secrets", "file", "path"), source_path, resolve_source),

@@ -27,8 +27,6 @@ from contenox_render.model.origin import Source, Stated
 from contenox_render.model.table import Table
 from contenox_render.syntax.nodes import Node
 
-METADATA_NAME = ".printing-press.json"
-
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Variable(Table):

@@ -1,23 +1,17 @@
-"""Finding cookie-agent's two files, and taking them through both rounds of checks."""
+"""Taking cookie-agent's two files through both rounds of checks."""
 
-import os
 from typing import NamedTuple
-
-from attrs import evolve
 
 from contenox_render.inventory.cookie_agent.credentials import first_literal_secret
 from contenox_render.inventory.cookie_agent.file_checks import check_file
+from contenox_render.inventory.cookie_agent.files import CONFIG_FOLDER, config_files, has_no_folder
 from contenox_render.inventory.cookie_agent.merge import Merged, merge
 from contenox_render.inventory.cookie_agent.merged_checks import check_merged
 from contenox_render.inventory.cookie_agent.tables import ConfigFile
 from contenox_render.inventory.machine import Machine
-from contenox_render.inventory.private_file import parse_toml, private_source
+from contenox_render.inventory.private_file import parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order
-from contenox_render.model.origin import Layer, Origin, Source
-from contenox_render.syntax.disk import FOLDER, MISSING
-
-CONFIG_FOLDER = ".cookie-agent"
-CONFIG_NAME = "config.toml"
+from contenox_render.model.origin import Origin, Source
 
 
 class Loaded(NamedTuple):
@@ -32,27 +26,15 @@ class _File(NamedTuple):
     credential: Origin | None
 
 
-def _sources(machine: Machine) -> list[Source]:
-    """Weakest first. At home, the one file is the workspace's."""
-    fs, _, start, home = machine
-    roots: list[tuple[str, Layer]] = [(start, "workspace")]
-    if home is not None and fs.real(home) != fs.real(start):
-        roots.insert(0, (home, "home"))
-    paths = ((os.path.join(root, CONFIG_FOLDER, CONFIG_NAME), layer) for root, layer in roots)
-    return [evolve(private_source(path, home, start), layer=layer) for path, layer in paths]
-
-
 def _first_fault(invalid: Invalid) -> Diagnostic:
     """A key is often missing because it is misspelt, and the misspelling is the better thing to show."""
     return min(in_reading_order(invalid.diagnostics), key=lambda fault: fault.code == "missing-key")
 
 
-def _read(source: Source, machine: Machine) -> _File | None:
-    if machine.fs.kind(os.path.dirname(source.path)) not in (FOLDER, MISSING):
+def _read(source: Source, machine: Machine) -> _File:
+    if has_no_folder(source, machine):
         message = f"cannot read this file: {CONFIG_FOLDER} is not a folder"
         return _File(error("unreadable", Origin(source), message), None)
-    if machine.fs.kind(source.path) == MISSING:
-        return None
     try:
         parsed = parse_toml(source, machine.fs.read)
     except Invalid as invalid:
@@ -81,5 +63,5 @@ def _combine(results: list[ConfigFile | Diagnostic]) -> Merged | Diagnostic:
 
 
 def load_config(machine: Machine) -> Loaded:
-    files = [file for source in _sources(machine) if (file := _read(source, machine))]
+    files = [_read(source, machine) for source in config_files(machine)]
     return Loaded(_combine([file.result for file in files]), [file.credential for file in files if file.credential])
