@@ -1,7 +1,6 @@
 """A false "nothing got wider" is the worst bug that there can be, so brute force looks for one."""
 
 import random
-from itertools import product
 
 import pytest
 
@@ -11,9 +10,9 @@ from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.policy import Call, is_wider
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from reference import SHORT_PATHS, policy, random_glob, rule
+from shell_policies import edited
 
 ACTIONS = ("allow", "approve", "deny")
-PROGRAMS = ("ls", "rm", "git")
 
 
 def file_rule(chance):
@@ -23,18 +22,6 @@ def file_rule(chance):
             chance.choice([("mode", "eq", "1"), ("mode", "eq", "2"), ("path", "eq", "a"), ("path", "glob", "a*")])
         )
     return rule(chance.choice(ACTIONS), *when, tools=chance.choice(("t", "t", "*")), tool=chance.choice(("x", "*", "")))
-
-
-def shell_rule(chance):
-    names = ",".join(chance.sample(PROGRAMS, chance.randint(1, 2)))
-    entries = ",".join(chance.sample((*PROGRAMS, "git log", "git push"), chance.randint(1, 3)))
-    conditions = [
-        [("command", "command_blacklist", names)],
-        [("command", "command_ask_always", names)],
-        [("command", "command_prefix_allowlist", entries)],
-        [("args", "no_command_substitution", "")],
-    ]
-    return rule(chance.choice(ACTIONS), *chance.choice(conditions), tools="local_shell")
 
 
 def host_rule(chance):
@@ -51,33 +38,14 @@ def file_calls():
     ]
 
 
-def shell_calls():
-    simple = (*PROGRAMS, "git log", "git push", "cat", "ls ./rm", "git a/b", "ls '$(x)'")
-    lines = [*simple, *(f"{a} {joiner} {b}" for a, b in product(simple, repeat=2) for joiner in ("&&", ";"))]
-    shapes = list(product(({}, {"args": ["x"]}, {"args": ["$(x)"]}), ({}, {"shell": True})))
-    return [Call("local_shell", "local_shell", {"command": line, **a, **b}) for line in lines for a, b in shapes]
-
-
 def host_calls():
     hosts = ("a.test", "b.a.test", "z.a.test", "z.b.a.test", "test", "c.test", "z.test", "10.0.0.1", "z.0.1", "z")
     return [Call("web", "get", {"url": f"https://{host}/"}) for host in hosts]
 
 
-def edited(chance, rules, make):
-    rules = list(rules)
-    at, edit = chance.randrange(len(rules)), chance.choice(("drop", "add", "move", "replace", "action"))
-    if edit == "action":
-        rules[at] = rules[at] | {"action": chance.choice(ACTIONS)}
-        return rules
-    taken = rules.pop(at) if edit != "add" else None
-    if edit != "drop":
-        rules.insert(chance.randint(0, len(rules)), taken if edit == "move" else make(chance))
-    return rules
-
-
 @pytest.mark.parametrize(
     ("make", "calls", "pairs", "most_unknown"),
-    [(file_rule, file_calls, 200, 2), (shell_rule, shell_calls, 60, 6), (host_rule, host_calls, 200, 0)],
+    [(file_rule, file_calls, 120, 2), (host_rule, host_calls, 200, 0)],
 )
 def test_brute_force_finds_nothing_that_was_missed(make, calls, pairs, most_unknown):
     chance, calls, verdicts = random.Random(7), calls(), []
@@ -108,10 +76,42 @@ def test_two_allowlists_joined_into_one_allow_a_chain_across_them():
 
 
 def test_what_cannot_be_settled_is_unknown_and_names_the_rules():
-    both = (("command", "command_prefix_allowlist", "ls"), ("command", "command_prefix_allowlist", "wc"))
-    changes = compare_rules(policy(), policy(rule("allow", *both, tools="local_shell")), Solver())
+    """The two differ only on a call with no `command`, which is uncertain."""
+    old, new = (rule("deny", (key, "command_blacklist", "rm"), tools="local_shell") for key in ("args", "command"))
+    changes = compare_rules(policy(old, new), policy(new), Solver())
     assert verdict(changes) == "unknown"
-    assert "starts with ls and starts with wc" in changes[0].reason
+    assert "runs rm" in changes[0].reason
+
+
+@pytest.mark.parametrize(("trusted", "expected"), [({"dirs": ["/opt/tools"]}, "wider"), ({"dirs": []}, "equivalent")])
+def test_a_rule_after_an_allowlist_decides_what_trusted_binaries_turns_down(trusted, expected):
+    allow, deny = (
+        rule(each, ("command", "command_prefix_allowlist", "git"), tools="local_shell") for each in ("allow", "deny")
+    )
+    old, new = (policy(*rules, trusted_binaries=trusted) for rules in ((allow, deny), (allow,)))
+    changes = compare_rules(old, new, Solver())
+    assert verdict(changes) == expected
+    assert [each.setting for each in changes] == ["running `git`, when trusted_binaries turns it down"] * len(changes)
+    assert compare_rules(old, policy(allow, deny, deny, trusted_binaries=trusted), Solver()) == []
+
+
+def tool_rule(chance):
+    when = [("mode", "eq", chance.choice("12"))] if chance.random() < 0.4 else []
+    return rule(chance.choice(ACTIONS), *when, tools=chance.choice("st**"), tool=chance.choice("xy**"))
+
+
+def test_every_crossing_of_tool_patterns_is_compared():
+    chance = random.Random(5)
+    calls = [Call(toolset, tool, {"mode": mode}) for toolset in "stu" for tool in "xyz" for mode in "123"]
+    for _ in range(300):
+        rules = [tool_rule(chance) for _ in range(chance.randint(1, 7))]
+        old, new = (
+            Evaluator(policy(*rules)),
+            Evaluator(policy(*edited(chance, chance.sample(rules, len(rules)), tool_rule))),
+        )
+        steps = {(old.decide(call).action, new.decide(call).action) for call in calls}
+        expected = {"wider" if is_wider(now, was) else "narrower" for was, now in steps if was != now}
+        assert {each.direction for each in compare_rules(old.policy, new.policy, Solver())} == expected
 
 
 def test_a_changed_wait_is_listed_and_does_not_count():

@@ -59,6 +59,7 @@ def expand_braces(glob: str, keep: Callable[[str], bool] | None = None) -> list[
     return _fold(glob, lambda text: [text], then, lambda a, b: a + b) or []
 
 
+@lru_cache(maxsize=16384)
 def count_patterns(glob: str) -> int:
     """Exact below `MAX_ALTERNATIVES`. Zero if the braces do not balance."""
     if "{" not in glob and "}" not in glob:

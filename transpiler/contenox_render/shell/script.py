@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contenox_render.shell.plain import base_name
+from contenox_render.shell.plain import base_name as base_name
 
 
 class UnparsableError(Exception):

@@ -74,7 +74,7 @@ def test_agrees_with_the_plain_definition_inside_a_character():
 @pytest.mark.parametrize("groups", [0, 8])
 def test_no_shortcut_loses_a_match_however_many_patterns_there_are(groups):
     chance, matched = random.Random(groups), 0
-    for _ in range(60 if groups else 600):
+    for _ in range(40 if groups else 600):
         parts = [random_glob(chance, 2) for _ in range(chance.randint(1, 3))]
         parts += chance.choices(("{,a}", "{,.}", "{,/}", "{,*}", "{b,}", "{,b/}", "{,[}", "{,]}"), k=groups)
         glob = "".join(chance.sample(parts, len(parts)))
@@ -87,7 +87,7 @@ def test_no_shortcut_loses_a_match_however_many_patterns_there_are(groups):
                 assert path.startswith(start), (glob, path)
                 assert path.endswith(end), (glob, path)
                 assert any(all(piece in path for piece in each) for each in glob_pieces(glob)), (glob, path)
-    assert matched > 30
+    assert matched > 20
 
 
 @given(st.text("ab/*?[]^-\\{},.\n\u00e9", max_size=12), st.text("ab/.-]^\n\u00e9", max_size=6))

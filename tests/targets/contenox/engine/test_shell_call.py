@@ -41,6 +41,24 @@ def shell(line):
         ("ls @(a); ls", NO),
         ("sh -c 'ls @(a)'; wipe", YES),
         ("echo wipe | tee log | sh", Truth(True, False)),
+        ("ls | echo wipe | sh", Truth(True, False)),
+        ("echo wipe | sh | cat", Truth(True, False)),
+        ("echo wipe | (sh)", Truth(True, False)),
+        ("{ echo wipe; ls; } | sh", Truth(True, False)),
+        ("echo wipe |& sh", Truth(True, False)),
+        ("echo -- wipe | sh", Truth(True, False)),
+        ("ls && echo wipe | sh", YES),
+        ("echo wipe | sort | uniq", NO),
+        ("wipe\\", Truth(True, False)),
+        ("w\\ipe || else", Truth(False, False)),
+        ("ls; wipe; fi", Truth(False, False)),
+        ("ls; fi", NO),
+        ("wipe\u00a0disk", Truth(True, False)),
+        ("ls\u2003;\u2003wipe", Truth(False, False)),
+        ("ls\u00a0-l", NO),
+        ("cat docs/wipe/", Truth(False, False)),
+        ("wipe docs/", YES),
+        ("ls docs/", NO),
         ("printf '%s' wipe | sh", Truth(True, False)),
         ("T=ls; T=wipe; $T", Truth(True, False)),
         ("eval wipe $DISK", Truth(True, False)),
@@ -88,6 +106,12 @@ def test_substitutes(args, expected):
         ({"command": "xargs wipe"}, NO),
         ({"command": "ls", "args": ["a;b"]}, NO),
         ({"command": "ls", "shell": True}, NO),
+        ({"command": "ls docs/"}, YES),
+        ({"command": "/bin/ls/"}, Truth(True, False)),
+        ({"command": " ", "args": ["ls"]}, Truth(True, False)),
+        ({"args": ["make"]}, NO),
+        ({"command": "git\u00a0status"}, Truth(False, False)),
+        ({"command": "ls", "args": ["a\u00a0b"]}, YES),
         ({"command": ["ls"]}, Truth(False, False)),
     ],
 )
@@ -125,6 +149,13 @@ def test_a_covered_chain_holds(line):
 def test_a_miss_is_explained(line, phrase):
     assert shell(line).allowlisted(ALLOWLIST) == NO
     assert shell(line).allowlist_miss(ALLOWLIST) == phrase
+
+
+@pytest.mark.parametrize("blank", [{}, {"command": ""}, {"command": " ", "shell": True}])
+def test_with_no_command_a_name_among_the_args_is_uncertain(blank):
+    call = ShellCall(blank | {"args": ["wipe"]})
+    assert call.runs_any(WIPE) == Truth(True, False)
+    assert call.doubt
 
 
 def test_entries_are_split_into_words():

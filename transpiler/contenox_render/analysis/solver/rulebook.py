@@ -74,6 +74,15 @@ class Rulebook:
                     found.setdefault(side, {}).setdefault(start, []).extend(numbers)
         return {side: _Starts(rules) for side, rules in found.items()}
 
+    @cached_property
+    def by_key(self) -> dict[str, int]:
+        """The rules that look at each key."""
+        found: dict[str, int] = {}
+        for number, conditions in enumerate(self.rules):
+            for condition in conditions:
+                found[condition.key] = found.get(condition.key, 0) | 1 << number
+        return found
+
     def implied_by(self, holding: Conditions) -> int:
         """Some rules that match whenever these conditions hold."""
         parts = {holding, *zip(holding)} - {()}
@@ -97,6 +106,14 @@ class Unmatched:
 
     def __init__(self, *selections: Selection) -> None:
         self.selections = selections
+
+    @classmethod
+    def of(cls, rules: Sequence[Conditions]) -> "Unmatched":
+        return cls(Selection(Rulebook(rules), (1 << len(rules)) - 1))
+
+    def blind_to(self, key: str) -> "Unmatched":
+        """Without the rules that look at a key."""
+        return Unmatched(*(Selection(book, rules & ~book.by_key.get(key, 0)) for book, rules in self.selections))
 
     def __add__(self, other: "Unmatched") -> "Unmatched":
         return Unmatched(*self.selections, *other.selections)

@@ -1,100 +1,99 @@
-"""What the shell operators' lists rule out, and calls to try for what they do not.
+"""What the shell operators' lists rule out. It rests only on what holds however the runtime reads an odd line:
 
-These operators are too rich to search, so a verdict rests on one of the two, or is unknown.
+- A call has one set of names, and a list of names holds when it has one of them.
+- A call has some word lists, at least one, and an allowlist holds when it covers them all.
+- Where an allowlist holds, the names are the programs of those word lists, and one more: the word after the last `/`.
+  One word list may escape being named: the command split on white space, when the line reads otherwise or not at all.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from itertools import combinations, islice
+from collections.abc import Iterable, Sequence
 
 from contenox_render.model.policy import NAME_OPERATORS, Condition, list_entries
-from contenox_render.targets.contenox.engine.shell_call import Allowlist
-
-EVERYDAY_COMMANDS = (("make", "install"), ("curl", "example.com"), ("some-program", "--help"))
+from contenox_render.shell.plain import base_name, plain_words
+from contenox_render.targets.contenox.engine.allowlist import allowlist_of
+from contenox_render.targets.contenox.engine.shell_call import (
+    NEVER_IN_A_CHAIN,
+    is_switched_on,
+    leading_name,
+)
 
 Words = tuple[str, ...]
-Args = dict[str, object]
-
-_MOST_TRIED = 12
 
 
-@lru_cache(maxsize=4096)
-def _allowlist_entries(value: str) -> tuple[Words, ...]:
-    return Allowlist(value).entries
-
-
-def _names(conditions: Sequence[Condition]) -> list[list[str]]:
+def _names(conditions: Iterable[Condition]) -> list[list[str]]:
     """A program's name is what follows the last `/`, so an entry that holds one never matches."""
     lists = (list_entries(each.value) for each in conditions if each.op in NAME_OPERATORS)
     return [[name for name in names if "/" not in name or name == "/"] for names in lists]
 
 
-def _allowlists(conditions: Sequence[Condition]) -> list[tuple[Words, ...]]:
-    return [_allowlist_entries(each.value) for each in conditions if each.op == "command_prefix_allowlist"]
+def _allowlists(conditions: Iterable[Condition]) -> list[tuple[Words, ...]]:
+    return [allowlist_of(each.value).entries for each in conditions if each.op == "command_prefix_allowlist"]
 
 
-def _substitutes(conditions: Sequence[Condition]) -> bool:
-    return any(each.op == "no_command_substitution" for each in conditions)
-
-
-def _uncovered(entries: Sequence[Words], by: Sequence[Words]) -> list[Words]:
+def _uncovered(entries: Iterable[Words], by: Iterable[Words]) -> set[Words]:
     known = set(by)
-    return [entry for entry in entries if not any(entry[:length] in known for length in range(1, len(entry) + 1))]
+    return {entry for entry in entries if not any(entry[:length] in known for length in range(1, len(entry) + 1))}
 
 
-def _free_names(holding: Sequence[Condition], failing: Sequence[Condition]) -> list[list[str]]:
-    banned = {name for names in _names(failing) for name in names}
-    return [[name for name in names if name not in banned] for names in _names(holding)]
+def _fixed(conditions: Iterable[Condition], key: str) -> str | None:
+    return next((each.value for each in conditions if each.key == key and each.op == "eq"), None)
 
 
-def is_impossible(holding: Sequence[Condition], failing: Sequence[Condition]) -> bool:
-    """For conditions whose keys the call has. An allowlist holds whenever one that it covers does."""
-    if _substitutes(holding) and _substitutes(failing):
-        return True
-    if not all(_free_names(holding, failing)):
-        return True
-    others = [(), *_allowlists(failing)]
-    return any(not _uncovered(entries, other) for entries in _allowlists(holding) for other in others)
+def program_of(entry: Words) -> str:
+    return base_name(entry[0])
 
 
-def _openings(holding: Sequence[Condition], failing: Sequence[Condition]) -> list[Words]:
-    """The words that a call could start with, likeliest first."""
-    names = [name for names in _free_names(holding, failing) for name in names]
-    allowlists = _allowlists(holding)
-    if not allowlists:
-        return [(name,) for name in names[:_MOST_TRIED]] or [("echo",), *EVERYDAY_COMMANDS]
-    entries = list(dict.fromkeys(entry for each in allowlists for entry in each))
-    for each in allowlists:
-        outside = set(_uncovered(entries, each))
-        entries = [entry for entry in entries if entry not in outside]
-    escapes = [set(_uncovered(entries, other)) for other in _allowlists(failing)]
-    banned = {name for each in _names(failing) for name in each}
-    entries.sort(
-        key=lambda entry: (sum(entry not in each for each in escapes), entry[0] in banned, entry[0] not in names)
-    )
-    each_escape = [next(entry for entry in entries if entry in each) for each in escapes if each]
-    return list(dict.fromkeys((*entries[:_MOST_TRIED], *each_escape)))
+class ShellQuestion:
+    """Conditions that must hold, and shell conditions that must fail although the call has their keys."""
 
+    def __init__(self, holding: Sequence[Condition], failing: Sequence[Condition]) -> None:
+        self.must_substitute, self.must_not_substitute = (
+            any(each.op == "no_command_substitution" for each in side) for side in (holding, failing)
+        )
+        self.banned = {name for names in _names(failing) for name in names}
+        self.name_lists = [[name for name in names if name not in self.banned] for names in _names(holding)]
+        """The call needs a name of each."""
+        allowlists = _allowlists(holding)
+        self.is_allowlisted = bool(allowlists)
+        listed = dict.fromkeys(entry for entries in allowlists for entry in entries)
+        outside = set().union(*(_uncovered(listed, entries) for entries in allowlists))
+        self.entries = [entry for entry in listed if entry not in outside]
+        """Each word list of the call starts with one, and none is harder for another allowlist to cover."""
+        self.escapes = [_uncovered(self.entries, entries) for entries in _allowlists(failing)]
+        """The call needs an entry of each."""
+        self.command, self.is_chain = _fixed(holding, "command"), is_switched_on(_fixed(holding, "shell"))
 
-def candidate_calls(holding: Sequence[Condition], failing: Sequence[Condition]) -> Iterator[Args]:
-    """Ordinary calls first, then those that lean on the runtime's oddities."""
-    openings, free_names = _openings(holding, failing), _free_names(holding, failing)
-    extras: list[list[str]] = [["$(id)"]] if _substitutes(holding) else [[], ["x"]]
-    for extra in extras:
-        for program, *rest in openings:
-            yield {"command": program, "args": [*rest, *extra]}
-    if not any(each.key == "command" for each in holding):
-        yield {"args": extras[-1]}
+    def nameable(self, *, in_a_chain: bool) -> list[Words]:
+        """The entries that can be commands of the line."""
+        entries = (entry for entry in self.entries if program_of(entry) not in self.banned)
+        return [entry for entry in entries if not (in_a_chain and entry[0] in NEVER_IN_A_CHAIN)]
 
-    starts = [" ".join(words) for words in openings]
-    named = [names[0] for names in free_names if names]
-    lines = [*starts, *(f"{start} > out" for start in starts), *(f"{start} && {start}" for start in starts)]
-    lines += [" && ".join(pair) for pair in islice(combinations(starts, 2), 200)] + [" && ".join(starts)]
-    lines += [f"{' && '.join(named)} > out", " && ".join(f"'{name}'" for name in named)] if named else []
-    # What follows the last / of the command text is taken for the program, even if it is an argument.
-    endings = ["", " a/b", *(f" ./{name}" for name in named)]
-    for ending in endings:
-        for line in lines:
-            for extra in [["'$(id)'"], *extras] if _substitutes(holding) else extras:
-                yield {"command": line + ending, **({"args": extra} if extra else {}), "shell": True}
-                yield {"command": line + ending, "args": extra}
+    def is_impossible(self) -> bool:
+        if (self.must_substitute and self.must_not_substitute) or not all(self.name_lists):
+            return True
+        words = plain_words(self.command or "")
+        if words and (leading_name(" ".join(words)) in self.banned or self._rules_out_command(words)):
+            return True
+        return self.is_allowlisted and (self._lacks_entries() or self._lacks_names())
+
+    def _rules_out_command(self, words: list[str]) -> bool:
+        """Its words begin the first word list, and with shell on, the first command."""
+        program = base_name(words[0]) if words[0].startswith("/") else words[0]
+        start = (program, *words[1:])
+        entries = self.nameable(in_a_chain=True) if self.is_chain else self.entries
+        agrees = any(entry[: len(start)] == start[: len(entry)] for entry in entries)
+        return self.is_allowlisted and not agrees and not words[0].endswith("/")
+
+    def _lacks_entries(self) -> bool:
+        named = set(self.nameable(in_a_chain=self.is_chain))
+        unmet = [each for each in self.escapes if named.isdisjoint(each)]
+        if self.is_chain:
+            return not named or bool(unmet)
+        return not set(self.entries).intersection(*unmet)
+
+    def _lacks_names(self) -> bool:
+        programs = set(map(program_of, self.nameable(in_a_chain=self.is_chain)))
+        unmet = [set(names) for names in self.name_lists if programs.isdisjoint(names)]
+        if plain_words(self.command or "") and (leading := leading_name(self.command or "")):
+            return any(leading not in names for names in unmet)
+        return bool(unmet) and not set.intersection(*unmet)

@@ -4,15 +4,16 @@ An answer is a witness that the evaluator has confirmed, or a proof that there i
 Arguments are single strings, but for the shell's `args` list.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
 
-from contenox_render.analysis.solver import shell_logic
 from contenox_render.analysis.solver.budget import Budget, Undecided
+from contenox_render.analysis.solver.example_commands import EVERYDAY_COMMANDS, Args, candidate_calls
 from contenox_render.analysis.solver.example_paths import EVERYDAY_PATHS, example_paths
 from contenox_render.analysis.solver.path_search import find_path, fits
 from contenox_render.analysis.solver.rulebook import Conditions, Unmatched
+from contenox_render.analysis.solver.shell_logic import ShellQuestion
 from contenox_render.model.policy import SHELL_OPERATORS, Condition, Tool
 from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
@@ -20,9 +21,6 @@ from contenox_render.targets.contenox.engine.shell_call import NO, YES
 
 __all__ = ["Args", "Conditions", "Solver"]
 
-Args = shell_logic.Args
-
-_SHELL_KEYS = ("command", "args", "shell")
 _STEPS_PER_SHELL_CALL = 50
 # Up to this many rules are all heeded from the start. Of more, only those that an example runs into.
 _FEW_RULES = 24
@@ -34,7 +32,7 @@ def everyday_arguments(tool: Tool) -> list[Args]:
     if tool in READ_TOOLS or tool in WRITE_TOOLS:
         return [{"path": path} for path in EVERYDAY_PATHS]
     if tool == SHELL_TOOL:
-        return [{"command": program, "args": rest} for program, *rest in shell_logic.EVERYDAY_COMMANDS]
+        return [{"command": program, "args": rest} for program, *rest in EVERYDAY_COMMANDS]
     return []
 
 
@@ -106,25 +104,17 @@ def _plain_arguments(holding: Conditions, failing: Conditions, budget: Budget) -
     return args
 
 
-def _with_shell(args: Args, holding: Conditions, failing: Conditions) -> Iterator[Args]:
-    filler: Args = {each.key: "x" for each in holding if each.key not in _SHELL_KEYS}
-    for call in shell_logic.candidate_calls(holding, failing):
-        yield filler | call | args
-        if isinstance(wanted := args.get("args"), list) and isinstance(tried := call.get("args"), list):
-            yield filler | call | args | {"args": tried + wanted}
-
-
 def _conjunction(holding: Conditions, failing: Conditions, everyday: Sequence[Args], budget: Budget) -> Args | None:
     shell, plain = ((*(c for c in holding if (c.op in SHELL_OPERATORS) == wanted),) for wanted in (True, False))
     present = {each.key for each in holding}
-    shell_failing = tuple(each for each in failing if each.op in SHELL_OPERATORS)
-    if shell_logic.is_impossible(shell, [each for each in shell_failing if each.key in present]):
+    shell_failing = [each for each in failing if each.op in SHELL_OPERATORS and each.key in present]
+    if (shell or shell_failing) and ShellQuestion(holding, shell_failing).is_impossible():
         return None
     args = _plain_arguments(plain, tuple(each for each in failing if each.op not in SHELL_OPERATORS), budget)
     if args is None:
         return None
-    candidates = _with_shell(args, shell, shell_failing) if shell else [*(each | args for each in everyday), args]
-    for candidate in candidates:
+    ordinary = [] if shell else [*(each | args for each in everyday), args]
+    for candidate in chain(ordinary, candidate_calls(holding, failing, args) if shell or shell_failing else ()):
         budget.spend(len(failing) + (_STEPS_PER_SHELL_CALL if shell else 1))
         if _satisfies(candidate, holding, failing):
             return candidate

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from contenox_render.shell.plain import base_name
@@ -55,3 +56,7 @@ class Allowlist:
             return None
         starts = ((_program(words[0]), *words[1:length]) for length in self._lengths)
         return min(filter(self._places.__contains__, starts), key=self._places.__getitem__, default=None)
+
+
+allowlist_of = lru_cache(maxsize=4096)(Allowlist)
+"""Splits each value once, however many rules and questions share it."""

@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import assert_never
 
 from contenox_render.model.policy import Condition, list_entries
+from contenox_render.targets.contenox.engine.allowlist import allowlist_of
 from contenox_render.targets.contenox.engine.arguments import texts
 from contenox_render.targets.contenox.engine.glob import glob_matcher
 from contenox_render.targets.contenox.engine.glob_syntax import as_matched
-from contenox_render.targets.contenox.engine.shell_call import NO, YES, Allowlist, ShellCall, Truth
+from contenox_render.targets.contenox.engine.shell_call import NO, YES, ShellCall, Truth
 
 
 class Arguments:
@@ -37,6 +38,7 @@ class Arguments:
 Test = Callable[[Arguments], Truth]
 
 
+@lru_cache(maxsize=4096)
 def listed_names(value: str) -> frozenset[str]:
     return frozenset(list_entries(value))
 
@@ -72,7 +74,7 @@ def condition_test(condition: Condition) -> Test:
     if op == "no_command_substitution":
         return lambda arguments: arguments.shell.substitutes() if arguments.has(key) else NO
     if op == "command_prefix_allowlist":
-        allowlist = Allowlist(value)
+        allowlist = allowlist_of(value)
         return lambda arguments: arguments.shell.allowlisted(allowlist) if arguments.has(key) else NO
     if op == "command_blacklist" or op == "command_ask_always":
         names = listed_names(value)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from contenox_render.targets.contenox.engine.glob_clues import holds_pieces, literal_pieces, pieces_survive
+from contenox_render.targets.contenox.engine.glob_clues import glob_pieces, holds_pieces, literal_pieces, pieces_survive
 from contenox_render.targets.contenox.engine.glob_syntax import (
     BROKEN_CHARACTER,
     CharSet,
@@ -121,6 +121,8 @@ def _matches(text: str, path: bytes) -> bool:
 
 
 def _many_patterns_match(glob: str, path: str) -> bool:
+    if not all(piece in path for piece in glob_pieces(glob)[0]):
+        return False
     encoded = path.encode()
     texts = pattern_texts(glob, (lambda text: holds_pieces(path, text)) if pieces_survive(glob) else None)
     return any(holds_pieces(path, text) and _matches(text, encoded) for text in texts)

@@ -102,7 +102,6 @@ def pattern_texts(glob: str, keep: Callable[[str], bool] | None = None) -> list[
     return list(dict.fromkeys(map(as_matched, expand_braces(glob, keep))))
 
 
-@lru_cache(maxsize=16384)
 def has_many_patterns(glob: str) -> bool:
     return count_patterns(glob) > _MANY_PATTERNS
 

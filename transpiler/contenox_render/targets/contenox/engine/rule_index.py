@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from contenox_render.targets.contenox.engine.allowlist import Allowlist
+from contenox_render.targets.contenox.engine.allowlist import allowlist_of
 from contenox_render.targets.contenox.engine.arguments import texts
 from contenox_render.targets.contenox.engine.conditions import Arguments, listed_names
 from contenox_render.targets.contenox.engine.glob_clues import glob_pieces
@@ -43,7 +43,7 @@ def _clues(condition: Condition) -> tuple[Source, Sequence[Sequence[str]]] | Non
     if op == "host":
         return (op, key), [[host] for host in listed_names(value.lower())]
     if op == "command_prefix_allowlist":
-        return ("shell", ""), Allowlist(value).entries
+        return ("shell", ""), allowlist_of(value).entries
     if op == "command_blacklist" or op == "command_ask_always":
         return ("shell", ""), [[name] for name in listed_names(value)]
     return None

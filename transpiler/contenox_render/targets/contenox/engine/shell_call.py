@@ -111,7 +111,7 @@ class ShellCall:
         if leads and not self._odd_space:
             return YES
         in_line = self._line_runs_any(names)
-        if in_line == YES:
+        if in_line == YES and self._command.strip():
             return YES
         if self._odd_space and could_spell(self._text, names):
             return Truth(leads or in_line.holds, certain=False)
