@@ -151,3 +151,12 @@ def test_a_stream_says_what_is_not_gated_or_refused(ws):
     ws.write("calls", "".join(json.dumps({"tools": a, "tool": b, "args": args}) + "\n" for a, b, args in calls))
     mission, shell = map(json.loads, ws.run("explain", "default", "--calls", "calls").out.splitlines())
     assert (mission["gated"], shell["refused_by"]) == (False, "_allowed_commands")
+
+
+@pytest.mark.parametrize(("options", "other"), [([], "allow"), (["--as-runtime"], "deny")])
+def test_the_other_reading_is_given_only_where_it_differs(ws, options, other):
+    ws.config(f"policy.always_deny = [{deny_rule('**/hr')}]")
+    calls = [{"tools": "local_fs", "tool": "read_file", "args": {"path": path}} for path in ("a", "hr", ".ssh/a")]
+    ws.write("calls", "".join(f"{json.dumps(call)}\n" for call in calls))
+    lines = ws.run("explain", "default", "--calls", "calls", *options).out.splitlines()
+    assert [json.loads(line).get("other_reading") for line in lines] == [None, other, None]

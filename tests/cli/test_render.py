@@ -195,3 +195,12 @@ def test_the_summary_names_the_workspaces_files_first_then_homes(ws):
     ws.config("[envelopes.zulu]")
     ws.write("~/.contenox/agents.toml", "[envelopes.yankee]")
     assert [line.split("-")[-1] for line in ws.run().out.splitlines()[1:4]] == ["zulu.json", "yankee.json", "acpx.json"]
+
+
+def test_drift_does_not_show_the_value_of_a_key_that_names_a_secret(ws):
+    config = "envelopes.e.always_deny = [{{ tools = 'a', when_key = '{}', when_op = 'eq', when_value = '{}' }}]"
+    ws.config(config.format("api_key", "plainword"))
+    ws.run()
+    ws.config(config.format("title", "harmless"))
+    out = ws.run("--check").out
+    assert ("plainword" in out, "harmless" in out) == (False, True)

@@ -98,6 +98,7 @@ class Explainer:
         self._other: Evaluator | None = None
         self._accesses: list[ToolAccess] | None = None
         self._workspace: str | None = None
+        self._settling: dict[int | None, bool] = {}
         if is_path(policy):
             self._evaluator = Evaluator(project.policy_file(policy))
         else:
@@ -123,8 +124,20 @@ class Explainer:
             found = Refusal(key, stated.origin if stated else None)
         return found
 
+    def _settles_both(self, other: Evaluator, number: int | None) -> bool:
+        """Whether the other reading has this rule too, and ahead of it only rules that the call has just passed."""
+        if number not in self._settling:
+            ours, theirs = self._evaluator.policy, other.policy
+            passed = set(ours.rules[:number])
+            first = next((rule for rule in theirs.rules if rule not in passed), None)
+            same_default = first is None and ours.default_action == theirs.default_action
+            self._settling[number] = same_default if number is None else first == ours.rules[number]
+        return self._settling[number]
+
     def _other_action(self, call: Call, decision: Decision) -> Action | None:
-        action = self._other.decide(call).action if self._other else None
+        if self._other is None or (decision.certain and self._settles_both(self._other, decision.rule)):
+            return None
+        action = self._other.decide(call).action
         return None if action == decision.action else action
 
     def _notes(self, call: Call, decision: Decision) -> Iterator[str]:

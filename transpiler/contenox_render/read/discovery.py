@@ -8,8 +8,9 @@ from attrs import evolve
 
 from contenox_render.model.declaration import Declaration, DeclaredAgent, Dialect, TreeNode
 from contenox_render.model.diagnostic import Diagnostic, Invalid, Severity, error, note
+from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Origin
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.model.text import asking_if, listing, nearest, quote
 from contenox_render.read.config import source_in
 from contenox_render.read.places import STATE_FOLDER, Places
 from contenox_render.syntax.disk import MISSING
@@ -19,8 +20,8 @@ from contenox_render.syntax.nodes import MAX_DEPTH
 MAX_FOLDER_ENTRIES = 50_000
 TREE_FILE = "agent.md"
 
-_SHARED_FOLDER = ".agents"
-_AGENT_FOLDERS = (STATE_FOLDER, ".claude", _SHARED_FOLDER)
+SHARED_FOLDER = ".agents"
+AGENT_FOLDERS = (STATE_FOLDER, ".claude", SHARED_FOLDER)
 
 
 class FoundAgents(NamedTuple):
@@ -45,7 +46,7 @@ class _Folder:
     def __init__(self, places: Places, root: str, tool_folder: str, scoped: bool, found: FoundAgents) -> None:
         self.places, self.root, self.scoped, self.found = places, root, scoped, found
         self.imported = tool_folder != STATE_FOLDER
-        self.is_shared = tool_folder == _SHARED_FOLDER
+        self.is_shared = tool_folder == SHARED_FOLDER
         self.entries_left = MAX_FOLDER_ENTRIES
         self.remarks: list[Diagnostic] = []
 
@@ -160,8 +161,10 @@ def _check_default(router: Declaration, labels: list[str]) -> None:
             error("bad-tree", router.origin.child("name"), "a node with several branches needs default", help)
         )
     if default and default.value not in labels:
-        help = f"{did_you_mean(default.value, labels)}write a subfolder's name: {choices}"
-        raise Invalid(error("bad-tree", default.origin, f"default: {quote(default.value)} is not a branch", help))
+        guess = nearest(default.value, labels)
+        help = f"{asking_if(guess)}write a subfolder's name: {choices}"
+        fault = error("bad-tree", default.origin, f"default: {quote(default.value)} is not a branch", help)
+        raise Invalid(evolve(fault, fixes=respelt(default.origin, guess)))
 
 
 def _check_task_ids(node: TreeNode, prefix: str, owners: dict[str, TreeNode]) -> None:
@@ -179,7 +182,7 @@ def _check_task_ids(node: TreeNode, prefix: str, owners: dict[str, TreeNode]) ->
 def discover(places: Places, scoped: bool) -> FoundAgents:
     found = FoundAgents([], [])
     for root in places.roots:
-        for tool_folder in _AGENT_FOLDERS:
+        for tool_folder in AGENT_FOLDERS:
             path = os.path.join(root, tool_folder, "agents")
             if places.fs.kind(path) != MISSING:
                 _Folder(places, root, tool_folder, scoped, found).search(path)

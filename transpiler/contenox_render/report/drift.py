@@ -1,11 +1,12 @@
 """What `render --check` prints when the folder is out of date."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 from operator import eq
 
-from contenox_render.model.text import clip, count, mask_secrets
+from contenox_render.model.text import HIDDEN, clip, count, mask_secrets, names_a_secret
 from contenox_render.operations.output_folder import FolderUpdate, OutputFolder
 from contenox_render.report.console import Colour, Console, shown_path
 from contenox_render.syntax.disk import read_file
@@ -33,6 +34,17 @@ def _diff(path: str, old: bytes, new: bytes) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], "..."]
 
 
+def _without_secret_values(lines: list[str]) -> Iterator[str]:
+    """A condition's key is on another line than its value, and may differ between the two sides."""
+    is_secret = {"-": False, "+": False}
+    for line in lines:
+        found = re.match(r'(.)\s*"(key|value)": ', line)
+        sides = [side for side in is_secret if found and found[1] in (side, " ")]
+        if found and found[2] == "key":
+            is_secret |= dict.fromkeys(sides, names_a_secret(line[found.end() :].strip('", \r')))
+        yield found[0] + HIDDEN if found and found[2] == "value" and any(map(is_secret.get, sides)) else line
+
+
 def print_drift(console: Console, folder: OutputFolder, changes: FolderUpdate, content: Callable[[str], bytes]) -> None:
     kinds = {"changed": changes.changed, "missing": changes.created, "orphaned": changes.removed}
     stale = [(kind, name) for kind, names in kinds.items() for name in names]
@@ -43,7 +55,8 @@ def print_drift(console: Console, folder: OutputFolder, changes: FolderUpdate, c
             console.line("a link or folder is in this file's place")
         elif number < _FILES_WITH_A_DIFF:
             old = b"" if kind == "missing" else read_file(path, 16 * MIB)
-            for line in _diff(shown_path(path), old, b"" if kind == "orphaned" else content(name)):
+            lines = _diff(shown_path(path), old, b"" if kind == "orphaned" else content(name))
+            for line in _without_secret_values(lines):
                 console.line(clip(mask_secrets(line), 400), _COLOURS.get(line[:1]))
     tally = ", ".join(f"{len(names)} {kind}" for kind, names in kinds.items() if names)
     console.line(f"{count(len(stale), 'file')} out of date ({tally}); run the same command without --check")

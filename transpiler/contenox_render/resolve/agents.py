@@ -8,8 +8,9 @@ from attrs import evolve
 from contenox_render.model.config import POSTURES, AgentSettings, Config, PolicySettings, Reading
 from contenox_render.model.declaration import Declaration, DeclaredAgent, TreeNode
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
+from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Source, Stated, value_or
-from contenox_render.model.text import did_you_mean, listing, quote, toml_key
+from contenox_render.model.text import asking_if, listing, nearest, quote, toml_key
 from contenox_render.read.discovery import FoundAgents, refusal
 from contenox_render.resolve.overlay import overlay, stated_rules
 from contenox_render.resolve.tools import Toolbox, ToolNames
@@ -107,8 +108,10 @@ def _model_remark(declaration: Declaration, settings: AgentSettings, config: Con
         help = "to use it, set pin_model = true under [routing]"
         yield note("not-carried", model.origin, f"model {quote(model.value)} is not used: the session's is", help)
     elif model.value not in config.models:
-        help = f'{did_you_mean(model.value, config.models)}add {quote(model.value)} = "provider:model" under [models]'
-        yield note("not-carried", model.origin, f"model {quote(model.value)} is not used: it is not in [models]", help)
+        guess, written = nearest(model.value, config.models), quote(model.value)
+        help = f'{asking_if(guess)}add {written} = "provider:model" under [models]'
+        remark = note("not-carried", model.origin, f"model {written} is not used: it is not in [models]", help)
+        yield evolve(remark, fixes=respelt(model.origin, guess))
 
 
 def _resolve(
@@ -177,9 +180,11 @@ def sections_for_no_agent(config: Config, found: FoundAgents) -> Iterator[Diagno
             yield warning("tree-section", section.origin, message, help, at_key=True)
         elif name not in sections:
             scoped = [each for each in (f"claude-code-{name}", f"antigravity-{name}") if each in sections]
-            guess = f"did you mean {quote(scoped[0])}? " if scoped else did_you_mean(name, sections)
+            guess = scoped[0] if scoped else nearest(name, sections)
             message = f"there is no agent {quote(name)}, so this section has no effect"
-            yield note("no-effect", section.origin, message, f"{guess}a section goes by the agent's id", at_key=True)
+            help = f"{asking_if(guess)}a section goes by the agent's id"
+            remark = note("no-effect", section.origin, message, help, at_key=True)
+            yield evolve(remark, fixes=respelt(section.origin, guess, at_key=True))
 
 
 def missing_defaults(config: Config) -> Iterator[Diagnostic]:

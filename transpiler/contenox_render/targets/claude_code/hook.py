@@ -4,6 +4,7 @@ from contenox_render.model.policy import WILDCARDS, Call
 from contenox_render.targets.claude_code.hook_event import Event, read_event
 from contenox_render.targets.claude_code.hook_files import FILE_TOOLS, FileJudge
 from contenox_render.targets.claude_code.hook_reply import reply
+from contenox_render.targets.claude_code.hook_shell import judge_line
 from contenox_render.targets.portable_policy import PortablePolicy, Ruling, strictest
 
 __all__ = ["answer", "read_event"]
@@ -36,8 +37,6 @@ def _judge(event: Event, policy: PortablePolicy) -> Ruling | None:
     if tool in FILE_TOOLS:
         return FileJudge(event, policy).judge()
     if tool in ("Bash", "Monitor", "PowerShell"):
-        from contenox_render.targets.claude_code.hook_shell import judge_line  # Only these need the shell's parser.
-
         ruling = judge_line(policy, event.text("command"))
         return strictest(ruling, Ruling("approve", "PowerShell cannot be read")) if tool == "PowerShell" else ruling
     if tool == "WebFetch":

@@ -1,10 +1,10 @@
 """Judging a shell line, which Claude Code always hands to a shell."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from contenox_render.model.policy import NAME_OPERATORS, Call, Condition, Rule, list_entries
-from contenox_render.shell.parse import parse
-from contenox_render.shell.script import Script
+from contenox_render.shell.plain import plain_words
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.engine.conditions import Arguments, all_hold
 from contenox_render.targets.contenox.engine.evaluator import Decision
@@ -12,16 +12,24 @@ from contenox_render.targets.contenox.engine.shell_call import NO, YES
 from contenox_render.targets.portable_policy import PortablePolicy, Ruling, strictest
 
 
-def _as_words(script: Script) -> Call | None:
-    """For one simple command of literal words."""
+class _Line(NamedTuple):
+    words: list[str] | None
+    """Only of one simple command whose words are all literal."""
+    is_parsed: bool = True
+
+
+def _read(line: str) -> _Line:
+    if words := plain_words(line):
+        return _Line(words)
+    from contenox_render.shell.parse import parse  # A plain command does without the parser.
+
+    script = parse(line)
     if script.doubt or script.obstacle or len(script.commands) != 1:
-        return None
-    words = script.commands[0].words
-    program, *arguments = (word.text or "" for word in words)
+        return _Line(None, script.parsed)
+    found = script.commands[0].words
+    words = [word.text or "" for word in found]
     # The evaluator would split a program's name at its blanks, where the shell does not.
-    if not all(word.literal for word in words) or program.split() != [program]:
-        return None
-    return Call(*SHELL_TOOL, {"command": program, "args": arguments})
+    return _Line(words if all(word.literal for word in found) and words[0].split() == words[:1] else None)
 
 
 def _shell_rules(policy: PortablePolicy) -> Iterator[tuple[int, Rule]]:
@@ -56,10 +64,13 @@ def _call_rulings(policy: PortablePolicy, call: Call) -> Iterator[Ruling]:
 
 
 def judge_line(policy: PortablePolicy, line: str) -> Ruling:
-    script, whole = parse(line), Call(*SHELL_TOOL, {"command": line, "shell": True})
-    split = _as_words(script)
-    calls = [whole] if split is None else [whole, split] if _words_miss_a_name(policy, whole, split) else [split]
+    words, is_parsed = _read(line)
+    whole = Call(*SHELL_TOOL, {"command": line, "shell": True})
+    calls = [whole]
+    if words:
+        split = Call(*SHELL_TOOL, {"command": words[0], "args": words[1:]})
+        calls = [whole, split] if _words_miss_a_name(policy, whole, split) else [split]
     rulings = [ruling for call in calls for ruling in _call_rulings(policy, call)]
     # A shell runs what comes before a syntax error, and the evaluator sees no command in such a line.
-    unread = [] if script.parsed else [Ruling("approve", "the line cannot be parsed")]
+    unread = [] if is_parsed else [Ruling("approve", "the line cannot be parsed")]
     return strictest(*rulings, *_substitution_rulings(policy, line), *unread)
