@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +74,49 @@ def test_each_load_reads_the_files_again(ws):
 def test_only_the_public_names_load():
     assert [getattr(contenox_render, name).__name__ for name in contenox_render.__all__] == contenox_render.__all__
     assert not hasattr(contenox_render, "Build")
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "argv"),
+    [
+        ("list", (), ()),
+        ("show", ("helper",), ("helper",)),
+        ("explain", ("e", "local_fs", "read_file", {"path": ".env"}), ("e", "local_fs.read_file", "path=.env")),
+        ("test", (), ()),
+        ("lint", (), ()),
+        ("diff", ("e", "default"), ("e", "default")),
+        ("diff", (Path("p.json"), "e"), ("./p.json", "e")),
+        ("audit", (), ()),
+        ("status", ("e",), ("e",)),
+    ],
+)
+def test_a_report_is_what_the_command_prints(ws, capfd, method, arguments, argv):
+    token = "ghp_" + "a1B2c3D4e5" * 4
+    ws.config(
+        f'''
+        [envelopes.e]
+        files.read = {{ grant = "allow", deny_paths = [".env"] }}
+        shell = {{ grant = "deny", prefix_allowlist = ["curl -H Authorization:{token}"] }}
+        '''
+    )
+    ws.agent(fields="tools: Read, Grep")
+    ws.write("p.json", '{"default_action": "deny"}')
+    ws.write(".contenox/policy-tests.toml", '[[invariant]]\npolicy = "e"\nability = "network"\nat_most = "deny"')
+    report = getattr(contenox_render.load(), method)(*arguments)
+    assert capfd.readouterr() == ("", "")
+    printed = ws.run(method, *argv, "--format", "json")
+    assert (report.to_json(), report.ok) == (printed.json, printed.code == 0)
+    assert token not in f"{report.to_json()} {report}"
+
+
+def test_replay_takes_a_file_of_calls(ws):
+    ws.write("calls.jsonl", '{"tools": "local_fs", "tool": "read_file", "args": {"path": ".env"}}\n')
+    report = contenox_render.load().replay("default", calls=Path("calls.jsonl"))
+    assert report.to_json() == ws.run("replay", "default", "--calls", "calls.jsonl", "--format", "json").json
+
+
+def test_an_operation_raises_the_public_error(ws):
+    workspace = contenox_render.load()
+    for attempt in (workspace.test, lambda: workspace.show("nobody"), lambda: workspace.audit(read="~/x")):
+        with pytest.raises(InvalidInput):
+            attempt()

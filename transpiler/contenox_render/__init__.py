@@ -3,12 +3,13 @@
 The names in `__all__` are the whole public API. They load on first use, as the command starts here too.
 """
 
-__version__ = "0.1.0"
-__all__ = ["Decision", "Diagnostic", "InvalidInput", "Policy", "Workspace", "load", "load_policy"]
+__version__ = "0.2.0"
+__all__ = ["AuditReport", "Decision", "Diagnostic", "DiffReport", "ExplainReport", "InvalidInput", "LintReport", "ListReport", "Policy", "Report", "TestReport", "Workspace", "load", "load_policy"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contenox_render._api import Decision, Diagnostic, InvalidInput, Policy, Workspace, load, load_policy
+    from contenox_render._api import Decision, InvalidInput, Policy, Workspace, load, load_policy
+    from contenox_render._reports import AuditReport, Diagnostic, DiffReport, ExplainReport, LintReport, ListReport, Report, TestReport
 else:
 
     def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""The public API. It never prints, exits or writes."""
+"""The public API. It never prints, exits or writes. An operation is imported when it is first used."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,6 +7,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from contenox_render._reports import AuditReport, Diagnostic, DiffReport, ExplainReport, LintReport, ListReport, Report, TestReport, published
 from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
@@ -18,21 +19,12 @@ from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.policy_file import read_policy
 
 
-@frozen(kw_only=True)
-class Diagnostic:
-    """An error, a warning or a note. `file` is absolute; `line` and `column` count from 1."""
+NameOrPath = str | os.PathLike[str]
 
-    severity: Literal["error", "warning", "note"]
-    code: str
-    message: str
-    help: str
-    file: str | None
-    line: int | None
-    column: int | None
 
-    def __str__(self) -> str:
-        place = "".join(f"{part}:" for part in (self.file, self.line, self.column) if part)
-        return f"{place} {self.severity}: {self.message}".lstrip()
+def _name_or_path(given: NameOrPath) -> str:
+    """A string is a path only if it holds a /, as on the command line. A path object always is one."""
+    return given if isinstance(given, str) else os.path.join(os.curdir, given)
 
 
 class InvalidInput(Exception):
@@ -46,30 +38,15 @@ class InvalidInput(Exception):
         return "\n".join(map(str, self.diagnostics))
 
 
-def _published(diagnostics: Iterable[internal.Diagnostic]) -> tuple[Diagnostic, ...]:
-    return tuple(
-        Diagnostic(
-            severity=each.severity,
-            code=each.code,
-            message=each.message,
-            help=each.help,
-            file=each.origin.source.path if each.origin else None,
-            line=position.line if (position := each.position()) else None,
-            column=position.column if position else None,
-        )
-        for each in diagnostics
-    )
-
-
 @contextmanager
 def _public_errors() -> Iterator[None]:
     try:
         yield
     except internal.Invalid as invalid:
-        raise InvalidInput(_published(internal.in_reading_order(invalid.diagnostics))) from None
+        raise InvalidInput(published(internal.in_reading_order(invalid.diagnostics))) from None
     except OSError as fault:
         found = internal.error("unreadable", None, f"cannot read {quote(str(fault.filename))}: {fault.strerror}")
-        raise InvalidInput(_published([found])) from None
+        raise InvalidInput(published([found])) from None
 
 
 @frozen(kw_only=True)
@@ -97,7 +74,7 @@ class Policy:
 
 
 class Workspace:
-    """A valid configuration, compiled. Get one from `load`."""
+    """A valid configuration, compiled. Get one from `load`. Each operation may raise `InvalidInput`."""
 
     def __init__(self, _project: Project) -> None:
         self._project, self._build = _project, _project.build()
@@ -105,7 +82,7 @@ class Workspace:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Warnings and notes, and an error for each declaration in `.contenox/agents/` that was refused."""
-        return _published(self._build.diagnostics)
+        return published(self._build.diagnostics)
 
     def files(self) -> dict[str, bytes]:
         """What a render writes, by file name, sorted."""
@@ -115,6 +92,88 @@ class Workspace:
         """What the runtime would load under this name: a hand-written file wins. Raises `InvalidInput`."""
         with _public_errors():
             return Policy(Evaluator(self._build.enforced_policy(self._build.find(name, hand_written=True))))
+
+    @_public_errors()
+    def list(self) -> ListReport:
+        from contenox_render.operations.list import list_policies
+
+        whole = list_policies(self._project)
+        envelopes, agents = tuple(each.name for each in whole.envelopes), tuple(each.name for each in whole.agents)
+        return ListReport(ok=True, whole=whole, envelopes=envelopes, agents=agents)
+
+    @_public_errors()
+    def show(self, name: NameOrPath) -> Report:
+        from contenox_render.operations.show import show
+
+        return Report(ok=True, whole=show(self._project, _name_or_path(name)))
+
+    @_public_errors()
+    def explain(self, policy: NameOrPath, tools: str, tool: str, args: Mapping[str, object] | None = None) -> ExplainReport:
+        """What really happens to one call. Nothing is executed."""
+        from contenox_render.operations.explain import explain
+
+        whole = explain(self._project, _name_or_path(policy), [Call(tools, tool, args or {})])
+        (answer,) = whole.answers
+        refused_by = answer.refusal.key if answer.refusal else None
+        return ExplainReport(ok=True, whole=whole, **answer.decision._asdict(), gated=answer.gated, refused_by=refused_by)
+
+    @_public_errors()
+    def test(self) -> TestReport:
+        from contenox_render.operations.test import run_tests
+
+        whole = run_tests(self._project)
+        return TestReport(ok=not whole.failed, whole=whole, passed=len(whole.results) - whole.failed, failed=whole.failed)
+
+    @_public_errors()
+    def lint(self) -> LintReport:
+        from contenox_render.operations.lint import lint
+
+        whole = lint(self._project)
+        if whole.errors:
+            raise internal.Invalid(*whole.errors)
+        return LintReport(ok=whole.is_clean, whole=whole, findings=published(whole.findings))
+
+    @_public_errors()
+    def diff(self, old: NameOrPath, new: NameOrPath) -> DiffReport:
+        """Of two names, two policy files or two rendered folders."""
+        from contenox_render.operations.diff import diff
+
+        whole = diff(self._project, _name_or_path(old), _name_or_path(new))
+        return DiffReport(ok=whole.passes, whole=whole, verdict=whole.verdict)
+
+    @_public_errors()
+    def audit(
+        self,
+        *policies: NameOrPath,
+        read: str | None = None,
+        write: str | None = None,
+        run: str | None = None,
+        untracked: bool = False,
+        ignore_case: bool = False,
+        session: bool = False,
+    ) -> AuditReport:
+        """What an agent can reach by any route: the five abilities, or the questions that are asked."""
+        from contenox_render.operations.audit import audit, questions_for
+
+        questions = questions_for(read, write, run, untracked, ignore_case)
+        whole = audit(self._project, [_name_or_path(each) for each in policies], questions, session)
+        actions = {name: {key: answer.action for key, answer in row.items()} for name, row in whole.policies.items()}
+        return AuditReport(ok=True, whole=whole, actions=actions)
+
+    @_public_errors()
+    def status(self, *names: str) -> Report:
+        from contenox_render.operations.status import status
+
+        whole = status(self._project, names)
+        return Report(ok=not whole.stale, whole=whole)
+
+    @_public_errors()
+    def replay(self, policy: NameOrPath, *, db: NameOrPath | None = None, calls: NameOrPath | None = None, everywhere: bool = False) -> Report:
+        from contenox_render.operations.replay import replay
+
+        db, calls = (None if each is None else os.fspath(each) for each in (db, calls))
+        whole = replay(self._project, _name_or_path(policy), db=db, calls=calls, everywhere=everywhere)
+        return Report(ok=not whole.refused_now_allowed.total, whole=whole)
 
 
 def load(

@@ -7,7 +7,7 @@ from contenox_render.analysis.reach.spellings import in_any_case
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.outcomes import contenders
 from contenox_render.analysis.solver.solver import Conditions, Solver
-from contenox_render.analysis.solver.tool_classes import tool_classes
+from contenox_render.analysis.solver.tool_classes import general_tools
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import PERMISSIVENESS, Call, Condition, Tool, is_wider
 from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
@@ -81,7 +81,7 @@ def try_invariant(invariant: Invariant, evaluator: Evaluator, solver: Solver) ->
     ((form, text),) = forms(invariant).items()
     if _pattern(text) != (ANY, ANY) and (breach := ungated_breach(invariant)):
         return breach
-    tools = tool_classes(evaluator, within=_pattern(text)) if form == "call" else AXIS_TOOLS[form]
+    tools = general_tools(evaluator, within=_pattern(text)) if form == "call" else AXIS_TOOLS[form]
     too_loose = [action for action in PERMISSIVENESS if is_wider(action, invariant.at_most)]
     budget, doubtful = Budget(), None
     for tool, scope in ((tool, scope) for tool in tools for scope in _scopes(invariant)):

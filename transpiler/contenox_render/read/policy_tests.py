@@ -111,7 +111,3 @@ def require_some_test(tests: PolicyTests, places: Places) -> None:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
 
 
-def read_policy_tests(places: Places) -> PolicyTests:
-    tests = read_tests_if_any(places)
-    require_some_test(tests, places)
-    return tests

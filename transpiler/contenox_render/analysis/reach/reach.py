@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from contenox_render.analysis.reach.command_routes import command_openings
+from contenox_render.analysis.reach.connected import connected_tools
 from contenox_render.analysis.reach.gate import Gate
 from contenox_render.analysis.reach.questions import Question
 from contenox_render.analysis.reach.routes import LOOSENESS, Answer, Level, Means, Opening, Route, loosest
@@ -30,9 +31,14 @@ class _Rules:
 
     def __init__(self, policy: Policy) -> None:
         self.evaluator = Evaluator(policy)
-        known = {*built_in_toolsets(), *MISSING_TOOLSETS}
-        self.connected = [tool for tool in tool_classes(self.evaluator) if tool[0] not in known]
+        self._connected: dict[tuple[str, ...], dict[Tool, Tool]] = {}
         self._options: dict[Tool, tuple[Outcomes, object]] = {}
+
+    def connected(self, accesses: tuple[ToolAccess, ...], vouches: Vouches) -> dict[Tool, Tool]:
+        handed = tuple(dict.fromkeys(name for access in accesses for name in access.toolbox.toolsets))
+        if handed not in self._connected:
+            self._connected[handed] = connected_tools(self.evaluator, handed, vouches)
+        return self._connected[handed]
 
     def options(self, tool: Tool) -> tuple[Outcomes, object]:
         """With a key that is equal wherever the rules are."""
@@ -140,23 +146,12 @@ class Reach:
                     routes.append(route)
         return [route for route in routes if route]
 
-    def _connected_tools(self, subject: Subject, rules: _Rules) -> dict[Tool, Tool]:
-        """One tool for each kind that the rules, the chains or the vouches tell apart, with its name in a report."""
-        other_toolset, other_tool = rules.connected[-1]
-        handed = ((name, other_tool) for access in subject.accesses for name in access.toolbox.toolsets)
-        vouched = ((other_toolset if s == ANY else s, other_tool if t == ANY else t) for s, t in self.vouches.tools)
-        known = {*built_in_toolsets(), *MISSING_TOOLSETS, ANY}
-        tools = [tool for tool in (*rules.connected, *handed, *vouched) if tool[0] not in known and tool[0][:1] != "!"]
-        in_any_toolset = [tool for toolset, tool in tools if toolset == other_toolset]
-        tools += [(toolset, name) for toolset, tool in tools if tool == other_tool for name in in_any_toolset[:-1]]
-        return {(s, t): (ANY if s == other_toolset else s, ANY if t == other_tool else t) for s, t in tools}
-
     def _gates(self, subject: Subject, question: Question, action: Action) -> Iterator[tuple[Gate, object, Tool]]:
         if subject.policy not in self._rules:
             self._rules[subject.policy] = _Rules(subject.policy)
         rules, workspace = self._rules[subject.policy], self.project.places.workspace
         built_in = {tool: tool for tool, facts in built_in_tools().items() if bears_on(question, facts)}
-        for tool, shown_as in (built_in | self._connected_tools(subject, rules)).items():
+        for tool, shown_as in (built_in | rules.connected(subject.accesses, self.vouches)).items():
             options, shape = rules.options(tool)
             if all(rule.action != action for _, rule in options):
                 continue
