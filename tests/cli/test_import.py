@@ -37,6 +37,12 @@ def test_the_result_draws_no_lint_finding(ws):
     assert ws.run("lint", "--format", "json").json["findings"] == []
 
 
+def test_subcommands_that_are_spared_an_ask_draw_no_finding(ws):
+    ws.run("import", settings(ws, ask=["Bash(git push *)"], allow=["Bash"], defaultMode="acceptEdits"), "--write")
+    assert "allowlist-beats-ask" not in ws.run("lint").out
+    assert ws.run("explain", "claude", "--run", "git status", "--format", "json").json["action"] == "allow"
+
+
 @pytest.mark.parametrize(
     "before",
     ["# Ours.\r\n[envelopes.dev]  # keep\r\n", "[envelopes.dev]", 'envelopes = { dev = { shell = "deny" } }\n', ""],

@@ -123,6 +123,13 @@ def _search_table(project: Project, skipped: str) -> tuple[str, str]:
     return f"\n[{table}]\n{line}", ""
 
 
+def _verdict(changes: Sequence[Change]) -> Verdict:
+    """A doubt about whether a call got stricter leaves it proved that none got looser."""
+    found = verdict(changes)
+    may_be_wider = any(each.direction == "unknown" and each.may_be_wider for each in changes)
+    return "narrower" if found == "unknown" and not may_be_wider else found
+
+
 def _lost_remarks(translation: Translation, home: str) -> list[str]:
     lost = (rule for rule in translation.rules if rule.fate == "lost")
     return [without_home(f"LOST, from {rule.list}: {rule.rule}: {rule.why}.", home) for rule in lost]
@@ -150,7 +157,7 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     after = project.with_files(files).build("runtime")
     policy = after.policy(free)
     changes = Differ().compare(Version(translation.original), Version(policy)) if translation.original else []
-    result = verdict(changes) if translation.original else None
+    result = _verdict(changes) if translation.original else None
     if result in ("wider", "unknown"):
         return ImportReport(name, file, None, result, changes, (), [], None, project.home)
 

@@ -62,7 +62,7 @@ def _shortest(whole: Draft, build: Build, solver: Solver) -> Draft:
     """A child of a shipped envelope, if one is shorter and decides every call alike."""
     policy = policy_of(whole)
     # A rendered file starts with the rules of [policy], which a parent may meet in some other way.
-    root = stated_rules(build.config.policy and build.config.policy.always_deny, "default")
+    root = stated_rules(build.config.policy.always_deny if build.config.policy else None, "default")
     floor = [Standing(rule.tools, rule.tool, *rule.when) for rule in root]
     children = []
     for parent in _parents(build):

@@ -93,6 +93,11 @@ def subcommands(entry: Words) -> Iterator[Words]:
             yield words
 
 
+def shows_tracked_files(entry: Words) -> bool:
+    program = program_for(entry)
+    return program is not None and "tracked" in program.examples
+
+
 def _can_print_any_file(program: Program) -> bool:
     return not program.builds and bool(program.examples.keys() & {"reads", "runs"})
 

@@ -100,7 +100,8 @@ class _Files:
         self.covers += ((grant, rule.action, cover) for grant in grants)
         if is_deny:
             (self.denies.reading if stops_reading else self.denies.writing).append(rule)
-            self.denies.unreadable.extend(cover.globs if stops_reading else ())
+        if stops_reading and rule.action == "deny":
+            self.denies.unreadable.extend(cover.globs)
         if cover.means_wild_folder:
             why = f"no glob covers all below a folder with a wildcard in its name: only {LEVELS_BELOW} levels are"
             self.ledger.settle(rule, "lost", f"{why} covered. Name the folders instead")

@@ -17,6 +17,7 @@ from contenox_render.targets.claude_code.command_rules import (
     Words,
     prefix_for,
     reads_files,
+    shows_tracked_files,
     stop_for,
     subcommands,
     why_dead,
@@ -137,7 +138,9 @@ class _Shell:
         else:
             self.entries[prefix.words] = None
             if prefix.is_whole:
-                self.ledger.settle(rule, "carried", "it is allowlisted")
+                is_leaky = self.paths.reading and shows_tracked_files(prefix.words)
+                leak = "; as in Claude Code, it can show a denied file that git tracks" if is_leaky else ""
+                self.ledger.settle(rule, "carried", f"it is allowlisted{leak}")
             else:
                 self.ledger.settle(rule, "stricter", "an allowlist entry ends at a whole word")
 
@@ -163,7 +166,8 @@ class _Shell:
             else:
                 lines.append((rule, rule.spec, prefix))
         for words in (tuple(command.split()) for command in built_ins.UNASKED_COMMANDS):
-            if not self._got_round(words) and not (self.paths.reading and words[0] in built_ins.CHECKED_LISTERS):
+            sees_files = words[0] in built_ins.CHECKED_LISTERS or shows_tracked_files(words)
+            if not self._got_round(words) and not (self.paths.reading and sees_files):
                 self.entries[words] = None
         for line in lines:
             self._allow_line(*line)
@@ -210,8 +214,8 @@ class _Shell:
             programs = listing(dict.fromkeys(map(_program, exceptions)))
             self.draft.comments["always_allow"] = f"Tried before the blacklist, which has the rest of {programs}."
         if any(self.listed.get(_program(entry)) == "approve" for entry in needed):
-            why = "Their allowlisted subcommands are meant to run unasked.\nlint: allow allowlist-beats-ask"
-            self.draft.comments["shell.ask_always"] = why
+            self.draft.comments["shell.ask_always"] = "Their allowlisted subcommands are meant to run unasked."
+            self.draft.meant["shell.ask_always"] = "allowlist-beats-ask"
 
     def _add_standing_denies(self) -> None:
         named = [stop.program_glob for rule, stop in self.stops if stop.program_glob and rule.action == "deny"]

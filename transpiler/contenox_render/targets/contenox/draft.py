@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from attrs import define, field
 
+from contenox_render.model.codes import Code
 from contenox_render.model.policy import Action, Axis, Condition
 from contenox_render.model.text import toml_key
 from contenox_render.read.duration import wait_in_words
@@ -71,6 +72,8 @@ class Draft:
     """`compute`, `attention` and `trusted_binaries`."""
     comments: dict[str, str] = field(factory=dict)
     """To go above a key, such as `always_allow` or `shell.blacklist`."""
+    meant: dict[str, Code] = field(factory=dict)
+    """For a key, the lint finding that describes just what it is there to do."""
 
     def parts(self) -> dict[str, Any]:
         """All that it states, by dotted key."""
@@ -105,7 +108,10 @@ class Draft:
         return text
 
     def _entry(self, place: str, keys: Sequence[str], value: object) -> str:
-        return _comment(self.comments.get(place, "")) + pair(tuple(keys), value)
+        text = pair(tuple(keys), value)
+        if place in self.meant:
+            text = re.sub(r'(?m)^.*".*$', rf"\g<0>  # lint: allow {self.meant[place]}", text)
+        return _comment(self.comments.get(place, "")) + text
 
 
 def _comment(text: str) -> str:
