@@ -273,10 +273,21 @@ def test_worst_first(ws):
     assert [line.split(":")[1][0] for line in wider.splitlines() if ", for e" in line] == list("5432")
 
 
-def test_a_new_parent_is_one_cause(ws):
-    edit(ws, '[envelopes.e]\nextends = "acpx"', '[envelopes.e]\nextends = "default"')
-    assert {each["cause"]["line"] for each in changes(ws) if each["direction"] == "wider"} == {2}
-    assert len(ws.run("diff", "--base", "HEAD").out.splitlines()) < 30
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('e.extends = "acpx"', 'e.extends = "default"'),
+        ('e.extends = "default"\ne.files.read = "allow"', 'e.files.read = "allow"'),
+        ("", "ask_always.compute.max_turns = 1"),
+    ],
+    ids=["another parent", "no parent", "a block that takes over"],
+)
+def test_a_line_that_uncovers_others_is_their_one_cause(ws, before, after):
+    ws.agent()
+    edit(ws, f"[envelopes]\n{before}", f"[envelopes]\n{after}")
+    out = ws.run("diff", "--base", "HEAD").out
+    assert {line.partition(",")[0][-14:] for line in out.splitlines() if ", for " in line} == {"/agents.toml:2"}
+    assert len(out.splitlines()) < 30
 
 
 def test_rules_on_mission_have_a_note(ws):
@@ -321,3 +332,17 @@ def test_abilities_that_were_not_worked_out_are_not_passed_off_as_closed(ws, mon
         for each in ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"]
         if "opens" in each
     ] == [None]
+
+
+def test_a_name_that_means_another_tool_is_one_cause(ws):
+    for number in range(3):
+        ws.agent(f"a{number}", f"tools: Read, set{number}.tool")
+    edit(ws, "", '[tools]\nRead = "local_shell.local_shell"')
+    assert "\nWider\n  .contenox/agents.toml:2, for a0, a1 and a2\n" in ws.run("diff", "--base", "HEAD").out
+
+
+def test_a_field_that_goes_is_the_cause_and_not_the_default_behind_it(ws):
+    ws.agent(fields="maxTurns: 5")
+    ws.commit()
+    ws.agent()
+    assert [each["cause"]["file"] for each in changes(ws)] == ["HEAD:.contenox/agents/helper.md"]

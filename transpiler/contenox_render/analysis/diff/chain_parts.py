@@ -65,10 +65,10 @@ class _Reader:
             self.harmless.setdefault(harmless[key], []).append((key, table[key]))
         return {prefix + key: each for key, each in table.items() if each and key not in harmless and key[:2] != "//"}
 
-    def rounds(self, task_id: str, branch: dict[str, Any]) -> tuple[str, str] | None:
+    def rounds(self, task_id: str, branch: dict[str, Any], on_failure: object) -> tuple[str, str] | None:
         """The task that a branch counts the way to, and how often. It must leave the loop when the count is up."""
         source, _, target = str(branch.get("edge")).partition("->")
-        if branch.get("operator") != _COUNTED or source != task_id or branch.get("goto") == target:
+        if branch.get("operator") != _COUNTED or source != task_id or target in (branch.get("goto"), on_failure):
             return None
         return self.short(target), str(branch.get("when"))
 
@@ -77,9 +77,13 @@ class _Reader:
         task_id, config = task.pop("id"), dict(task.pop("execute_config", None) or {})
         transition = dict(task.pop("transition", None) or {})
         branches = transition.pop("branches", None) or ()
-        targets = (transition.pop("on_failure", ""), *(branch.get("goto") for branch in branches))
+        on_failure = transition.pop("on_failure", "")
+        targets = (on_failure, *(branch.get("goto") for branch in branches))
         # A count that comes after another branch may never be looked at.
-        rounds = self.rounds(task_id, branches[0]) if branches else None
+        rounds = self.rounds(task_id, branches[0], on_failure) if branches else None
+        # Any branch is taken as one that can be followed, so its condition grants nothing.
+        conditions = [(branch.get("operator"), branch.get("when")) for branch in branches[bool(rounds) :]]
+        self.harmless.setdefault("branches", []).append(conditions)
         loop = "recovery_rounds" if task_id.endswith("-recovery") else "main_rounds"
         budgets = {loop: rounds and rounds[1], "max_tokens": config.pop("max_tokens", None)}
         policies = config.pop("tools_policies", None) or {}

@@ -17,7 +17,7 @@ SERVER_TABLES = ("mcpServers", "remoteTools")
 COMPILED = (
     "name", "tools", "disallowedTools", "permissionMode", "posture", "maxTurns", "mainAgent", "subagent", "default",
 )  # fmt: skip
-HARMLESS = ("description", "model", "effort", "color", "skills", "prompt")
+HARMLESS = ("description", "model", "effort", "color", "skills")
 
 _WHAT_RUNS = ("command", "args", "env", "url", "endpointUrl", "headers", "authEnvKey", "transport", "type")
 

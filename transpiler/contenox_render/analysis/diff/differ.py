@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from contenox_render.analysis.diff.bounds import compare_bounds
+from contenox_render.analysis.diff.bounds import compare_bounds, values_in_force
 from contenox_render.analysis.diff.chains import compare_chains
 from contenox_render.analysis.diff.change import Change, edited, looser_if
 from contenox_render.analysis.diff.declarations import compare_declarations
@@ -25,7 +25,7 @@ def _with_note(change: Change) -> Change:
 def _as_written(policy: Policy) -> object:
     """Equal for two policies that decide alike, from the same lines."""
     rules = tuple((rule, rule.origin) for rule in policy.rules)
-    return rules, policy.default_action, policy.default_origin, bool(policy.trusted_binaries)
+    return rules, policy.default_action, policy.default_origin, bool(values_in_force(policy, "trusted_binaries"))
 
 
 def _placed(changes: Iterable[Change], old: Version, new: Version) -> Iterator[Change]:

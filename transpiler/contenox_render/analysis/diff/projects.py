@@ -38,7 +38,7 @@ def _lines(change: Change) -> object:
 
 class _Workspaces:
     def __init__(self, old: Project, new: Project, scope: Scope) -> None:
-        self.old_project, self.new_project, self.scope = old, new, scope
+        self.progress, self.scope = new.progress, scope
         self.new, self.old = new.builds(), old.builds()
         self.differ, self.causes = Differ(), Causes(self.old["default"], self.new["default"])
         self.old_fields, self.new_fields = (uncompared(side["default"].config) for side in (self.old, self.new))
@@ -109,7 +109,7 @@ class _Workspaces:
         builds = (*self.old.values(), *self.new.values())
         names = sorted({name for b in builds for name in (*b.enforced_names, *b.inputs.hand_written_chains)})
         for number, name in enumerate(names, 1):
-            self.new_project.progress(f"comparing {number} of {len(names)} policies")
+            self.progress(f"comparing {number} of {len(names)} policies")
             yield self.policy(name)
 
     def settings(self, policies: list[Compared]) -> Compared:
