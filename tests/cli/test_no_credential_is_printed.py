@@ -112,6 +112,21 @@ def test_every_command_in_every_format(ws, command, files):
     assert [each for each in lines if TELLTALE in each[-1]] == []
 
 
+@pytest.mark.parametrize("files", [VALID, BROKEN], ids=["valid", "broken"])
+def test_the_hook(ws, files):
+    for name, text in files.items():
+        ws.write(name, text)
+    event = {
+        "hook_event_name": "PreToolUse",
+        "cwd": str(ws.root),
+        "tool_name": "Bash",
+        "tool_input": {"command": ENTRY},
+    }
+    result = ws.spawn("hook", "claude-code", "dev", input=json.dumps(event))
+    assert "permissionDecision" in result.out
+    assert TELLTALE not in result.out + result.err
+
+
 def test_the_valid_files_load_so_that_their_tokens_are_reached(ws):
     for name, text in VALID.items():
         ws.write(name, text)
