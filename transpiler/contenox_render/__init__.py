@@ -4,12 +4,36 @@ The names in `__all__` are the whole public API. They load on first use, as the 
 """
 
 __version__ = "0.2.0"
-__all__ = ["AuditReport", "Decision", "Diagnostic", "DiffReport", "ExplainReport", "InvalidInput", "LintReport", "ListReport", "Policy", "Report", "TestReport", "Workspace", "load", "load_policy"]
+__all__ = [
+    "AuditReport",
+    "Decision",
+    "Diagnostic",
+    "DiffReport",
+    "ExplainReport",
+    "InvalidInput",
+    "LintReport",
+    "ListReport",
+    "Policy",
+    "Report",
+    "TestReport",
+    "Workspace",
+    "load",
+    "load_policy",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from contenox_render._api import Decision, InvalidInput, Policy, Workspace, load, load_policy
-    from contenox_render._reports import AuditReport, Diagnostic, DiffReport, ExplainReport, LintReport, ListReport, Report, TestReport
+    from contenox_render._reports import (
+        AuditReport,
+        Diagnostic,
+        DiffReport,
+        ExplainReport,
+        LintReport,
+        ListReport,
+        Report,
+        TestReport,
+    )
 else:
 
     def __getattr__(name: str) -> object:

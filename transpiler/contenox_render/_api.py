@@ -1,13 +1,23 @@
 """The public API. It never prints, exits or writes. An operation is imported when it is first used."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
 from attrs import frozen
 
-from contenox_render._reports import AuditReport, Diagnostic, DiffReport, ExplainReport, LintReport, ListReport, Report, TestReport, published
+from contenox_render._reports import (
+    AuditReport,
+    Diagnostic,
+    DiffReport,
+    ExplainReport,
+    LintReport,
+    ListReport,
+    Report,
+    TestReport,
+    published,
+)
 from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
@@ -17,7 +27,6 @@ from contenox_render.read.places import home_folder
 from contenox_render.syntax.disk import Disk
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.policy_file import read_policy
-
 
 NameOrPath = str | os.PathLike[str]
 
@@ -108,21 +117,27 @@ class Workspace:
         return Report(ok=True, whole=show(self._project, _name_or_path(name)))
 
     @_public_errors()
-    def explain(self, policy: NameOrPath, tools: str, tool: str, args: Mapping[str, object] | None = None) -> ExplainReport:
+    def explain(
+        self, policy: NameOrPath, tools: str, tool: str, args: Mapping[str, object] | None = None
+    ) -> ExplainReport:
         """What really happens to one call. Nothing is executed."""
         from contenox_render.operations.explain import explain
 
         whole = explain(self._project, _name_or_path(policy), [Call(tools, tool, args or {})])
         (answer,) = whole.answers
         refused_by = answer.refusal.key if answer.refusal else None
-        return ExplainReport(ok=True, whole=whole, **answer.decision._asdict(), gated=answer.gated, refused_by=refused_by)
+        return ExplainReport(
+            ok=True, whole=whole, **answer.decision._asdict(), gated=answer.gated, refused_by=refused_by
+        )
 
     @_public_errors()
     def test(self) -> TestReport:
         from contenox_render.operations.test import run_tests
 
         whole = run_tests(self._project)
-        return TestReport(ok=not whole.failed, whole=whole, passed=len(whole.results) - whole.failed, failed=whole.failed)
+        return TestReport(
+            ok=not whole.failed, whole=whole, passed=len(whole.results) - whole.failed, failed=whole.failed
+        )
 
     @_public_errors()
     def lint(self) -> LintReport:
@@ -168,7 +183,14 @@ class Workspace:
         return Report(ok=not whole.stale, whole=whole)
 
     @_public_errors()
-    def replay(self, policy: NameOrPath, *, db: NameOrPath | None = None, calls: NameOrPath | None = None, everywhere: bool = False) -> Report:
+    def replay(
+        self,
+        policy: NameOrPath,
+        *,
+        db: NameOrPath | None = None,
+        calls: NameOrPath | None = None,
+        everywhere: bool = False,
+    ) -> Report:
         from contenox_render.operations.replay import replay
 
         db, calls = (None if each is None else os.fspath(each) for each in (db, calls))

@@ -9,13 +9,12 @@ from contenox_render.analysis.harden.remedies import Withdrawn, in_every_spellin
 from contenox_render.analysis.protection import portable_glob
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, usage_error
 from contenox_render.model.policy import Action
-from contenox_render.model.text import mask_secrets, quote
+from contenox_render.model.text import quote
 from contenox_render.operations.audit import audited_names, checked_glob, route_document
 from contenox_render.operations.documents import Document, diagnostic_document
-from contenox_render.operations.saving import FileChange, file_changes, save
+from contenox_render.operations.saving import FileChange, change_document, file_changes, save
 from contenox_render.operations.secrets import declared_secrets
 from contenox_render.project import Project, is_path
-from contenox_render.syntax.paths import shown_from
 
 # Asking is the gentler, but an ask that comes first can loosen a call that a later rule denies.
 _WAYS_TO_CLOSE: tuple[Action, ...] = ("approve", "deny")
@@ -34,7 +33,7 @@ class HardenReport(NamedTuple):
         return {
             "policies": self.names,
             "written": self.written,
-            "files": [self._file_document(change) for change in self.changes],
+            "files": [change_document(change, self.working_folder) for change in self.changes],
             "withdrawn": [
                 {"envelope": each.envelope, "what": each.what, "vouch": each.vouch or None} for each in self.withdrawn
             ],
@@ -44,10 +43,6 @@ class HardenReport(NamedTuple):
             ],
             "diagnostics": [diagnostic_document(each, self.working_folder) for each in self.warnings],
         }
-
-    def _file_document(self, change: FileChange) -> Document:
-        file = shown_from(self.working_folder, change.path)
-        return {"file": file, "diff": "".join(f"{mask_secrets(line)}\n" for line in change.diff(file))}
 
 
 def _proved_plan(project: Project, request: Request) -> Plan:

@@ -109,5 +109,3 @@ def require_some_test(tests: PolicyTests, places: Places) -> None:
         raise Invalid(error("no-tests", tests.origin, "there is no such file", "`contenox-render init` writes one"))
     if not tests.test and not tests.invariant:
         raise Invalid(error("no-tests", tests.origin, "the file holds no test", f"add one, such as:\n{_EXAMPLE}"))
-
-

@@ -13,14 +13,13 @@ from contenox_render.analysis.reach.tool_routes import bears_on, built_in_openin
 from contenox_render.analysis.reach.vouches import Vouch, Vouches
 from contenox_render.analysis.solver.outcomes import Outcomes, outcomes
 from contenox_render.analysis.solver.solver import Solver
-from contenox_render.analysis.solver.tool_classes import tool_classes
 from contenox_render.model.policy import Action, Call, Policy, Tool
 from contenox_render.project import Project
 from contenox_render.read.policy_tests import read_tests_if_any
 from contenox_render.targets.contenox.axes import MISSION_START, SHELL_TOOL
-from contenox_render.targets.contenox.engine.evaluator import ANY, Evaluator
+from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.tool_access import ToolAccess
-from contenox_render.targets.contenox.tools import MISSING_TOOLSETS, built_in_tools, built_in_toolsets
+from contenox_render.targets.contenox.tools import built_in_tools
 
 _PLAINNESS = {means: rank for rank, means in enumerate(get_args(Means))}
 _A_MISSION = Call(*MISSION_START, {"intent": "Do it for me.", "agent": "any-agent", "policy": "any-policy"})
