@@ -93,11 +93,11 @@ def test_only_the_public_names_load():
 def test_a_report_is_what_the_command_prints(ws, capfd, method, arguments, argv):
     token = "ghp_" + "a1B2c3D4e5" * 4
     ws.config(
-        f'''
+        f"""
         [envelopes.e]
         files.read = {{ grant = "allow", deny_paths = [".env"] }}
         shell = {{ grant = "deny", prefix_allowlist = ["curl -H Authorization:{token}"] }}
-        '''
+        """
     )
     ws.agent(fields="tools: Read, Grep")
     ws.write("p.json", '{"default_action": "deny"}')

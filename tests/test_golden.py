@@ -8,7 +8,7 @@ from support import REPOSITORY, contents
 GOLDEN = REPOSITORY / "golden"
 
 
-@pytest.fixture(params=["agents", "code-review", "team"])
+@pytest.fixture(params=["agents", "code-review", "hardened", "team"])
 def golden(request, ws):
     """The folder in the checkout. Its workspace is copied, so that nothing above the checkout is read."""
     folder = GOLDEN / request.param
@@ -41,3 +41,8 @@ def test_policy_tests_pass(golden, ws):
 def test_renders_without_a_warning(golden, ws):
     result = ws.run("--strict")
     assert result.code == 0, result.err
+
+
+def test_lint_is_silent(golden, ws):
+    result = ws.run("lint")
+    assert result.code == 0, result.out

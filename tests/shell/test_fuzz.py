@@ -9,7 +9,15 @@ from contenox_render.targets.contenox.engine.shell_call import Allowlist, ShellC
 
 WIPE = frozenset({"wipe"})
 ALLOWLIST = Allowlist("ls,echo")
-FRAMES = ["ls && %s", "ls | { %s; }", "( %s )", "{ %s; }", "if %s; then ls; fi", 'ls "$( %s )"', "case a in a) %s;; esac"]
+FRAMES = [
+    "ls && %s",
+    "ls | { %s; }",
+    "( %s )",
+    "{ %s; }",
+    "if %s; then ls; fi",
+    'ls "$( %s )"',
+    "case a in a) %s;; esac",
+]
 WRAPPERS = ["sh -c %s", "eval %s", "echo %s | bash"]
 PIECES = [
     *"'\"`\\$(){}#;&|<> \n\r\0=!\ud800é",
