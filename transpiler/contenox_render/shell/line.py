@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from contenox_render.shell.parse import parse
@@ -111,4 +110,4 @@ def _with_values(found: _Found) -> Iterator[Payload]:
         # A value that is unknown still yields, so that the caller's count bounds the work.
         replacement = [Word(field) for field in fields] or [Word(None)]
         words = (*command.words[:index], *replacement, *command.words[index + 1 :])
-        yield Payload(replace(command, words=words), doubt if fields else None)
+        yield Payload(Command(words, command.piped_from), doubt if fields else None)

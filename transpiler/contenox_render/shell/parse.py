@@ -29,18 +29,19 @@ def parse(text: str) -> Script:
 
 
 def _parse_either_dialect(text: str) -> Script:
-    doubt, stray_keyword = None, False
+    refused = Script(parsed=False)
     for bash in (False, True):
-        script = Script(obstacle="bash-only syntax" if bash else None, doubt=doubt)
+        script = Script(obstacle="bash-only syntax" if bash else None, doubt=refused.doubt)
         try:
             StatementReader(text, script, bash=bash).read_statements()
         except UnparsableError:
-            doubt, stray_keyword = script.doubt, stray_keyword or script.stray_keyword
+            refused.doubt = script.doubt
+            refused.stray_keyword |= script.stray_keyword
             continue
         except TooDeepError:
             script.note_doubt("very deeply nested expansions")
         return script
-    return Script(parsed=False, doubt=doubt, stray_keyword=stray_keyword)
+    return refused
 
 
 def _splits_a_token(text: str) -> bool:

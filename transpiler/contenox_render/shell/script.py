@@ -1,6 +1,5 @@
 """What the operators need to know about one piece of shell text."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from contenox_render.shell.plain import base_name as base_name
@@ -19,13 +18,13 @@ class Word(NamedTuple):
     """NAME, when the whole word is `$NAME` or `${NAME}`, quoted or not."""
 
 
-@dataclass(slots=True, eq=False)
 class Command:
     """A simple command. It has at least one word."""
 
-    words: tuple[Word, ...]
-    piped_from: "Command | None" = None
-    """The first stage of its pipe, when that is two simple commands and this is the second."""
+    def __init__(self, words: tuple[Word, ...], piped_from: "Command | None" = None) -> None:
+        self.words = words
+        self.piped_from = piped_from
+        """The first stage of its pipe, when that is two simple commands and this is the second."""
 
     @property
     def program(self) -> str | None:
@@ -41,20 +40,20 @@ class Assignment(NamedTuple):
     commands_before: int
 
 
-@dataclass(slots=True)
 class Script:
-    commands: list[Command] = field(default_factory=list)
-    assignments: dict[str, list[Assignment]] = field(default_factory=dict)
-    substitutes: bool = False
-    parsed: bool = True
-    stray_keyword: bool = False
-    """It was refused for a reserved word out of place, which some versions of the parser take for a command."""
-    intricate_pipe: bool = False
-    """It has a pipe that is not just two simple commands joined by `|`."""
-    obstacle: str | None = None
-    """The first thing that keeps it from being one chain of simple commands, such as "a redirect"."""
-    doubt: str | None = None
-    """Why the runtime may read it otherwise. Every other field is then a guess."""
+    def __init__(self, *, parsed: bool = True, obstacle: str | None = None, doubt: str | None = None) -> None:
+        self.commands: list[Command] = []
+        self.assignments: dict[str, list[Assignment]] = {}
+        self.substitutes = False
+        self.parsed = parsed
+        self.stray_keyword = False
+        """It was refused for a reserved word out of place, which some versions of the parser take for a command."""
+        self.intricate_pipe = False
+        """It has a pipe that is not just two simple commands joined by `|`."""
+        self.obstacle = obstacle
+        """The first thing that keeps it from being one chain of simple commands, such as "a redirect"."""
+        self.doubt = doubt
+        """Why the runtime may read it otherwise. Every other field is then a guess."""
 
     def note_obstacle(self, obstacle: str) -> None:
         self.obstacle = self.obstacle or obstacle

@@ -1,20 +1,13 @@
 """Statements: the operators and reserved words between simple commands."""
 
 import re
-from dataclasses import dataclass, field
 
 from contenox_render.shell.outline import MAX_TOKENS, PLACEHOLDER, is_well_formed
-from contenox_render.shell.pipes import ERROR_PIPE, note_pipes
 from contenox_render.shell.script import Command, UnparsableError
 from contenox_render.shell.simple import SimpleCommandReader
+from contenox_render.shell.statement_list import CLOSERS, DIVIDERS, JOINERS, OPENERS, PIPES, StatementList
 from contenox_render.shell.words import NAME, WORD_END
 
-_OPENERS = {"if", "while", "until", "{", "("}
-_DIVIDERS = {"then", "elif", "else", "do"}
-_CLOSERS = {"fi", "done", "esac", "}", ")"}
-_BLOCK_OPENERS = {"if": "fi", "while": "done", "until": "done", "for": "done", "case": "esac", "{": "}"}
-_BLOCK_OF = {"then": "fi", "elif": "fi", "do": "done", **{closer: closer for closer in _BLOCK_OPENERS.values()}}
-_JOINERS = {"&&", "||", "|", ERROR_PIPE}
 _DECLARATIONS = {"declare", "export", "local", "nameref", "readonly", "typeset"}
 
 _OPERATOR = r"&&|\|[|&]?|;;&?|;&?|&(?!>)|[\n()]"
@@ -32,50 +25,10 @@ _REST_OF_TEST = re.compile(r".*?(?:\]\]|\Z)", re.DOTALL)
 _REST_OF_ARITHMETIC = re.compile(r".*?(?:\)\)|\Z)", re.DOTALL)
 
 
-@dataclass(slots=True)
-class _Statements:
-    """The list being read: the whole text, or one substitution."""
-
-    outline: list[str] = field(default_factory=list)
-    compound: bool = False
-    open_subshells: int = 0
-    prefix: str | None = None
-    """A `!`, `time` or function header that still lacks its command."""
-    commands: dict[int, Command] = field(default_factory=dict)
-    """By their place in the outline."""
-    open_blocks: list[str] = field(default_factory=list)
-    stray_keyword: bool = False
-    pipeline: list[Command] = field(default_factory=list)
-    """The simple commands of the pipeline being read, since its last compound stage."""
-
-    @property
-    def last(self) -> str:
-        return self.outline[-1] if self.outline else ";"
-
-    @property
-    def after_command(self) -> bool:
-        return self.last == PLACEHOLDER or self.last in _CLOSERS
-
-    def add_reserved(self, *tokens: str) -> None:
-        self._track_blocks(tokens[0].split()[0])
-        self.outline += tokens
-        self.compound = True
-        self.prefix = None
-
-    def _track_blocks(self, token: str) -> None:
-        if token in _BLOCK_OPENERS:
-            self.open_blocks.append(_BLOCK_OPENERS[token])
-        elif token in _BLOCK_OF:
-            self.stray_keyword |= self.open_blocks[-1:] != [_BLOCK_OF[token]]
-            if token in _CLOSERS:
-                del self.open_blocks[-1:]
-        self.stray_keyword |= token == "else"
-
-
 class StatementReader(SimpleCommandReader):
     def read_statements(self, *, until_parenthesis: bool = False) -> None:
         outer_heredocs, self.open_heredocs = self.open_heredocs, []
-        statements = _Statements()
+        statements = StatementList()
         try:
             self._read_list(statements, until_parenthesis=until_parenthesis)
             self._finish(statements)
@@ -84,10 +37,10 @@ class StatementReader(SimpleCommandReader):
                 self.script.stray_keyword = True
                 self.script.note_doubt("a reserved word out of place")
             raise
-        note_pipes(statements.outline, statements.commands, self.script)
+        statements.note_pipes(self.script)
         self.open_heredocs = outer_heredocs
 
-    def _read_list(self, statements: _Statements, *, until_parenthesis: bool) -> None:
+    def _read_list(self, statements: StatementList, *, until_parenthesis: bool) -> None:
         while True:
             self.skip_blanks()
             if self.position >= len(self.text):
@@ -102,7 +55,7 @@ class StatementReader(SimpleCommandReader):
             else:
                 self._read_token(token[0], statements)
 
-    def _finish(self, statements: _Statements) -> None:
+    def _finish(self, statements: StatementList) -> None:
         if self.open_heredocs:
             self.script.note_doubt("a here-document with no body")
         self._require_complete(statements)
@@ -114,20 +67,20 @@ class StatementReader(SimpleCommandReader):
         elif not is_well_formed(" ".join(statements.outline)):
             raise UnparsableError
 
-    def _require_complete(self, statements: _Statements) -> None:
+    def _require_complete(self, statements: StatementList) -> None:
         if statements.prefix:
             self.script.note_doubt(f"{statements.prefix} with no command")
-        if statements.last in _JOINERS:
+        if statements.last in JOINERS:
             raise UnparsableError
 
-    def _begin_command(self, statements: _Statements) -> None:
+    def _begin_command(self, statements: StatementList) -> None:
         if statements.after_command:
             raise UnparsableError
         if statements.outline and statements.last == ";":
             self.script.note_obstacle("more than one statement")
 
-    def _read_command(self, statements: _Statements) -> None:
-        if statements.last in _CLOSERS and self.read_redirect():
+    def _read_command(self, statements: StatementList) -> None:
+        if statements.last in CLOSERS and self.read_redirect():
             while not self.at_command_end():
                 if not self.read_redirect():
                     self.script.note_doubt("a word after the redirect of a compound command")
@@ -154,7 +107,7 @@ class StatementReader(SimpleCommandReader):
         if self.text[start] not in "'\"\\" and (BASH_TOKEN if self.bash else _POSIX_TOKEN).fullmatch(name):
             self.script.note_doubt("a reserved word after a redirect or an assignment, or split by a line break")
 
-    def _read_function_header(self, name: str, statements: _Statements) -> None:
+    def _read_function_header(self, name: str, statements: StatementList) -> None:
         """function_header: NAME ( )"""
         if name.endswith(tuple("?*+@!")) or name.startswith(("<", ">", "&", *"0123456789")):
             self.script.note_doubt("an extended glob, or a redirect before a parenthesis")
@@ -166,32 +119,32 @@ class StatementReader(SimpleCommandReader):
                 self.script.note_doubt("an unusual function name")
         self._await_function_body(statements)
 
-    def _await_function_body(self, statements: _Statements) -> None:
+    def _await_function_body(self, statements: StatementList) -> None:
         self.script.note_obstacle("a function")
         statements.prefix = "a function"
         self.skip_blank_lines()
 
-    def _read_token(self, token: str, statements: _Statements) -> None:
+    def _read_token(self, token: str, statements: StatementList) -> None:
         if token == "\n":
             self._read_line_break(statements)
         elif token in (";;", ";&", ";;&"):
             self._read_case_break(token, statements)
         elif token[0] in ";&|":
             self._read_operator(token, statements)
-        elif token in _DIVIDERS or token in _CLOSERS:
+        elif token in DIVIDERS or token in CLOSERS:
             self._end_body(token, statements)
         else:
             self._begin_command(statements)
             self._read_opener(token, statements)
 
-    def _read_line_break(self, statements: _Statements) -> None:
+    def _read_line_break(self, statements: StatementList) -> None:
         self.read_heredocs()
         if statements.prefix:
             self._require_complete(statements)
         if statements.after_command:
             statements.outline.append(";")
 
-    def _read_operator(self, operator: str, statements: _Statements) -> None:
+    def _read_operator(self, operator: str, statements: StatementList) -> None:
         if not statements.after_command:
             self._require_complete(statements)
             self._check_empty_body(statements)
@@ -202,13 +155,13 @@ class StatementReader(SimpleCommandReader):
             self.script.note_obstacle("a background `&`")
         statements.outline.append(";" if operator == "&" else operator)
 
-    def _check_empty_body(self, statements: _Statements) -> None:
+    def _check_empty_body(self, statements: StatementList) -> None:
         """Older versions of the runtime's parser accept one."""
-        if statements.last in _OPENERS or statements.last in _DIVIDERS:
+        if statements.last in OPENERS or statements.last in DIVIDERS:
             self.script.note_doubt("a compound command with an empty body")
 
-    def _end_body(self, token: str, statements: _Statements) -> None:
-        statements.stray_keyword |= token != ")" and statements.last in _JOINERS
+    def _end_body(self, token: str, statements: StatementList) -> None:
+        statements.stray_keyword |= token != ")" and statements.last in JOINERS
         self._require_complete(statements)
         self._check_empty_body(statements)
         if token == ")":
@@ -217,12 +170,12 @@ class StatementReader(SimpleCommandReader):
             statements.outline.append(";")
         statements.add_reserved(token)
 
-    def _read_opener(self, token: str, statements: _Statements) -> None:
-        if token in _OPENERS:
+    def _read_opener(self, token: str, statements: StatementList) -> None:
+        if token in OPENERS:
             statements.open_subshells += token == "("
             statements.add_reserved(token)
         elif token == "!":
-            if statements.prefix or statements.last in ("|", ERROR_PIPE) or self.text.startswith("(", self.position):
+            if statements.prefix or statements.last in PIPES or self.text.startswith("(", self.position):
                 self.script.note_doubt("a misplaced `!`")
             self.script.note_obstacle("a `!`")
             statements.prefix = "`!`"
@@ -265,7 +218,7 @@ class StatementReader(SimpleCommandReader):
         self.skip_blank_lines()
         self._expect(_DO, "an unusual loop")
 
-    def _read_case_break(self, token: str, statements: _Statements) -> None:
+    def _read_case_break(self, token: str, statements: StatementList) -> None:
         if token != ";;":
             self.require_bash()
         self._require_complete(statements)
@@ -274,7 +227,7 @@ class StatementReader(SimpleCommandReader):
         statements.add_reserved(";;")
         self._read_patterns(statements)
 
-    def _read_patterns(self, statements: _Statements) -> None:
+    def _read_patterns(self, statements: StatementList) -> None:
         """patterns: esac | [(] word (| word)* )"""
         self.skip_blank_lines()
         if self.take(_ESAC):
@@ -292,7 +245,7 @@ class StatementReader(SimpleCommandReader):
         # The body may be empty, which the grammar allows for some arms only.
         statements.add_reserved(f"{PLACEHOLDER} )", PLACEHOLDER, ";")
 
-    def _read_bash_clause(self, token: str, statements: _Statements) -> None:
+    def _read_bash_clause(self, token: str, statements: StatementList) -> None:
         self.skip_blanks()
         if token == "]]":
             statements.stray_keyword = True
