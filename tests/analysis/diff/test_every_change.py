@@ -18,7 +18,7 @@ from contenox_render.model.envelope import Envelope
 from contenox_render.model.policy import Policy
 from contenox_render.model.policy_tests import PolicyTests
 from contenox_render.model.table import Table, key, keys_of
-from contenox_render.read.declaration import _FIELDS, _WHY_NOT_CARRIED
+from contenox_render.read.declaration import _WHY_NOT_CARRIED, FIELDS
 from support import CONFIG, deny_rule
 
 TESTS = ".contenox/policy-tests.toml"
@@ -183,13 +183,13 @@ DECLARED = {
 }
 
 
-@pytest.mark.parametrize("name", sorted({*_FIELDS["claude-code"], *_FIELDS["antigravity"], *_WHY_NOT_CARRIED, "novel"}))
+@pytest.mark.parametrize("name", sorted({*FIELDS["claude-code"], *FIELDS["antigravity"], *_WHY_NOT_CARRIED, "novel"}))
 def test_every_field_of_a_declaration(ws, name):
-    path = AGENT if name in _FIELDS["claude-code"] or name not in _FIELDS["antigravity"] else ".agents/agents/a.md"
+    path = AGENT if name in FIELDS["claude-code"] or name not in FIELDS["antigravity"] else ".agents/agents/a.md"
     if name == "name":
         assert outcome(ws, {path: declaration()}, {path: declaration(name="b")}) == "wider"
         return
-    is_read = name in (*_FIELDS["claude-code"], *_FIELDS["antigravity"], *declarations.HARMLESS)
+    is_read = name in (*FIELDS["claude-code"], *FIELDS["antigravity"], *declarations.HARMLESS)
     before, after, expected = DECLARED[name] if is_read else ("a", "b", "unknown")
     assert outcome(ws, *({path: declaration(f"{name}: {value}")} for value in (before, after))) == expected
 

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from attrs import evolve
+
 from contenox_render.model.codes import Code
 from contenox_render.model.config import POSTURES
 from contenox_render.model.declaration import Declaration, Dialect, Words
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
+from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Stated
-from contenox_render.model.text import did_you_mean, listing, mask_secrets, quote
+from contenox_render.model.text import asking_if, listing, mask_secrets, nearest, quote
 from contenox_render.read.servers import brought_names, granted_names
 from contenox_render.syntax.frontmatter import Markdown, no_frontmatter
 from contenox_render.syntax.nodes import kind_of
@@ -20,7 +23,7 @@ T = TypeVar("T")
 MAX_NAME_BYTES = 200
 
 _COMMON_FIELDS = ("name", "description", "tools", "permissionMode", "model")
-_FIELDS: dict[Dialect, tuple[str, ...]] = {
+FIELDS: dict[Dialect, tuple[str, ...]] = {
     "claude-code": (*_COMMON_FIELDS, "disallowedTools", "posture", "effort", "maxTurns", "mcpServers", "remoteTools"),
     "antigravity": (*_COMMON_FIELDS, "mainAgent", "subagent"),
 }
@@ -30,7 +33,7 @@ _TELLTALES: dict[Dialect, tuple[str, ...]] = {
     "claude-code": ("disallowedTools", "isolation", "skills", "memory", "color", "maxTurns"),
 }
 _COMMON_MODES = {"default": "ask_always", "manual": "ask_always", "acceptEdits": "auto_edit"}
-_MODES: dict[Dialect, dict[str, str]] = {
+MODES: dict[Dialect, dict[str, str]] = {
     "claude-code": _COMMON_MODES | {"auto": "auto_edit", "plan": "read_only", "dontAsk": "read_only"},
     "antigravity": _COMMON_MODES | {"readOnly": "read_only"},
 }
@@ -73,8 +76,9 @@ class _Fields:
         self.faults: list[Diagnostic] = []
         self.remarks: list[Diagnostic] = []
 
-    def refuse(self, code: Code, key: str, message: str, help: str) -> None:
-        self.faults.append(error(code, self.origin.child(key), message, help))
+    def refuse(self, code: Code, key: str, message: str, help: str, guess: str | None = None) -> None:
+        origin = self.origin.child(key)
+        self.faults.append(evolve(error(code, origin, message, help), fixes=respelt(origin, guess)))
 
     def attempt(self, read: Callable[[Any, Any], tuple[str, ...]], key: str) -> tuple[str, ...]:
         try:
@@ -152,12 +156,13 @@ class _Fields:
             return from_mode
         word = str(written).strip().lower() if isinstance(written, str) else kind_of(written)
         if word not in POSTURES:
-            help = f"{did_you_mean(word, POSTURES)}write {listing(POSTURES, 'or')}"
-            self.refuse("bad-posture", "posture", f"{quote(word)} is not a posture", help)
+            guess = nearest(word, POSTURES)
+            help = f"{asking_if(guess)}write {listing(POSTURES, 'or')}"
+            self.refuse("bad-posture", "posture", f"{quote(word)} is not a posture", help, guess)
         return Stated(word, self.origin.child("posture"))
 
     def posture_from_mode(self) -> Stated[str]:
-        mode, modes = self.optional("permissionMode", str), _MODES[self.dialect]
+        mode, modes = self.optional("permissionMode", str), MODES[self.dialect]
         if mode is None:
             return Stated("ask_always", self.origin)
         decides = self.values.get("posture") is None
@@ -166,8 +171,10 @@ class _Fields:
             self.refuse("bypass", "permissionMode", message, "the closest is:\npermissionMode: acceptEdits")
         elif mode.value not in modes and decides:
             message = f"{quote(mode.value)} is not a permission mode, so the agent asks before each write or command"
-            help = f"{did_you_mean(mode.value, modes)}write {listing(modes, 'or')}"
-            self.remarks.append(warning("unknown-mode", mode.origin, message, help))
+            guess = nearest(mode.value, modes)
+            help = f"{asking_if(guess)}write {listing(modes, 'or')}"
+            unknown = warning("unknown-mode", mode.origin, message, help)
+            self.remarks.append(evolve(unknown, fixes=respelt(mode.origin, guess)))
         elif mode.value in ("plan", "dontAsk") and decides:
             message = f"permissionMode {mode.value} has no equal in contenox, and becomes read_only"
             self.remarks.append(note("not-carried", mode.origin, message))
@@ -180,17 +187,23 @@ def is_meant_as_tools(key: str) -> bool:
 
 def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
     origin = markdown.origin.child(key)
-    gets_all_tools = (markdown.fields or {}).get("tools") is None
+    written = markdown.fields or {}
+    gets_all_tools = written.get("tools") is None
     if gets_all_tools and is_meant_as_tools(key):
         message = f"{quote(key)} is not read, so the agent gets every tool"
-        return note("all-tools", origin, message, "rename the key to tools", at_key=True)
+        misnamed = note("all-tools", origin, message, "rename the key to tools", at_key=True)
+        return evolve(misnamed, fixes=respelt(origin, None if "tools" in written else "tools", at_key=True))
+    guess = None
     if key in _WHY_NOT_CARRIED:
         reason = _WHY_NOT_CARRIED[key]
-    elif any(key in fields for fields in _FIELDS.values()):
+    elif any(key in fields for fields in FIELDS.values()):
         reason = f"the {_FORMAT_NAMES[dialect]} format does not have it"
     else:
-        reason = f"contenox has no such field; {did_you_mean(key, _FIELDS[dialect])}".rstrip("; ")
-    return note("not-carried", origin, f"{quote(key)} is not carried: {reason}", at_key=True)
+        guess = nearest(key, FIELDS[dialect])
+        reason = f"contenox has no such field; {asking_if(guess)}".rstrip("; ")
+    left_out = note("not-carried", origin, f"{quote(key)} is not carried: {reason}", at_key=True)
+    # Renaming it to a key that is there already would make the file invalid.
+    return evolve(left_out, fixes=respelt(origin, None if guess in written else guess, at_key=True))
 
 
 def read_declaration(
@@ -199,7 +212,7 @@ def read_declaration(
     """The declaration, and its warnings and notes. Raises `Invalid` for one that is refused."""
     if markdown.fields is None:
         raise no_frontmatter(markdown)
-    known = (*_FIELDS[dialect], "default") if is_router else _FIELDS[dialect]
+    known = (*FIELDS[dialect], "default") if is_router else FIELDS[dialect]
     fields = _Fields(markdown, known, dialect)
     main_agent, subagent = fields.optional("mainAgent", bool), fields.optional("subagent", bool)
     grants_servers = isinstance(fields.values.get("mcpServers"), list)
