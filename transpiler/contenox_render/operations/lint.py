@@ -86,11 +86,16 @@ def _diagnostic(found: Finding, safe: bool) -> Diagnostic:
     return evolve(found.diagnostic, fixes=(as_fix(found.remedy, safe),) if found.remedy else ())
 
 
+def _gone(before: list[Finding], after: list[Finding]) -> list[Finding]:
+    left = {each.identity for each in after}
+    return [each for each in before if each.may_fix_itself and each.identity not in left]
+
+
 def _report(
     subject: Subject, findings: list[Finding], remarks: list[Diagnostic], safe: Collection[Finding] | None
 ) -> LintReport:
     proved = {each.identity for each in safe or ()}
-    hopeful = sum(bool(each.remedy and each.remedy.is_what_was_meant) for each in findings)
+    hopeful = sum(each.may_fix_itself for each in findings)
     diagnostics = [_diagnostic(each, each.identity in proved) for each in findings]
     fixable = hopeful if safe is None else len(proved)
     refused = set(subject.build.refusals if subject.build else ())
@@ -113,10 +118,10 @@ def lint(
     else:
         subject, remarks = _workspace(project, shipped, add_paths)
     findings, safe = findings_of(subject), None
-    if prove and any(each.remedy and each.remedy.is_what_was_meant for each in findings):
-        from contenox_render.analysis.lint.proof import Prover
+    if prove and any(each.may_fix_itself for each in findings):
+        from contenox_render.analysis.lint.proof import after_safe_fixes
 
-        safe = Prover(subject, findings).safe()
+        safe = _gone(findings, after_safe_fixes(subject, findings).findings)
     return _report(subject, findings, remarks, safe)
 
 
@@ -133,7 +138,7 @@ def safe_fixes(project: Project, *, shipped: bool = False, add_paths: Sequence[s
     subject, remarks = _workspace(project, shipped, add_paths)
     findings = findings_of(subject)
     is_sound = not (project.errors or subject.faults)
-    after = after_safe_fixes(subject, findings) if is_sound else Outcome(subject, findings, {}, [])
-    fixed = [_diagnostic(each, safe=True) for each in after.fixed]
+    after = after_safe_fixes(subject, findings) if is_sound else Outcome(subject, findings, {})
+    fixed = [_diagnostic(each, safe=True) for each in _gone(findings, after.findings)]
     changes = file_changes(project.fs, after.files)
     return FixReport(changes, fixed, _report(after.subject, after.findings, remarks, ()))

@@ -10,7 +10,13 @@ from contenox_render.analysis.reach import subjects
 from contenox_render.analysis.reach.questions import Question
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import Route
-from contenox_render.analysis.reach.spellings import below_root, is_skipped, search_substrings, without_redundant
+from contenox_render.analysis.reach.spellings import (
+    MIN_SUBSTRING,
+    below_root,
+    is_skipped,
+    sure_texts,
+    without_redundant,
+)
 from contenox_render.analysis.reach.wording import route_in_words
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Related
@@ -46,21 +52,27 @@ def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[Rea
     whose = subjects.Subject(denies[0].use.evaluator.policy, subject.accesses(name))
     answer = reach.answer_for([whose], Question("read", tuple(dict.fromkeys(each.glob for each in denies))))
     shown = (route for route in answer.routes if route.action == "allow" and route.call)
-    return [route for route in shown if route.means != "build" and route.tool[0] != "local_fs"]
+    routes = (route for route in shown if route.means != "build" and route.tool[0] != "local_fs")
+    # A search of the top folder is an example for every glob at once.
+    return sorted(routes, key=lambda route: route.means != "search")
+
+
+def _in_the_workspace(subject: Subject, glob: str) -> list[str]:
+    workspace = subject.project.places.workspace
+    return [text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace)]
 
 
 def _is_searched(subject: Subject, name: str, glob: str) -> bool:
-    workspace = subject.project.places.workspace
-    texts = [text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace)]
+    texts = _in_the_workspace(subject, glob)
     skipped = (each.entries(_BROWSE, DENIED_SUBSTRINGS) for each in subject.accesses(name) if each.offers(_SEARCH))
     return any(not is_skipped(text, substrings) for substrings in skipped for text in texts)
 
 
-def _substrings(subject: Subject, glob: str) -> tuple[str, ...] | None:
-    workspace = subject.project.places.workspace
-    texts = (text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace))
-    found = [search_substrings(text) for text in texts]
-    return None if None in found else tuple(part for parts in found for part in parts or ())
+def _substrings(subject: Subject, glob: str) -> list[str] | None:
+    """The last text that each pattern spells out. An earlier one, the `src/` of `src/**/*.key`, would hide too much."""
+    patterns = (pattern for text in _in_the_workspace(subject, glob) for pattern in parse_glob(text))
+    lasts = [["", *sure_texts(pattern)][-1].rpartition(",")[2].strip() for pattern in patterns]
+    return lasts if all(len(text.strip("/")) >= MIN_SUBSTRING for text in lasts) else None
 
 
 def _by_cause(

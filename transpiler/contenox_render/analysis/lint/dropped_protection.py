@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from contenox_render.analysis.diff.rules import compare_rules
 from contenox_render.analysis.lint.finding import Finding, Remedy, finding
 from contenox_render.analysis.lint.remedies import adding_to_grant
 from contenox_render.analysis.lint.subject import Subject
+from contenox_render.analysis.solver.example_paths import example_of
 from contenox_render.model.codes import Code
 from contenox_render.model.config import Config
 from contenox_render.model.envelope import Envelope, Files, Grant, PathGrant, ShellGrant
@@ -18,9 +18,11 @@ from contenox_render.model.wording import PARTICIPLES
 from contenox_render.read.config import read_config
 from contenox_render.resolve.envelopes import with_root_denies
 from contenox_render.resolve.overlay import overlay
+from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
+from contenox_render.targets.contenox.engine.glob_syntax import sample_patterns
 
 CODE: Code = "dropped-protection"
 
@@ -60,17 +62,37 @@ def _with_grant(build: Build, name: str, axis: str, grant: Grant) -> Policy:
     return build.emitter.policy(resolved._replace(envelope=restored))
 
 
-def _losses(subject: Subject, old: Policy, new: Policy, replaced: Grant) -> Iterator[Loss]:
-    protections = _protections(replaced)
-    before, after = Evaluator(old), Evaluator(new)
-    if isinstance(replaced, PathGrant):
-        origins = {origin for _, origin in protections}
-        for change in compare_rules(old, new, subject.solver):
-            if change.direction == "wider" and change.call and change.old_origin in origins:
-                was, now = (each.decide(change.call).action for each in (before, after))
-                yield change.call, was, now, change.old_origin
-        return
-    allowlisted = [entry.value for rule in new.rules if rule.action == "allow" for entry in rule.entries]
+def _not_restated(replaced: Grant, grant: Grant) -> list[Stated[str]]:
+    kept = {(origin.path[-2], text) for text, origin in _protections(grant)}
+    return [each for each in _protections(replaced) if (each.origin.path[-2], each.value) not in kept]
+
+
+def _lost_paths(subject: Subject, before: Evaluator, after: Evaluator, globs: list[Stated[str]]) -> Iterator[Loss]:
+    """A plain example nearly always shows the loss. Only a glob without one needs the rules compared."""
+
+    def loss(call: Call) -> Loss | None:
+        was, now = before.decide(call), after.decide(call).action
+        origin = before.origin(was)
+        return (call, was.action, now, origin) if origin and is_wider(now, was.action) else None
+
+    unshown = set()
+    for glob, origin in globs:
+        tool = (READ_TOOLS if origin.path[-3] == "read" else WRITE_TOOLS)[0]
+        examples = (loss(Call(*tool, {"path": example_of(pattern)})) for pattern in sample_patterns(glob))
+        if found := next((each for each in examples if each and each[-1] == origin), None):
+            yield found
+        else:
+            unshown.add(origin)
+    if unshown:
+        from contenox_render.analysis.diff.rules import compare_rules
+
+        for change in compare_rules(before.policy, after.policy, subject.solver):
+            if change.call and change.old_origin in unshown and (found := loss(change.call)):
+                yield found
+
+
+def _lost_programs(before: Evaluator, after: Evaluator, protections: list[Stated[str]]) -> Iterator[Loss]:
+    allowlisted = [entry.value for rule in after.policy.rules if rule.action == "allow" for entry in rule.entries]
     for program, origin in protections:
         for line in (program, *(entry for entry in allowlisted if entry.split()[:1] == [program])):
             (call,) = short_form_calls("run", line)
@@ -79,6 +101,13 @@ def _losses(subject: Subject, old: Policy, new: Policy, replaced: Grant) -> Iter
             if rule and any(entry.origin == origin for entry in rule.entries) and is_wider(now, decision.action):
                 yield call, decision.action, now, origin
                 break
+
+
+def _losses(subject: Subject, build: Build, name: str, axis: str, grant: Grant, replaced: Grant) -> Iterator[Loss]:
+    if entries := _not_restated(replaced, grant):
+        before, after = Evaluator(_with_grant(build, name, axis, replaced)), Evaluator(build.policy(name))
+        is_shell = isinstance(replaced, ShellGrant)
+        yield from _lost_programs(before, after, entries) if is_shell else _lost_paths(subject, before, after, entries)
 
 
 def _restating(subject: Subject, grant: Grant, replaced: list[Grant], losses: list[Loss]) -> Remedy:
@@ -109,7 +138,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if build is None:
         return
     files = build.inputs.files
-    weaker = [read_config(files[:length])[0] for length in range(1, len(files))]
+    weaker = [build.defaults, *(read_config(files[:length])[0] for length in range(2, len(files)))]
     for name, envelope in build.config.envelopes.items():
         for axis, grant in envelope.grants():
             if not subject.concerns(grant.origin):
@@ -118,7 +147,7 @@ def check(subject: Subject) -> Iterator[Finding]:
             losses: dict[tuple[str, str], Loss] = {}
             for old in replaced:
                 texts = {origin: text for text, origin in _protections(old)}
-                for loss in _losses(subject, _with_grant(build, name, axis, old), build.policy(name), old):
+                for loss in _losses(subject, build, name, axis, grant, old):
                     losses.setdefault((str(loss[-1].path[-2]), texts[loss[-1]]), loss)
             if found := list(losses.values()):
                 yield _finding(name, axis, grant, found, _restating(subject, grant, replaced, found))

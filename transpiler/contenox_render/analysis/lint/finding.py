@@ -1,12 +1,14 @@
 """What a lint rule yields: a diagnostic, with what it takes to group, order and fix it."""
 
 from collections.abc import Hashable, Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Related
 from contenox_render.model.edit import Edit, Fix
 from contenox_render.model.origin import Origin
+from contenox_render.model.text import hide_credentials
 
 MOST_RELATED = 5
 
@@ -30,6 +32,10 @@ class Finding(NamedTuple):
     def identity(self) -> tuple[Code, Hashable]:
         return self.diagnostic.code, self.cause
 
+    @property
+    def may_fix_itself(self) -> bool:
+        return self.remedy is not None and self.remedy.is_what_was_meant
+
 
 def place_of(origin: Origin | None) -> Hashable:
     return origin and (origin.source.path, origin.path)
@@ -47,7 +53,8 @@ def finding(
     related: Iterable[Related] = (),
     remedy: Remedy | None = None,
 ) -> Finding:
-    diagnostic = Diagnostic("warning", code, message, origin, help, at_key, related=tuple(related)[:MOST_RELATED])
+    places = tuple(Related(place, hide_credentials(said)) for place, said in islice(related, MOST_RELATED))
+    diagnostic = Diagnostic("warning", code, hide_credentials(message), origin, help, at_key, related=places)
     return Finding(diagnostic, cause or place_of(origin), opens, remedy)
 
 

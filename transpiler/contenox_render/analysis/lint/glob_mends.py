@@ -7,20 +7,19 @@ from functools import lru_cache
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.path_search import find_path
-from contenox_render.read.braces import brace_fault, expand_braces
+from contenox_render.read.braces import brace_fault, expand_braces, sample_braces
 from contenox_render.targets.contenox.engine.glob_flaws import HOME_FOLDER, Flaw, glob_flaw
-from contenox_render.targets.contenox.engine.glob_syntax import clean
+from contenox_render.targets.contenox.engine.glob_syntax import clean, has_many_patterns
 
 # Where ** cannot follow a wildcard, the depths below are spelt out.
 _DEPTHS = "{" + ",".join("/*" * depth for depth in range(9)) + "}"
-# A larger glob is judged as one text.
-_MOST_GROUPS = 6
 _PATTERN_GROUP = r"[@?+*]\(([^()]*\|[^()]*)\)"
 _NO_EXCEPTIONS = "a list has no exceptions: remove this, and narrow the glob that it was to make one from"
 
 
 def _patterns(glob: str) -> list[str]:
-    return [glob] if glob.count("{") > _MOST_GROUPS else expand_braces(glob)
+    """As written, not cleaned. Of a glob with hundreds, a few that use every alternative."""
+    return sample_braces(glob) if has_many_patterns(glob) else expand_braces(glob)
 
 
 def _separates_with_backslashes(text: str) -> bool:
@@ -76,6 +75,8 @@ def _anchored(text: str) -> str:
 
 def _mended(glob: str, mend: Callable[[str], str]) -> str | None:
     """Every alternative is kept: in the user's own braces if mending the whole text comes to the same."""
+    if has_many_patterns(glob):
+        return None if brace_fault(whole := mend(glob)) else whole
     each = list(dict.fromkeys(map(mend, _patterns(glob))))
     joined = each[0] if len(each) == 1 else "{" + ",".join(each) + "}"
     if brace_fault(joined):
@@ -86,6 +87,11 @@ def _mended(glob: str, mend: Callable[[str], str]) -> str | None:
 
 def live_patterns(glob: str) -> list[str]:
     return [text for text in _patterns(glob) if not _pattern_fault(text)]
+
+
+def without_dead_patterns(glob: str) -> str:
+    live = live_patterns(glob) if "{" in glob and not has_many_patterns(glob) else []
+    return "{" + ",".join(live) + "}" if 0 < len(live) < len(_patterns(glob)) else glob
 
 
 @lru_cache(maxsize=4096)

@@ -8,12 +8,13 @@ from contenox_render.analysis.lint.finding import Finding
 from contenox_render.analysis.lint.rules import findings_of
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.model.diagnostic import Invalid
+from contenox_render.model.edit import Edit
 from contenox_render.syntax.edits import edited
 
 # Each trial lints and compares the whole workspace. Fixes that are left untried are not called safe.
 MAX_TRIALS = 64
-# Two fixes of one value cannot be made at once, so the second waits for the next round.
-MAX_ROUNDS = 8
+# Enough for a restated entry to pass down the longest chain of envelopes.
+MAX_STEPS = 10
 
 
 class Outcome(NamedTuple):
@@ -22,60 +23,59 @@ class Outcome(NamedTuple):
     subject: Subject
     findings: list[Finding]
     files: dict[str, bytes]
-    fixed: list[Finding]
 
 
-class Prover:
-    def __init__(self, subject: Subject, findings: list[Finding]) -> None:
-        self.start = Outcome(subject, findings, {}, [])
-        self.candidates = [each for each in findings if each.remedy and each.remedy.is_what_was_meant]
-        self._trials: dict[frozenset[object], Outcome | None] = {}
+def _edits(fixes: Sequence[Finding]) -> list[Edit]:
+    """Rules are restated only once they have been mended."""
+    first = [each for each in fixes if each.diagnostic.code != "runtime-differs"] or fixes
+    return list({repr(edit): edit for each in first if each.remedy for edit in each.remedy.edits}.values())
 
-    def _attempt(self, fixes: Sequence[Finding]) -> Outcome | None:
-        before = self.start.subject
-        edits = (edit for each in fixes if each.remedy for edit in each.remedy.edits)
-        files = edited(before.project.fs, {repr(edit): edit for edit in edits}.values())
-        after = Subject(before.project.with_files(files), secrets=before.secrets, shipped=before.shipped)
-        findings = findings_of(after)
-        may_remain = {each.identity for each in self.start.findings} - {each.identity for each in fixes}
-        if any(each.identity not in may_remain for each in findings):
+
+def _carried_out(start: Outcome, fixes: Sequence[Finding]) -> Outcome | None:
+    """With the fixes that these call for in turn: a child that replaces a list must restate what its parent gained."""
+    may_remain = {each.identity for each in start.findings} - {each.identity for each in fixes}
+    subject, files, pending, last = start.subject, start.files, fixes, None
+    for _ in range(MAX_STEPS):
+        if not all(each.may_fix_itself for each in pending) or (edits := _edits(pending)) == last:
             return None
-        is_no_wider = compare_projects(before.project, after.project).is_no_wider
-        return Outcome(after, findings, files, list(fixes)) if is_no_wider else None
+        files, last = files | edited(subject.project.fs, edits), edits
+        subject = Subject(subject.project.with_files(files), secrets=subject.secrets, shipped=subject.shipped)
+        findings = findings_of(subject)
+        if not (pending := [each for each in findings if each.identity not in may_remain]):
+            return Outcome(subject, findings, files)
+    return None
 
-    def trial(self, fixes: Sequence[Finding]) -> Outcome | None:
-        """The outcome, if these fixes together are safe."""
-        key = frozenset(each.identity for each in fixes)
-        if key not in self._trials and len(self._trials) < MAX_TRIALS:
-            try:
-                self._trials[key] = self._attempt(fixes)
-            except Invalid:  # The file has no place for the edit, or would no longer load.
-                self._trials[key] = None
-        return self._trials.get(key)
 
-    def _with_more(self, proved: Outcome, fixes: Sequence[Finding]) -> Outcome:
-        if outcome := self.trial([*proved.fixed, *fixes]):
-            return outcome
-        if len(fixes) == 1:
-            return proved
-        half = len(fixes) // 2
-        return self._with_more(self._with_more(proved, fixes[:half]), fixes[half:])
+class _Prover:
+    def __init__(self) -> None:
+        self.trials = 0
 
-    def together(self) -> Outcome:
-        """As many as are safe at once. They nearly always all are, so one trial does; else each half is tried."""
-        return self._with_more(self.start, self.candidates) if self.candidates else self.start
+    def trial(self, start: Outcome, fixes: Sequence[Finding]) -> Outcome | None:
+        self.trials += 1
+        try:
+            outcome = _carried_out(start, fixes)
+            is_safe = outcome and compare_projects(start.subject.project, outcome.subject.project).is_no_wider
+        except Invalid:  # The file has no place for an edit, or would no longer load.
+            return None
+        return outcome if is_safe else None
 
-    def safe(self) -> list[Finding]:
-        fixed = self.together().fixed
-        known = {each.identity for each in fixed}
-        return fixed + [each for each in self.candidates if each.identity not in known and self.trial([each])]
+    def with_fixes(self, start: Outcome, wanted: Sequence[object]) -> Outcome:
+        """Nearly always all are safe at once, and one trial does. If not, each half is tried."""
+        chosen = set(wanted)
+        fixes = [each for each in start.findings if each.may_fix_itself and each.identity in chosen]
+        if not fixes or self.trials >= MAX_TRIALS:
+            return start
+        if (outcome := self.trial(start, fixes)) or len(wanted) == 1:
+            return outcome or start
+        half = len(wanted) // 2
+        return self.with_fixes(self.with_fixes(start, wanted[:half]), wanted[half:])
 
 
 def after_safe_fixes(subject: Subject, findings: list[Finding]) -> Outcome:
-    total = Outcome(subject, findings, {}, [])
-    for _ in range(MAX_ROUNDS):
-        step = Prover(total.subject, total.findings).together()
-        if not step.fixed:
-            break
-        total = step._replace(files=total.files | step.files, fixed=total.fixed + step.fixed)
-    return total
+    """One fix can clear the way for another, so those that failed are tried again until none more is made."""
+    prover, outcome = _Prover(), Outcome(subject, findings, {})
+    while True:
+        hopeful = sorted(outcome.findings, key=lambda each: each.diagnostic.code == "runtime-differs")
+        before, outcome = outcome, prover.with_fixes(outcome, [f.identity for f in hopeful if f.may_fix_itself])
+        if outcome is before:
+            return outcome

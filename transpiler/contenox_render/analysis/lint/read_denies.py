@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from contenox_render.analysis.lint.glob_mends import glob_fault, meant_glob
+from contenox_render.analysis.lint.glob_mends import glob_fault, meant_glob, without_dead_patterns
 from contenox_render.analysis.lint.subject import Subject, Use
 from contenox_render.model.diagnostic import unsilenced, warning
 from contenox_render.model.origin import Origin, Stated
@@ -28,7 +28,7 @@ def _shipped_globs(subject: Subject) -> set[str]:
 def _as_meant(glob: str, origin: Origin) -> str | None:
     """A user who accepts that a glob seems dead means it as it is written."""
     is_dead = glob_fault(glob) and unsilenced([warning("never-matches", origin, "")])
-    return meant_glob(glob, anchor=True) if is_dead else glob
+    return meant_glob(glob, anchor=True) if is_dead else without_dead_patterns(glob)
 
 
 def read_denies(subject: Subject) -> dict[Policy, list[ReadDeny]]:

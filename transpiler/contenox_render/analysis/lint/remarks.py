@@ -93,7 +93,8 @@ def _finding(subject: Subject, build: Build, remark: Diagnostic, name: str | Non
             return None
         return Finding(diagnostic, (origin.path, name), is_hiding, _mapping(subject, name))
     if code == "runtime-differs":
-        return Finding(diagnostic, place_of(origin), True, _for_the_runtime(subject, build, origin))
+        at_list = origin._replace(path=origin.path[:-1]) if isinstance(origin.path[-1], int) else origin
+        return Finding(diagnostic, place_of(at_list), True, _for_the_runtime(subject, build, origin))
     if code == "all-tools":
         return Finding(diagnostic, place_of(origin), True, _as_tools_key(origin))
     return Finding(diagnostic, place_of(origin), code == "shadowed-file")

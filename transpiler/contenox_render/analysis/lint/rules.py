@@ -66,7 +66,8 @@ def _as_one(findings: list[Finding]) -> Finding:
     first, *others = _in_reading_order(findings) if len(findings) > 1 else findings
     if not others:
         return first
-    places = [Related(each.diagnostic.origin, "also here") for each in others if each.diagnostic.origin]
+    lines = {origin.place(): origin for each in (first, *others) if (origin := each.diagnostic.origin)}
+    places = [Related(origin, "also here") for origin in list(lines.values())[1:]]
     message = f"{first.diagnostic.message} (and in {count(len(others), 'more place')})"
     related = (*first.diagnostic.related, *places[:MOST_RELATED])
     return first._replace(diagnostic=evolve(first.diagnostic, message=message, related=related))

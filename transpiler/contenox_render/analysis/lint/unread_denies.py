@@ -17,14 +17,14 @@ from contenox_render.read.braces import brace_fault
 from contenox_render.targets.claude_code.settings_file import SettingsRule, read_settings
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.engine.calls import call_in_words, short_form_calls
-from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import sample_patterns
 from contenox_render.targets.contenox.tool_checks import refusal
 
 
 def _path(spec: str | None) -> str:
     glob = re.sub(r"^(?:~/|\./|/(?!/))|^/(?=/)", "", spec or "**")
     glob = glob + "**" if glob.endswith("/") else glob
-    return "notes.txt" if brace_fault(glob) else example_of(parse_glob(glob)[0])
+    return "notes.txt" if brace_fault(glob) else example_of(sample_patterns(glob)[0])
 
 
 def _example(rule: SettingsRule) -> Call | None:

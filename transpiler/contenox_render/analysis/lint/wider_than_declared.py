@@ -74,7 +74,7 @@ def _listed_and_disallowed(declaration: Declaration, names: ToolNames) -> Iterat
         if both := [name for name in declaration.tools.value if (names.resolve(name) or name) in hidden]:
             message = (
                 f"{listing(map(quote, both))} is both listed and disallowed: "
-                "the tool is hidden, but listing it still gives the rest of its toolset"
+                "it is hidden, yet listing it gives the agent its toolset"
             )
             cause = "both", disallowed.origin.source.path
             yield finding(CODE, disallowed.origin, message, "take it off one of the two", at_key=True, cause=cause)

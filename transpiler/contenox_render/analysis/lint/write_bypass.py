@@ -18,7 +18,7 @@ from contenox_render.model.wording import PARTICIPLES
 from contenox_render.shell.catalogue import program_for
 from contenox_render.targets.contenox.axes import SHELL_TOOL, WRITE_TOOLS
 from contenox_render.targets.contenox.engine.calls import call_in_words
-from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import sample_patterns
 from contenox_render.targets.contenox.tool_checks import refusal
 
 CODE: Code = "write-bypass"
@@ -85,7 +85,7 @@ def _denying_writes(subject: Subject, denies: list[ReadDeny]) -> Remedy | None:
 
 def _unguarded_write(subject: Subject, deny: ReadDeny) -> Call | None:
     tools = [tool for tool in WRITE_TOOLS if not deny.use.rule.covers(*tool)]
-    paths = (example_of(pattern) for pattern in parse_glob(deny.glob)[:16])
+    paths = (example_of(pattern) for pattern in sample_patterns(deny.glob))
     calls = (Call(*tool, {"path": path}) for path in paths for tool in tools)
     return next((call for call in calls if _gets_through(subject, deny.use, call)), None)
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from contenox_render.model.text import quote
-from contenox_render.targets.contenox.engine.glob_syntax import CharSet, Pattern, parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import CharSet, Pattern, sample_patterns
 
 HOME_FOLDER = r"(?:~[^/]*|\$HOME|\$\{?HOME\}?)/|~$"
 
@@ -40,4 +40,4 @@ def _pattern_flaw(pattern: Pattern) -> Flaw | None:
 def glob_flaw(glob: str) -> Flaw | None:
     if not glob:
         return Flaw("it is empty", "write a glob")
-    return next(filter(None, map(_pattern_flaw, parse_glob(glob))), None)
+    return next(filter(None, map(_pattern_flaw, sample_patterns(glob))), None)
