@@ -24,3 +24,11 @@
   language: python
   pass_filenames: false
   always_run: true
+
+- id: contenox-render-lint-fix
+  name: contenox policy lint, with fixes
+  description: Applies the fixes that are proved safe, and fails on what is left.
+  entry: contenox-render lint --no-home --fix
+  language: python
+  pass_filenames: false
+  always_run: true

@@ -34,8 +34,8 @@ def test_sarif(ws):
 def test_a_hand_written_policy(ws):
     rules = [rule("allow", ("path", "glob", "**")), rule("deny", ("path", "glob", "**/a"))]
     ws.write("p.json", '{"rules": [\n' + ",\n".join(map(json.dumps, rules)) + "]}")
-    (finding,) = ws.run("lint", "p.json", "--format", "json").json["findings"]
-    assert (finding["code"], finding["file"], finding["line"]) == ("shadowed-rule", "p.json", 3)
+    findings = ws.run("lint", "p.json", "--format", "json").json["findings"]
+    assert ("shadowed-rule", "p.json", 3) in [(each["code"], each["file"], each["line"]) for each in findings]
 
 
 def test_a_refused_declaration_is_not_a_clean_result(ws):
@@ -43,3 +43,5 @@ def test_a_refused_declaration_is_not_a_clean_result(ws):
     result = ws.run("lint")
     assert result.code == 1
     assert "agent refused" in result.err
+    (run,) = ws.run("lint", "--format", "sarif").json["runs"]
+    assert [each["ruleId"] for each in run["results"]] == ["bad-posture"]

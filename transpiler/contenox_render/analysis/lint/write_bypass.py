@@ -26,6 +26,7 @@ CODE: Code = "write-bypass"
 _A_FILE = "notes.txt"
 # It can run anything too, but people list it to edit or to print, and writing is what they overlook.
 _EDITOR = "sed"
+_IN_PLACE = {"-w", "--write", "--fix"}
 
 
 def _gets_through(subject: Subject, use: Use, call: Call) -> bool:
@@ -40,6 +41,8 @@ def _is_there_to_write(words: tuple[str, ...]) -> bool:
         return False
     if way_to_run_anything(" ".join(words)):
         return words[0] == _EDITOR
+    if _IN_PLACE & set(words):
+        return True
     firsts = [example[0] if example else "" for example in program.examples["writes"]]
     return len(program.words) == 1 or any(not first.startswith("-") or first in words for first in firsts)
 
