@@ -25,7 +25,7 @@
   pass_filenames: false
   always_run: true
 
-- id: contenox-render-lint-fix
+- id: contenox-render-fix
   name: contenox policy lint, with fixes
   description: Applies the fixes that are proved safe, and fails on what is left.
   entry: contenox-render lint --no-home --fix

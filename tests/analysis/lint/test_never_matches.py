@@ -1,7 +1,7 @@
 import pytest
 import tomli
-from lint_support import OFFERED, SAFE, check_envelope, found, paths, shell
 
+from lint_support import OFFERED, SAFE, check_envelope, found, paths, shell
 from support import CONFIG, deny_rule
 
 

@@ -1,4 +1,5 @@
 import pytest
+
 from lint_support import OFFERED, SAFE, check_envelope, found, shell
 
 HOSTS = 'network.read = { grant = "allow", deny_hosts = ["intranet.test"] }'

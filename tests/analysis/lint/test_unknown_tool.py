@@ -1,6 +1,6 @@
 import pytest
-from lint_support import OFFERED, SAFE, check_envelope, found, places
 
+from lint_support import OFFERED, SAFE, check_envelope, found, places
 from support import deny_rule
 
 
