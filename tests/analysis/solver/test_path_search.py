@@ -62,3 +62,9 @@ def test_many_infix_globs_stay_within_the_budget():
 def test_past_the_budget_there_is_no_answer():
     with pytest.raises(Undecided):
         find_path(["**/*a??????"], ["**/*a?????[ab]", "**/*a?????[^ab]"], Budget(50))
+
+
+def test_a_glob_with_many_patterns_is_not_expanded_to_exclude_one():
+    large = "**/" + "{a,b}" * 11
+    assert find_path(["src/" + "ab" * 5 + "[ab]"], [large], Budget(10_000)) is None
+    assert find_path(["src/" + "ab" * 5 + "[abc]"], [large], Budget(10_000)) == "src/abababababc"

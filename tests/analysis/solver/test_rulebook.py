@@ -105,3 +105,13 @@ def test_an_allowlist_that_may_be_turned_down_stands_in_no_later_rules_way():
     rules = [rule(each, ("command", "command_prefix_allowlist", "git")) for each in ("allow", "deny")]
     assert len(before_rule(Evaluator(policy(*rules)), 1)) == 1
     assert len(before_rule(Evaluator(policy(*rules, trusted_binaries={"dirs": ["/opt"]})), 1)) == 0
+
+
+def test_respelling_every_rule_changes_nothing_but_one_that_is_narrowed_shows():
+    def spelt(glob, last):
+        denies = [rule("deny", ("path", "glob", each)) for each in (*map(glob.format, range(30)), last)]
+        return policy(*denies, *(rule("allow", ("path", "glob", f"**/b{n}/**")) for n in range(30)))
+
+    old = spelt("**/a{}/**", "**/z/**")
+    assert compare_rules(old, spelt("**/{{a{}}}/**", "**/{z}/**"), Solver()) == []
+    assert verdict(compare_rules(old, spelt("**/{{a{}}}/**", "**/z"), Solver())) == "wider"

@@ -5,6 +5,7 @@ meets the others only until one gives an example, and never those that their ord
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,11 +13,12 @@ from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.outcomes import Outcome, ladder_of
 from contenox_render.analysis.solver.solver import Args, Solver
 from contenox_render.analysis.solver.tool_classes import EVERYDAY_TOOLS, common_tool, filled, unnamed_tool
-from contenox_render.model.policy import PERMISSIVENESS, Rule, Tool
+from contenox_render.model.policy import PERMISSIVENESS, Call, Rule, Tool
 from contenox_render.targets.contenox.engine.evaluator import ANY, Evaluator, rule_tool
 from contenox_render.targets.contenox.engine.rule_index import members, rule_set
 
 _MOST_EXAMPLES_TRIED = 4
+_FEW_PARTNERS = 8
 
 
 class Disagreement(NamedTuple):
@@ -123,6 +125,8 @@ class Comparison:
                 shares_blame = own.blame == kind.blame and not own.conditions
                 groups.setdefault((rise if is_old else -rise, shares_blame), []).append(kind)
         partners = other.ladder.book.overlapping(outcome.rule.when, partners) if groups else 0
+        if outcome.rule.when and partners.bit_count() > _FEW_PARTNERS:
+            partners &= (2 << self._last_to_decide(outcome.rule, other)) - 1
         for (direction, shares_blame), kinds in groups.items():
             kinds.sort(key=lambda kind: (kind.conditions, -abs(kind.level - own.level)))
             others = (each for kind in kinds for each in members(other.of_kind[kind] & partners))
@@ -130,6 +134,18 @@ class Comparison:
                 both = self._cause(found.old), self._cause(found.new)
                 key = direction, both if shares_blame else (is_old, self._cause(outcome))
                 self.best[key] = min(self.best.get(key, found), found, key=lambda each: each.rank)
+
+    def _last_to_decide(self, rule: Rule, other: _Side) -> int:
+        """A rule that was only respelt has no twin. But the one that takes an example of it may take all its calls."""
+        tool = filled(rule_tool(rule), self._unnamed)
+        with suppress(Undecided):
+            args = self._solver.find(tool, rule.when, (), self._budget)
+            taker = None if args is None else other.evaluator.decide(Call(*tool, args)).rule
+            if taker is not None:
+                escaping = self._solver.find(tool, rule.when, [other.ladder.book.rules[taker]], self._budget)
+                if escaping is None:
+                    return taker
+        return len(other.ladder.steps)
 
     def _best_of(self, pairs: Iterable[tuple[int, int]]) -> Disagreement | None:
         doubts: list[Disagreement] = []

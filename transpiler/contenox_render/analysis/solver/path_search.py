@@ -3,12 +3,14 @@
 import string
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import product
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.glob_nfa import Nfa, glob_nfa, single_states
 from contenox_render.read.braces import expanded_length
-from contenox_render.targets.contenox.engine.glob import glob_matcher
+from contenox_render.targets.contenox.engine.glob import glob_matcher, matching_pattern
+from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns
 
 # The paths that `clean` leaves alone. From each state: the next on "/", on "." and on anything else.
 _CLEAN: dict[str, tuple[str | None, str, str]] = {
@@ -28,6 +30,7 @@ _READABLE = "x" + string.ascii_lowercase + string.digits + "_-" + string.ascii_u
 _SURROGATES = range(0xD800, 0xE000)
 # An operation on a set of this many states costs about as much as one step of the search.
 _STATES_PER_STEP = 8192
+_MOST_ROUNDS = 12
 
 Masks = tuple[int, int]
 
@@ -125,6 +128,20 @@ def fits(path: str, inside: Sequence[str], outside: Sequence[str]) -> bool:
 
 def find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> str | None:
     """None is a proof that there is no such path."""
+    large = list(filter(has_many_patterns, outside))
+    heeded = [glob for glob in outside if not has_many_patterns(glob)]
+    # Of a glob with many patterns, those that the paths run into are often enough.
+    with suppress(Undecided):
+        for _ in range(_MOST_ROUNDS if large else 0):
+            path = _find_path(inside, heeded, budget)
+            met = [] if path is None else list(filter(None, (matching_pattern(glob, path) for glob in large)))
+            if not met:
+                return path
+            heeded += met
+    return _find_path(inside, outside, budget)
+
+
+def _find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> str | None:
     size = sum(map(expanded_length, (*inside, *outside)))
     budget.spend(size * (1 + size // (8 * _STATES_PER_STEP)))
     # The generous reading can prove that there is none; a path from the cautious one is sure to be real.

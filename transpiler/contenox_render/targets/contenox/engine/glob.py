@@ -120,19 +120,20 @@ def _matches(text: str, path: bytes) -> bool:
     return True
 
 
-def _many_patterns_match(glob: str, path: str) -> bool:
-    if not all(piece in path for piece in glob_pieces(glob)[0]):
-        return False
+def matching_pattern(glob: str, path: str) -> str | None:
+    """One of the glob's patterns, itself a glob. Only those that might match are expanded."""
+    if not any(all(piece in path for piece in pieces) for pieces in glob_pieces(glob)):
+        return None
     encoded = path.encode()
     texts = pattern_texts(glob, (lambda text: holds_pieces(path, text)) if pieces_survive(glob) else None)
-    return any(holds_pieces(path, text) and _matches(text, encoded) for text in texts)
+    return next((text for text in texts if holds_pieces(path, text) and _matches(text, encoded)), None)
 
 
 @lru_cache(maxsize=16384)
 def glob_matcher(glob: str) -> Callable[[str], bool]:
     """A test for a path that has been through `as_matched`."""
     if has_many_patterns(glob):
-        return lambda path: _many_patterns_match(glob, path)
+        return lambda path: matching_pattern(glob, path) is not None
     patterns = [(max(literal_pieces(text), key=len, default=""), text) for text in pattern_texts(glob)]
 
     def matches(path: str) -> bool:
