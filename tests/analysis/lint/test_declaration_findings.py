@@ -77,3 +77,12 @@ def test_denies_that_an_imported_agent_loses(ws, deny, is_lost):
     assert found(ws) == []
     ws.agent(fields="tools: Read, Bash", path=".claude/agents/helper.md")
     assert places(found(ws)) == [("unread-config", 1)] * is_lost
+
+
+def test_a_credential_in_a_servers_settings(ws):
+    server = "mcpServers:\n  forge:\n    command: forge\n    env:\n      FORGE_API_KEY: {}"
+    ws.agent(fields=server.format("sesame"))
+    assert places(found(ws)) == [("secret-in-rule", 8)]
+    assert "sesame" not in ws.run("lint").out
+    ws.agent(fields=server.format("$FORGE_API_KEY"))
+    assert found(ws) == []

@@ -26,13 +26,14 @@ from contenox_render.model.policy import Policy, list_entries
 from contenox_render.model.text import count, listing, quote
 from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.targets.contenox.axes import SHELL_TOOL
-from contenox_render.targets.contenox.engine.glob_syntax import parse_glob
+from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns, sample_patterns
 from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
 
 CODE: Code = "deny-bypass"
 
 _BROWSE = "native-fs-browse"
 _SEARCH = (_BROWSE, "grep")
+_ASKED_OF_A_KIND = 3
 _SKIPPABLE, _UNSKIPPABLE = "a search", "a search that no substring stops"
 
 
@@ -47,10 +48,19 @@ def _reach(subject: Subject) -> Reach:
     return Reach(project if subject.effects else project.with_files({project.places.state(TESTS_NAME): None}))
 
 
+def _one_of_each_kind(subject: Subject, name: str, denies: Sequence[ReadDeny]) -> tuple[str, ...]:
+    """Globs that are denied alike are got round alike, so a few stand for thousands."""
+    kinds: dict[object, list[str]] = {}
+    for glob, _, use in denies:
+        kind = use.rule.tools, use.rule.tool, glob.startswith("/"), _is_searched(subject, name, glob)
+        kinds.setdefault(kind, []).append(sample_patterns(glob)[0].text if has_many_patterns(glob) else glob)
+    return tuple(dict.fromkeys(glob for globs in kinds.values() for glob in globs[:_ASKED_OF_A_KIND]))
+
+
 def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[ReadDeny]) -> list[Route]:
     """That `local_fs` itself gets past a glob is the glob's fault, and other rules tell it."""
     whose = subjects.Subject(denies[0].use.evaluator.policy, subject.accesses(name))
-    answer = reach.answer_for([whose], Question("read", tuple(dict.fromkeys(each.glob for each in denies))))
+    answer = reach.answer_for([whose], Question("read", _one_of_each_kind(subject, name, denies)))
     shown = (route for route in answer.routes if route.action == "allow" and route.call)
     routes = (route for route in shown if route.means != "build" and route.tool[0] != "local_fs")
     # A search of the top folder is an example for every glob at once.
@@ -59,7 +69,7 @@ def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[Rea
 
 def _in_the_workspace(subject: Subject, glob: str) -> list[str]:
     workspace = subject.project.places.workspace
-    return [text for pattern in parse_glob(glob) for text in below_root(pattern.text, workspace, workspace)]
+    return [text for pattern in sample_patterns(glob) for text in below_root(pattern.text, workspace, workspace)]
 
 
 def _is_searched(subject: Subject, name: str, glob: str) -> bool:
@@ -70,7 +80,9 @@ def _is_searched(subject: Subject, name: str, glob: str) -> bool:
 
 def _substrings(subject: Subject, glob: str) -> list[str] | None:
     """The last text that each pattern spells out. An earlier one, the `src/` of `src/**/*.key`, would hide too much."""
-    patterns = (pattern for text in _in_the_workspace(subject, glob) for pattern in parse_glob(text))
+    if has_many_patterns(glob):
+        return None
+    patterns = (pattern for text in _in_the_workspace(subject, glob) for pattern in sample_patterns(text))
     lasts = [["", *sure_texts(pattern)][-1].rpartition(",")[2].strip() for pattern in patterns]
     return lasts if all(len(text.strip("/")) >= MIN_SUBSTRING for text in lasts) else None
 

@@ -63,8 +63,8 @@ def _in_every_envelope(subject: Subject, build: Build, rules: StandingRules) -> 
 
 
 def _for_the_runtime(subject: Subject, build: Build, origin: Origin) -> Remedy | None:
-    if "always_deny" in origin.path:
-        owner = origin.path[: origin.path.index("always_deny")]
+    if origin.path[-1] == "always_deny" and not origin.is_inline_table:
+        owner = origin.path[:-1]
         stated = _denies_at(build, owner)
         edits = adding_denies(subject, owner, stated, [])
         edits += _in_every_envelope(subject, build, stated) if stated and owner == ("policy",) else ()
@@ -94,7 +94,7 @@ def _finding(subject: Subject, build: Build, remark: Diagnostic, name: str | Non
         return Finding(diagnostic, (origin.path, name), is_hiding, _mapping(subject, name))
     if code == "runtime-differs":
         at_list = origin._replace(path=origin.path[:-1]) if isinstance(origin.path[-1], int) else origin
-        return Finding(diagnostic, place_of(at_list), True, _for_the_runtime(subject, build, origin))
+        return Finding(diagnostic, place_of(at_list), True, _for_the_runtime(subject, build, at_list))
     if code == "all-tools":
         return Finding(diagnostic, place_of(origin), True, _as_tools_key(origin))
     return Finding(diagnostic, place_of(origin), code == "shadowed-file")
