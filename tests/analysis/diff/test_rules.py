@@ -91,7 +91,7 @@ def test_a_rule_after_an_allowlist_decides_what_trusted_binaries_turns_down(trus
     old, new = (policy(*rules, trusted_binaries=trusted) for rules in ((allow, deny), (allow,)))
     changes = compare_rules(old, new, Solver())
     assert verdict(changes) == expected
-    assert [each.setting for each in changes] == ["running `git`, when trusted_binaries turns it down"] * len(changes)
+    assert [each.setting for each in changes] == ["running git, when trusted_binaries turns it down"] * len(changes)
     assert compare_rules(old, policy(allow, deny, deny, trusted_binaries=trusted), Solver()) == []
 
 

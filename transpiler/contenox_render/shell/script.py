@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from contenox_render.shell.plain import base_name as base_name
+from contenox_render.shell.plain import base_name
 
 
 class UnparsableError(Exception):

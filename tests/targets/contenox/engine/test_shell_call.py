@@ -57,6 +57,8 @@ def shell(line):
         ("ls\u2003;\u2003wipe", Truth(False, False)),
         ("ls\u00a0-l", NO),
         ("cat docs/wipe/", Truth(False, False)),
+        ("wipe/", Truth(True, False)),
+        ("wipe/ disk", Truth(True, False)),
         ("wipe docs/", YES),
         ("ls docs/", NO),
         ("printf '%s' wipe | sh", Truth(True, False)),
@@ -176,5 +178,15 @@ def test_tree_sitter_is_imported_only_when_needed(line, imported):
     program = (
         "import sys; from contenox_render.targets.contenox.engine.shell_call import ShellCall;"
         "ShellCall({'command': sys.argv[1]}).doubt; print('tree_sitter' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, line], text=True) == f"{imported}\n"
+
+
+@pytest.mark.parametrize(("line", "imported"), [("git status -s", False), ("git 'status'", True)])
+def test_the_parser_is_imported_only_for_more_than_plain_words(line, imported):
+    program = (
+        "import sys; from contenox_render.targets.contenox.engine.shell_call import Allowlist, ShellCall;"
+        "call = ShellCall({'command': sys.argv[1]}); call.runs_any(frozenset(['git', 'status']));"
+        "call.substitutes(); call.allowlisted(Allowlist('git')); print('contenox_render.shell.parse' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, line], text=True) == f"{imported}\n"

@@ -70,10 +70,13 @@ def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver) -> lis
     # One host decides for both sides. What a change to the check itself lets through is a matter of its settings.
     if not (old_policy.trusted_binaries and new_policy.trusted_binaries):
         return changes
+    evaluators = Evaluator(old_policy), Evaluator(new_policy)
     known = {(each.direction, each.old_origin, each.new_origin) for each in changes}
     for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver):
-        if (change.direction, change.old_origin, change.new_origin) not in known:
-            what = call_in_words(change.call) if change.call else change.setting
+        if_trusted = [each.decide(change.call).action for each in evaluators] if change.call else []
+        is_new = (change.direction, change.old_origin, change.new_origin) not in known
+        if is_new and if_trusted != [change.before, change.after]:
+            what = call_in_words(change.call, str) if change.call else change.setting
             changes.append(change._replace(call=None, setting=f"{what}, when trusted_binaries turns it down"))
     return changes
 

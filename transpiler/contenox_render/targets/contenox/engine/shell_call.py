@@ -111,11 +111,11 @@ class ShellCall:
         if leads and not self._odd_space:
             return YES
         in_line = self._line_runs_any(names)
-        if in_line == YES and self._command.strip():
+        if in_line == YES and not self._program_is_unclear:
             return YES
         if self._odd_space and could_spell(self._text, names):
             return Truth(leads or in_line.holds, certain=False)
-        if self._leading is None and not names.isdisjoint(self._possible_names):
+        if self._names_no_program and not names.isdisjoint(self._possible_names):
             guess = base_name(self._words[0]) if self._words else None
             return Truth(guess in names or in_line.holds, certain=False)
         return in_line
@@ -165,7 +165,7 @@ class ShellCall:
 
     @property
     def _program_is_unclear(self) -> bool:
-        return not self._command.strip() or self._words[0].endswith("/")
+        return not fields(self._command) or self._words[0].endswith("/")
 
     @property
     def _possible_names(self) -> list[str]:
