@@ -79,7 +79,7 @@ def test_a_path_that_is_denied_only_to_reading(ws):
         ("python3.12 -m", "python3 -m pytest"),
         ("uv run", "node --version"),
         ("git -C web", "git -C web status"),
-        *((program, "npm test") for program in ("git", "gh", "npm", "docker", "kubectl", "terraform", "tar")),
+        *((program, "npm test") for program in ("git", "gh", "npm", "docker", "kubectl", "terraform", "tar", "cargo")),
     ],
 )
 def test_an_entry_that_runs_anything(ws, unsafe, fine):

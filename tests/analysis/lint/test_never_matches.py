@@ -8,7 +8,8 @@ from support import CONFIG, deny_rule
 @pytest.mark.parametrize(
     ("dead", "fine", "fix"),
     [
-        ("**/*.d/**", "**/*.d/*", OFFERED),
+        ("**/*.d/**", "**/*.d/*", SAFE),
+        ("~/**", "/home/**", None),
         ("~/.netrc", "**/a~", SAFE),
         ("**/[a", "**/[a]", None),
         ("**.pem", "**/*.pem", SAFE),
@@ -29,6 +30,8 @@ def test_globs(ws, dead, fine, fix):
     ("written", "fixed"),
     [
         ("secrets/", "**/secrets/**"),
+        ("/secrets/", "**/secrets/**"),
+        ("/etc/", "/etc/**"),
         ("./deploy/**", "**/deploy/**"),
         ("{.env,secrets/**}", "**/{.env,secrets/**}"),
         ("{/srv/**,a/,~/b}", "{/srv/**,**/a/**,**/b}"),
@@ -64,6 +67,10 @@ def test_allowlist_entries(ws, dead, meant):
     check_envelope(ws, "never-matches", shell(dead), shell("make check V=1", "ls *.go src"), OFFERED)
     ws.config(f"[envelopes.e]\n{shell(dead)}")
     assert found(ws)[0].help.startswith(f"write {meant},")
+
+
+def test_no_advice_leads_to_an_entry_that_runs_anything(ws):
+    check_envelope(ws, "never-matches", shell("git *"), shell("git branch"))
 
 
 @pytest.mark.parametrize(("dead", "fix"), [("/bin/rm", SAFE), ("rm:*", SAFE), ("git push", OFFERED), ("|", None)])

@@ -9,11 +9,13 @@ from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.path_search import find_path
 from contenox_render.read.braces import brace_fault, expand_braces, sample_braces
 from contenox_render.targets.contenox.engine.glob_flaws import HOME_FOLDER, Flaw, glob_flaw
-from contenox_render.targets.contenox.engine.glob_syntax import clean, has_many_patterns
+from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns
 
 # Where ** cannot follow a wildcard, the depths below are spelt out.
 _DEPTHS = "{" + ",".join("/*" * depth for depth in range(9)) + "}"
 _PATTERN_GROUP = r"[@?+*]\(([^()]*\|[^()]*)\)"
+# In .gitignore's manner, /secrets/ is no absolute path.
+_TOP_OF_THE_PROJECT = r"^/(?!(?:etc|usr|var|opt|srv|home|root|mnt|run|proc|sys|boot|Users|System|Library)(?:/|$))"
 _NO_EXCEPTIONS = "a list has no exceptions: remove this, and narrow the glob that it was to make one from"
 
 
@@ -65,7 +67,7 @@ def _respelt(text: str) -> str:
     text = re.sub(r"(?<!\\)\[!(?=[^\]]+\])", "[^", text)
     text = re.sub(r"\*\*(?=\.[^/*]+$)", "**/*", text)
     if text.endswith("/") and text.strip("/"):
-        text = text.rstrip("/").removesuffix("/**") + "/**"
+        text = re.sub(_TOP_OF_THE_PROJECT, "**/", text.rstrip("/").removesuffix("/**")) + "/**"
     return _without_wildcards_before_stars(text)
 
 
@@ -110,8 +112,11 @@ def glob_fault(glob: str) -> Flaw | None:
 def meant_glob(glob: str, anchor: bool) -> str | None:
     """None where there is no telling. With `anchor`, it also matches a file by its absolute path."""
     mended = _mended(glob, lambda text: _anchored(_respelt(text)) if anchor else _respelt(text))
-    is_sound = mended and not any(text.startswith("!") or clean(text) == "." for text in _patterns(glob))
-    return mended if mended and is_sound and not glob_fault(mended) else None
+    if mended is None or glob_fault(mended) or any(text.startswith("!") for text in _patterns(glob)):
+        return None
+    # All of home is not all there is.
+    matches_everything = any(not text.strip("*/.") for text in _patterns(mended))
+    return None if matches_everything else mended
 
 
 def covering(meant: str, written: str) -> str:
@@ -120,4 +125,4 @@ def covering(meant: str, written: str) -> str:
         if find_path([written], [meant], Budget()) is None:
             return meant
     both = f"{{{meant},{written}}}"
-    return meant if _DEPTHS in meant or brace_fault(both) or glob_fault(both) else both
+    return meant if brace_fault(both) or glob_fault(both) else both

@@ -7,6 +7,7 @@ from contenox_render.analysis.lint.finding import Finding, Remedy, finding
 from contenox_render.analysis.lint.glob_mends import covering, glob_fault, meant_glob
 from contenox_render.analysis.lint.remedies import rewriting
 from contenox_render.analysis.lint.subject import Subject, Use
+from contenox_render.analysis.lint.unsafe_allowlist import way_to_run_anything
 from contenox_render.model.codes import Code
 from contenox_render.model.edit import AppendItems, SetValue
 from contenox_render.model.origin import Origin
@@ -20,6 +21,7 @@ _ASSIGNMENTS = r"^(?:\w+=\S*\s+)+"
 _REDIRECT = r"\s*\d?[<>]+&?\s*\S*"
 # The shipped ask_always has these, so a faithful restating of it does too.
 _SHIPPED_OPERATORS = (">:", ">>")
+_WITHOUT_A_GUESS = 'remove it, or list each command by its first words, as in "git status"'
 _HABITS = {
     _SCOPED: "an entry is the command's own words, with no tool's name around them",
     r"\*$|(?:^|\s)\*\s": "* is compared as a plain word, and an entry admits any further arguments without it",
@@ -68,8 +70,9 @@ def _replacing(use: Use, entry: str, origin: Origin, entries: list[str]) -> Reme
 def _allowlist_entry(use: Use, entry: str, origin: Origin) -> Iterator[Finding]:
     if reason := next((reason for habit, reason in _HABITS.items() if re.search(habit, entry)), None):
         stops, meant = use.rule.action != "allow", _plain_commands(entry)
-        remedy = _replacing(use, entry, origin, meant) if meant else None
-        help = f"{remedy.description}, if any arguments may follow" if remedy else "remove it"
+        is_sound = meant and (stops or not any(map(way_to_run_anything, meant)))
+        remedy = _replacing(use, entry, origin, meant) if is_sound else None
+        help = f"{remedy.description}, if any arguments may follow" if remedy else _WITHOUT_A_GUESS
         yield finding(CODE, origin, f"{quote(entry)} never matches: {reason}", help, opens=stops, remedy=remedy)
 
 

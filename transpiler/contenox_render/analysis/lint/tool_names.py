@@ -107,7 +107,7 @@ def unknown_tool(toolset: str, tool: str) -> Unknown | None:
         inner = _unknown_in_toolset(meant, tool)
         return inner._replace(why=why) if inner else Unknown(why, ((meant, tool),), True)
     if toolset.startswith(("native-", "native_")):
-        guess = nearest(toolset, toolsets)
+        guess = next((each for each in toolsets if each.startswith(toolset)), None) or nearest(toolset, toolsets)
         fits = guess and not _unknown_in_toolset(guess, tool)
         return Unknown(why, ((guess, tool),) if guess and fits else (), known=f"it has {listing(toolsets)}")
     return None

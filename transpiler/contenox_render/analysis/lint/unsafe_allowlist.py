@@ -30,6 +30,7 @@ _RUNNERS = {
     r"podman|kubectl": "exec any-name -- ./anything",
     r"gh": "alias set --shell x ./anything",
     r"terraform|tofu": "apply -auto-approve",
+    r"cargo|yarn|pnpm|uv|poetry|pipenv|pdm|hatch|pipx|conda": "run anything",
     r"pip3?": "install ./anything",
 }
 _ONLY_PRINTS = ("--version", "--help", "-V", "-h")

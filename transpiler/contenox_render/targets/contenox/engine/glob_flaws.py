@@ -18,7 +18,8 @@ def _pattern_flaw(pattern: Pattern) -> Flaw | None:
     text = pattern.text
     if home := re.match(HOME_FOLDER, text):
         rest = text[home.end() :].removeprefix("**/")
-        return Flaw("the runtime does not expand ~ or $HOME", f"write {quote('**/' + rest)}")
+        fix = f"write {quote('**/' + rest)}" if rest.strip("*/") else "write the folder's absolute path"
+        return Flaw("the runtime does not expand ~ or $HOME", fix)
     if pattern.tail is None:
         fix = "close each [ with ], put no bare - at either end of a class, and write \\[ for a [ itself"
         return Flaw("it is malformed", fix)
