@@ -176,3 +176,24 @@ def test_every_spelling_takes_every_edit(text, edits, is_from_windows, drops_an_
     assert set(re.findall(r"# c\d", text)) <= set(re.findall(r"# c\d", result))
     assert result.startswith("\ufeff") == is_from_windows
     assert result.count("\r\n") == (result.count("\n") if is_from_windows else 0)
+
+
+REPLACEMENTS = st.one_of(
+    setting(READ, GRANTS),
+    setting((*READ, "deny_paths"), st.lists(st.sampled_from("abc"), max_size=4)),
+    setting((*DEV, "files"), st.fixed_dictionaries({"write": GRANTS})),
+    setting(DEV, st.fixed_dictionaries({"shell": GRANTS}, optional={"always_deny": st.just([RULE])})),
+)
+
+
+@given(st.sampled_from(SPELLINGS), REPLACEMENTS)
+def test_every_spelling_can_be_replaced_whole(text, edit):
+    expected = tomli.loads(text)
+    apply_plainly(expected, edit)
+    assert tomli.loads(after(text, edit)) == expected
+
+
+@pytest.mark.parametrize("text", SPELLINGS)
+def test_every_spelling_can_lose_a_table_and_have_one_renamed(text):
+    result = after(text, RenameKey(FILE, DEV, "new name"), RemoveValue(FILE, (*DEV, "files")))
+    assert tomli.loads(result) == {"envelopes": {"new name": {"shell": "deny"}}}
