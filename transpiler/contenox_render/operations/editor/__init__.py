@@ -1,0 +1,1 @@
+"""What an editor asks of a project whose files may be unsaved, and may not load."""
