@@ -54,7 +54,7 @@ def play(ws, page):
     for language, path, text in BLOCK.findall(page.read_text()):
         if path:
             ws.write(path, text)
-        elif language == "console" and " file=" in page.read_text():
+        elif language == "console":
             run_console(ws, text, environment)
         elif language == "pycon":
             example = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
@@ -78,3 +78,12 @@ def test_links_lead_somewhere(page):
                 file,
                 anchor,
             )
+
+
+def test_the_first_screen_ends_with_the_hardened_policy_in_force(ws):
+    first_block = BLOCK.search((REPOSITORY / "README.md").read_text())[3]
+    commands = [line for line in first_block.splitlines() if line.startswith("contenox-render")]
+    subprocess.run(["bash", "-ec", "\n".join(commands)], env=shell_environment(ws), check=True, capture_output=True)
+    assert (ws.home / "enforced.json").read_text() == ws.run("render", "review", "--stdout").out
+    (policy,) = ws.run("audit", "review", "--format", "json").json["policies"]
+    assert {answer["action"] for answer in policy["abilities"].values()} <= {"approve", "deny"}

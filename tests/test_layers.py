@@ -10,6 +10,7 @@ from contenox_render.read.places import PACKAGE_FOLDER
 
 LAYERS = [
     "cli",
+    "lsp",
     "report",
     "operations",
     "inventory",

@@ -67,7 +67,7 @@ def main():
             venv = Path(folder, "venv")
             subprocess.run([sys.executable, "-m", "venv", venv], check=True)
             install = [venv / "bin/pip", "install", "--quiet", "--disable-pip-version-check"]
-            subprocess.run([*install, Path(__file__).resolve().parents[2]], check=True)
+            subprocess.run([*install, f"{Path(__file__).resolve().parents[2]}[lsp]"], check=True)
         bench = Bench(Path(folder), venv.absolute() / "bin")
         print(f"{'CASE':<52}{'MEASURED':<32}TARGET")
         for path in sorted(Path(__file__).with_name("cases").glob("*.py")):

@@ -12,6 +12,7 @@ from contenox_render.model.text import did_you_mean, quote
 from contenox_render.report.console import Console
 
 COMMANDS = command_names()
+_FIRST_STEPS = "Three commands are enough to start: init writes a workspace, audit checks it, and exec runs an agent."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,7 +31,7 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
 
 
 def _overview() -> str:
-    lines = ["Compile agents.toml and Markdown agents into the policies that contenox enforces."]
+    lines = ["Compile agents.toml and Markdown agents into the policies that contenox enforces.", "", _FIRST_STEPS]
     for job in JOBS:
         modules = {name: module for name in COMMANDS if job == (module := command_module(name)).JOB}
         lines += ["", f"{job}:", *(f"  {name:<14}{module.SUMMARY}" for name, module in modules.items())]
