@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -21,7 +22,7 @@ _REST_FOR_EACH_SECOND_OF_LOOKING = 50
 
 
 class _Superseded(Exception):
-    """The text has changed since the check began."""
+    """The text has changed since the work on it began."""
 
 
 class Checker:
@@ -31,13 +32,18 @@ class Checker:
         self.view, self._publish = view, publish
         self.checked: dict[str, Checked] = {}
         self._stale: dict[str, None] = {}
+        self._changes: Counter[str] = Counter()
         self._sent: dict[str, types.PublishDiagnosticsParams] = {}
         self._checking: asyncio.Task[None] | None = None
         # One thread, since the solver's caches are shared. The loop stays free for edits and completion.
         self._worker = ThreadPoolExecutor(max_workers=1)
 
-    async def work(self, job: Callable[[], T]) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._worker, job)
+    async def work(self, job: Callable[[], T]) -> T | None:
+        """None when an edit cuts it short, as it does a check or the proof of a fix."""
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._worker, job)
+        except _Superseded:
+            return None
 
     async def settled(self) -> None:
         """Once this returns, `checked` is true of `view`."""
@@ -46,7 +52,9 @@ class Checker:
 
     def refresh(self, roots: Iterable[str]) -> None:
         """The first of them is checked first."""
-        self._stale = dict.fromkeys(roots) | self._stale
+        fresh = dict.fromkeys(roots)
+        self._stale = fresh | self._stale
+        self._changes.update(fresh.keys())
         if self._checking is None or self._checking.done():
             self._checking = asyncio.create_task(self._check_the_stale())
 
@@ -56,26 +64,22 @@ class Checker:
         known = self.checked
         return own + [root for root in self.view.roots if root not in known or known[root].has_read(buffer.path)]
 
-    def _check(self, view: View, root: str) -> Checked | None:
-        is_running = True
-
+    def _check(self, view: View, root: str, changes: int) -> Checked:
         def stop_if_stale(status: str) -> None:
-            if is_running and root in self._stale:
+            if self._changes[root] != changes:
                 raise _Superseded
 
         try:
             return check(view, root, stop_if_stale)
         except _Superseded:
-            return None
+            raise
         except Exception as fault:
             return failed_check(view, root, fault_in_words(fault))
-        finally:
-            is_running = False  # The project lives on, for proving fixes.
 
     async def _check_one(self, root: str) -> None:
-        view = self.view
+        view, changes = self.view, self._changes[root]
         self.checked.pop(root, None)
-        checked = await self.work(lambda: self._check(view, root)) if root in view.roots else None
+        checked = await self.work(lambda: self._check(view, root, changes)) if root in view.roots else None
         if checked and root not in self._stale:
             self.checked[root] = checked
 

@@ -102,7 +102,7 @@ class Server(LanguageServer):
             self.client_capabilities.workspace,
         )
         client = (workspace and workspace.workspace_edit) or types.WorkspaceEditClientCapabilities()
-        return await self.checker.work(lambda: code_actions(checked, params, client))
+        return await self.checker.work(lambda: code_actions(checked, params, client)) or []
 
 
 def serve(template: Project) -> bool:
