@@ -50,6 +50,8 @@ def test_a_workspace_needs_no_tests(ws):
         (AGENT, HEAD + "permissionMode: acceptEdit\n---\n", "unknown-mode", "acceptEdit", "acceptEdits"),
         (AGENT, HEAD + "postrue: read_only\n---\n", "not-carried", "postrue", "posture"),
         (AGENT, HEAD + "tools: Bash, Raed\n---\n", "tool-dropped", "Raed", "Read"),
+        (AGENT, HEAD + "tools:\n  - 'Raed'\n---\n", "tool-dropped", "Raed", "Read"),
+        (AGENT, HEAD + "allowed-tools: Read\n---\n", "all-tools", "allowed-tools", "tools"),
     ],
 )
 def test_each_did_you_mean_is_an_edit(ws, file, text, code, wrong, right):

@@ -4,9 +4,12 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from attrs import evolve
+
 from contenox_render.model.config import Reading
 from contenox_render.model.declaration import Declaration, Words
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note
+from contenox_render.model.edit import Fix, respelt_entry
 from contenox_render.model.text import listing, nearest, quote, toml_key
 
 _EQUIVALENTS = {
@@ -44,6 +47,11 @@ def has_toolset(toolsets: Collection[str], name: str) -> bool:
     return f"!{name}" not in toolsets and (name in toolsets or "*" in toolsets)
 
 
+def _misspelt(name: str, table: Mapping[str, str]) -> str | None:
+    guess = None if name in _EQUIVALENTS else nearest(name, table)
+    return guess if guess and abs(len(guess) - len(name)) <= 1 else None
+
+
 def _fix(name: str, table: Mapping[str, str]) -> str:
     if mcp := re.fullmatch(r"mcp__(.+?)(?:__(.+))?", name):
         return f"write {quote(mcp[1] + '.' + (mcp[2] or '*'))}"
@@ -57,8 +65,7 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
     parts = re.split(r"[\s;|]+", name)
     if len(parts) > 1 and any(part in table for part in parts):
         return f"separate names with commas: {quote(', '.join(parts))}"
-    guess = None if name in _EQUIVALENTS else nearest(name, table)
-    if guess and abs(len(guess) - len(name)) <= 1:
+    if guess := _misspelt(name, table):
         return f"write {quote(guess)}"
     tool = _EQUIVALENTS.get(name, "toolset.tool")
     caution = " (the shipped quarantine does not cover that toolset)" if tool.startswith("native-fs-browse.") else ""
@@ -75,11 +82,17 @@ class ToolNames:
     def __init__(self, table: Mapping[str, str], reading: Reading) -> None:
         self.table, self.reading = table, reading
         self.fixes: dict[str, str] = {}
+        self.guesses: dict[str, str | None] = {}
 
     def fix(self, name: str) -> str:
         if name not in self.fixes:
             self.fixes[name] = _fix(name, self.table)
         return self.fixes[name]
+
+    def respelling(self, names: Words, name: str) -> tuple[Fix, ...]:
+        if name not in self.guesses:
+            self.guesses[name] = _misspelt(name, self.table) if name.isidentifier() else None
+        return respelt_entry(names.origin, name, self.guesses[name])
 
     def resolve(self, name: str) -> str | None:
         if name in self.table:
@@ -104,7 +117,8 @@ class ToolNames:
                 continue
             if outcome == "is not hidden" and _is_a_toolset(name):
                 help = "a toolset or a * hides nothing: name each tool, as toolset.tool"
-            remarks.append(note("tool-dropped", names.origin, message, help, at_key=True))
+            dropped = note("tool-dropped", names.origin, message, help, at_key=True)
+            remarks.append(evolve(dropped, fixes=self.respelling(names, name)))
         return tuple(dict.fromkeys(tool for tool in resolved.values() if tool))
 
     def toolbox(self, declaration: Declaration, prefix: str, remarks: list[Diagnostic]) -> Toolbox:
@@ -118,7 +132,8 @@ class ToolNames:
         if names.value and not named:
             message = f"none of its tools is known: {listing(map(quote, names.value), most=6)}"
             help = "\n".join(f"{quote(name)}: {self.fix(name)}" for name in names.value[:3])
-            raise Invalid(error("no-tools", names.origin, message, help))
+            fixes = tuple(fix for name in names.value[:3] for fix in self.respelling(names, name))
+            raise Invalid(evolve(error("no-tools", names.origin, message, help), fixes=fixes))
         mission = ("mission",) if declaration.is_mission else ()
         toolsets = tuple(dict.fromkeys((*named, *mission, *declaration.granted_servers, *brought)))
         return Toolbox(toolsets, hidden, None if "*" in named else named)

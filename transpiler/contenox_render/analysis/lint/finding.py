@@ -58,5 +58,10 @@ def finding(
     return Finding(diagnostic, cause or place_of(origin), opens, remedy)
 
 
+def as_remedy(fixes: Iterable[Fix]) -> Remedy | None:
+    """The best of them. A guess is a choice for a person."""
+    return next((Remedy(fix.description, fix.edits) for fix in fixes), None)
+
+
 def as_fix(remedy: Remedy, safe: bool = False) -> Fix:
     return Fix(remedy.description, remedy.edits, safe)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from contenox_render.analysis.lint.finding import Finding, finding
+from contenox_render.analysis.lint.finding import Finding, as_remedy, finding
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.model.codes import Code
 from contenox_render.model.config import POSTURES, PolicySettings
+from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Origin, value_or
 from contenox_render.model.policy import is_wider
 from contenox_render.model.table import sets_any_key, stated_keys
-from contenox_render.model.text import did_you_mean, listing, quote
+from contenox_render.model.text import did_you_mean, listing, nearest, quote
 from contenox_render.resolve.agent_envelope import posture_envelope, sets_attention
 from contenox_render.resolve.agents import Agent
 from contenox_render.targets.contenox.build import Build
@@ -68,8 +69,14 @@ def _findings(build: Build) -> Iterator[Unread]:
             yield answer.origin, message, "also set attention.allow_agent_answers = false"
 
 
+def _meant_posture(origin: Origin) -> str | None:
+    is_a_postures_name = origin.path[-3:-1] == ("policy", "postures")
+    return nearest(str(origin.path[-1]), POSTURES) if is_a_postures_name else None
+
+
 def check(subject: Subject) -> Iterator[Finding]:
     for origin, message, help in _findings(subject.build) if subject.build else ():
         # The shipped postures are there for a file that replaces the shipped envelopes.
         if origin.by_user:
-            yield finding(CODE, origin, message, help, at_key=True, opens=False)
+            remedy = as_remedy(respelt(origin, _meant_posture(origin), at_key=True))
+            yield finding(CODE, origin, message, help, at_key=True, opens=False, remedy=remedy)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from contenox_render.analysis.lint.finding import Finding, Remedy, place_of
+from contenox_render.analysis.lint.finding import Finding, Remedy, as_remedy, place_of
 from contenox_render.analysis.lint.remedies import adding_denies
 from contenox_render.analysis.lint.subject import Subject
 from contenox_render.analysis.lint.tool_names import unknown_tool
@@ -12,7 +12,7 @@ from contenox_render.analysis.lint.unknown_tool import hides_nothing
 from contenox_render.analysis.protection import rule_table
 from contenox_render.model.codes import FINDINGS
 from contenox_render.model.diagnostic import Diagnostic
-from contenox_render.model.edit import Edit, ReplaceText, SetValue
+from contenox_render.model.edit import Edit, SetValue
 from contenox_render.model.envelope import StandingRules
 from contenox_render.model.origin import KeyPath, Origin, Stated
 from contenox_render.model.text import dotted, quote
@@ -76,13 +76,6 @@ def _for_the_runtime(subject: Subject, build: Build, origin: Origin) -> Remedy |
     return None
 
 
-def _as_tools_key(origin: Origin) -> Remedy | None:
-    span = origin.span(at_key=True)
-    if span is None or origin.path == ("tools",):
-        return None
-    return Remedy("rename the key to tools", (ReplaceText(origin.source.path, span, "tools"),))
-
-
 def _finding(subject: Subject, build: Build, remark: Diagnostic, name: str | None) -> Finding | None:
     origin, code = remark.origin, remark.code
     assert origin, "a finding has a place"
@@ -91,13 +84,11 @@ def _finding(subject: Subject, build: Build, remark: Diagnostic, name: str | Non
         is_hiding = origin.path != ("tools",)
         if is_hiding and hides_nothing(name, None):  # That is an unknown-tool.
             return None
-        return Finding(diagnostic, (origin.path, name), is_hiding, _mapping(subject, name))
+        return Finding(diagnostic, (origin.path, name), is_hiding, _mapping(subject, name) or as_remedy(remark.fixes))
     if code == "runtime-differs":
         at_list = origin._replace(path=origin.path[:-1]) if isinstance(origin.path[-1], int) else origin
         return Finding(diagnostic, place_of(at_list), True, _for_the_runtime(subject, build, at_list))
-    if code == "all-tools":
-        return Finding(diagnostic, place_of(origin), True, _as_tools_key(origin))
-    return Finding(diagnostic, place_of(origin), code == "shadowed-file")
+    return Finding(diagnostic, place_of(origin), code in ("all-tools", "shadowed-file"), as_remedy(remark.fixes))
 
 
 def check(subject: Subject) -> Iterator[Finding]:
