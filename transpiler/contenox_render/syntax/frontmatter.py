@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve
 
@@ -12,7 +12,10 @@ from contenox_render.model.origin import Layout, Origin, Source
 from contenox_render.model.text import clip, mask_secrets, toml_string
 from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.text_file import BOM, KIB, read_text
-from contenox_render.syntax.yaml_subset import YamlFault, parse_yaml
+from contenox_render.syntax.yaml_plain import plain_fields
+
+if TYPE_CHECKING:
+    from contenox_render.syntax.yaml_subset import YamlFault
 
 MAX_MARKDOWN_BYTES = 256 * KIB
 MAY_HOLD_SECRETS = ("mcpServers", "remoteTools")
@@ -66,7 +69,7 @@ def _corrected(line: str, entry: str) -> str:
     return f"put the value in quotes:\n{mask_secrets(f'{key} {toml_string(value)}')}"
 
 
-def _yaml_refusal(source: Source, fault: YamlFault) -> Invalid:
+def _yaml_refusal(source: Source, fault: "YamlFault") -> Invalid:
     number = source.position((fault.offset, fault.offset)).line
     line = source.lines[number - 1]
     entry = next((each for each in reversed(source.lines[:number]) if re.match(r"[\w-]+:(\s|$)", each)), line)
@@ -79,14 +82,32 @@ def _yaml_refusal(source: Source, fault: YamlFault) -> Invalid:
 
 def _scan(start: int, end: int, text: str) -> Layout:
     """Parsing again for the few files that are shown costs less than keeping every file's positions."""
+    from contenox_render.syntax.yaml_subset import parse_yaml
+
     comments = [found.span() for found in re.compile(r"(?<!\S)#.*").finditer(text, start, end)]
     layout = Layout({}, {}, comments)
     parse_yaml(text[start:end], layout, start)
     return layout
 
 
+def _parsed_fields(source: Source, start: int, end: int) -> dict[str, Any]:
+    # Imported here, as loading the parser is a tenth of a small render.
+    from contenox_render.syntax.yaml_subset import YamlFault, parse_yaml
+
+    try:
+        fields = parse_yaml(source.text[start:end], Layout({}, {}, []), start)
+    except YamlFault as fault:
+        raise _yaml_refusal(source, fault) from None
+    if not isinstance(fields, dict | None):
+        message = "the frontmatter is not made of key: value lines"
+        raise _refuse(source, "bad-yaml", start, message, _TEMPLATE, quote_line=False)
+    return fields or {}
+
+
 def read_markdown(source: Source, fs: FileSystem) -> Markdown:
-    text = read_text(source, fs.read, MAX_MARKDOWN_BYTES).removeprefix(BOM).replace("\r\n", "\n")
+    text = read_text(source, fs.read, MAX_MARKDOWN_BYTES).removeprefix(BOM)
+    if "\r" in text:  # Far quicker than the search for a pair.
+        text = text.replace("\r\n", "\n")
     opening = _OPENING.match(text)
     closing = opening and _CLOSING.search(text, opening.end())
     scan = partial(_scan, opening.end(), closing.start()) if opening and closing else None
@@ -101,11 +122,6 @@ def read_markdown(source: Source, fs: FileSystem) -> Markdown:
     if closing is None:
         help = "add a line that holds only --- between the last field and the prompt"
         raise _refuse(source, "no-frontmatter", opening.end() - 4, "the frontmatter is never closed", help)
-    try:
-        fields = parse_yaml(text[opening.end() : closing.start()], Layout({}, {}, []), opening.end())
-    except YamlFault as fault:
-        raise _yaml_refusal(source, fault) from None
-    if not isinstance(fields, dict | None):
-        message = "the frontmatter is not made of key: value lines"
-        raise _refuse(source, "bad-yaml", opening.end(), message, _TEMPLATE, quote_line=False)
-    return Markdown(Origin(source), fields or {}, text[closing.end() :].strip())
+    start, end = opening.end(), closing.start()
+    fields = plain_fields(text[start:end]) or _parsed_fields(source, start, end)
+    return Markdown(Origin(source), fields, text[closing.end() :].strip())

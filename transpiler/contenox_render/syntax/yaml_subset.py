@@ -1,6 +1,5 @@
 """YAML as Go's yaml.v3 reads it, built from libyaml's events so that we choose the types and set the limits."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,23 +10,11 @@ from contenox_render.model.codes import Code
 from contenox_render.model.origin import KeyPath, Layout, Span
 from contenox_render.model.text import quote
 from contenox_render.syntax.nodes import MAX_DEPTH
+from contenox_render.syntax.yaml_plain import unquoted_value
 
 MAX_NODES = 10_000
 
-_WORDS: dict[str, object] = {
-    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
-    **dict.fromkeys(("true", "True", "TRUE"), True),
-    **dict.fromkeys(("false", "False", "FALSE"), False),
-}
-_INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64}|[1-9][0-9]{0,19}|0)"
-_FLOAT = r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
-_NOT_FINITE = r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
-_TIMESTAMP = r"\d{4}-\d\d?-\d\d?(?:[Tt ]\d\d?:\d\d?:\d\d?(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?)?"
 _STANDARD_TAG = "tag:yaml.org,2002:"
-
-
-class Timestamp:
-    """An unquoted date. No field takes one, so only its kind matters."""
 
 
 class YamlFault(Exception):
@@ -35,24 +22,6 @@ class YamlFault(Exception):
         super().__init__(message)
         self.code: Code = code
         self.message, self.offset, self.help = message, offset, help
-
-
-def _resolve(text: str) -> object:
-    """The value of an unquoted scalar. `yes`, `no`, `on` and `off` stay strings."""
-    if text in _WORDS:
-        return _WORDS[text]
-    if text[0] not in "+-.0123456789":
-        return text
-    digits = text.replace("_", "")
-    if re.fullmatch(_INTEGER, digits):
-        return int(digits, 0)
-    if re.fullmatch(r"[-+]?0[0-7]{1,22}", digits):
-        return int(digits, 8)
-    if re.fullmatch(_FLOAT, digits):
-        return float(digits)
-    if re.fullmatch(_NOT_FINITE, text):
-        return float(text.replace(".", ""))
-    return Timestamp() if re.fullmatch(_TIMESTAMP, text) else text
 
 
 class _Builder:
@@ -88,7 +57,7 @@ class _Builder:
         self.spend(1, event)
         if isinstance(event, yaml.ScalarEvent):
             is_text = event.tag in ("!", _STANDARD_TAG + "str") if event.tag else event.style
-            value = event.value if is_text else _resolve(event.value)
+            value = event.value if is_text else unquoted_value(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = [self.node(item, (*path, index)) for index, item in enumerate(self.until(yaml.SequenceEndEvent))]
         else:

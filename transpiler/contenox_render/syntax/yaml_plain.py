@@ -1,0 +1,58 @@
+"""YAML without quotes or nesting, as Go's yaml.v3 reads it. Most frontmatter is no more, and needs no parser."""
+
+import re
+
+_WORDS: dict[str, object] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_INTEGER = r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|0[oO][0-7]{1,22}|0[bB][01]{1,64}|[1-9][0-9]{0,19}|0)"
+_FLOAT = r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
+_NOT_FINITE = r"[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
+_TIMESTAMP = r"\d{4}-\d\d?-\d\d?(?:[Tt ]\d\d?:\d\d?:\d\d?(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?)?"
+
+# Far from the parser's limits on nodes and on the length of a key.
+_MAX_LINES = 100
+_LINE = re.compile(r"([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9].*)")
+
+
+class Timestamp:
+    """An unquoted date. No field takes one, so only its kind matters."""
+
+
+def unquoted_value(text: str) -> object:
+    """The value of an unquoted scalar. `yes`, `no`, `on` and `off` stay strings."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "+-.0123456789":
+        return text
+    digits = text.replace("_", "")
+    if re.fullmatch(_INTEGER, digits):
+        return int(digits, 0)
+    if re.fullmatch(r"[-+]?0[0-7]{1,22}", digits):
+        return int(digits, 8)
+    if re.fullmatch(_FLOAT, digits):
+        return float(digits)
+    if re.fullmatch(_NOT_FINITE, text):
+        return float(text.replace(".", ""))
+    return Timestamp() if re.fullmatch(_TIMESTAMP, text) else text
+
+
+def _is_all_text(value: str) -> bool:
+    """It starts no comment and no nested mapping, and holds no tab, line break or character that YAML refuses."""
+    return value.isprintable() and " #" not in value and ": " not in value and not value.endswith(":")
+
+
+def plain_fields(text: str) -> dict[str, object] | None:
+    """The fields of a text whose every line is `key: unquoted value`. None for any other: that takes the parser."""
+    lines = text.removesuffix("\n").split("\n")
+    if len(lines) > _MAX_LINES:
+        return None
+    fields: dict[str, object] = {}
+    for line in lines:
+        found = _LINE.fullmatch(line)
+        if found is None or found[1] in fields or not _is_all_text(found[2]):
+            return None
+        fields[found[1]] = unquoted_value(found[2].rstrip(" "))
+    return fields
