@@ -79,3 +79,11 @@ def test_an_earlier_example_is_reused_only_where_it_holds(ws):
     same = "[envelopes.zz]\nextends = 'default'"
     ws.config("".join(LOCKED.replace("locked", f"e{number}") for number in range(18)) + same)
     assert [each["plain_run"] for each in policies(ws).values()] == ["wider"] * 18 + ["equivalent"]
+
+
+def test_a_call_that_many_policies_share_spares_their_searches(ws):
+    body = 'extends = "default"\nshell = "approve"\nfiles.read = { grant = "allow", approve_paths = ["hr%d/**"] }\n'
+    ws.config("".join(f"[envelopes.e{number:02}]\n{body % number}" for number in range(20)))
+    calls = [str(each["plain_run_change"]["call"]) for each in policies(ws).values()]
+    assert len(set(calls[:16])) == 16
+    assert len(set(calls[16:])) == 1

@@ -28,6 +28,7 @@ from contenox_render.targets.contenox.policy_file import read_policy
 
 _OWN_EXAMPLES = 16
 """This many policies get a search of their own before earlier examples are tried first."""
+_CALLS_KEPT = 32
 
 
 class PlainRun(NamedTuple):
@@ -91,7 +92,8 @@ class _Home:
         self._places, home = project.places, project.places.real_home
         self._project = evolve(project, start=home, workspace=home, use_home=True, reading="runtime", tolerant=False)
         self._solver = Solver()
-        self._widened_calls: deque[Call] = deque(maxlen=_OWN_EXAMPLES)
+        self._widened_calls: deque[Call] = deque(maxlen=_CALLS_KEPT)
+        self._examples_found = 0
         self._changes = cache(self._compare)
         self._load = cache(self._look_up)
 
@@ -101,15 +103,19 @@ class _Home:
         for call in self._widened_calls:
             before, after = (evaluator.decide(call) for evaluator in evaluators)
             if before.certain and after.certain and is_wider(after.action, before.action):
+                self._widened_calls.remove(call)
+                self._widened_calls.appendleft(call)
                 return Change("wider", before.action, after.action, call)
         return None
 
     def _compare(self, ours: Policy, loaded: Policy) -> list[Change]:
-        if len(self._widened_calls) >= _OWN_EXAMPLES and (known := self._known_widening(ours, loaded)):
+        if self._examples_found >= _OWN_EXAMPLES and (known := self._known_widening(ours, loaded)):
             return [known]
         changes = [*compare_rules(ours, loaded, self._solver), *compare_bounds(ours, loaded)]
-        if (example := _most_telling(changes, "wider")) and example.call:
-            self._widened_calls.append(example.call)
+        # Not only the most telling call is kept: that one is often about a path of this policy's own.
+        if calls := [each.call for each in changes if each.direction == "wider" and each.call]:
+            self._examples_found += 1
+            self._widened_calls.extendleft(reversed(calls))
         return changes
 
     def _look_up(self, name: str) -> tuple[str, Policy] | None:
