@@ -10,7 +10,7 @@ import sys
 
 from contenox_render.read.places import CACHE_FOLDER, PACKAGE_FOLDER, STATE_FOLDER, home_folder, shipped_file
 from contenox_render.report.terminal import wants_colour
-from contenox_render.syntax.disk import Disk, digest, read_file
+from contenox_render.syntax.disk import LIGHT_DIGEST_BYTES, Disk, light_digest, read_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 _MAX_BYTES = 64 * 2**20
 _MAX_ENTRIES = 256
-_DIGEST_BYTES = 32
 _IGNORE_FILE = ".gitignore"
 _OUR_CODE = "contenox_render"
 # Each of these files states its library's version, or is the library.
@@ -35,14 +34,14 @@ class CacheEntry:
         """Binds an entry to one key and one folder on one disk, so a copied or committed entry is void."""
         shown = wants_colour(sys.stderr.isatty())
         context = self._key, home_folder(), shown, sys.version, PACKAGE_FOLDER, os.stat(self._folder).st_ino
-        return digest(ascii(context).encode() + digest(payload))
+        return light_digest(ascii(context).encode() + light_digest(payload))
 
     def recall(self) -> "Any":
         """None if there is work to do."""
         try:
             entry = read_file(os.path.join(self._folder, self._name), _MAX_BYTES)
-            payload = entry[_DIGEST_BYTES:]
-            if entry[:_DIGEST_BYTES] != self._seal(payload):
+            payload = entry[LIGHT_DIGEST_BYTES:]
+            if entry[:LIGHT_DIGEST_BYTES] != self._seal(payload):
                 return None
             seen, result = marshal.loads(payload)
             return result if Disk().still_sees(seen) else None
@@ -89,7 +88,7 @@ class HomeEntry(CacheEntry):
 
     def __init__(self, key: object) -> None:
         folder = os.path.join(home_folder(), STATE_FOLDER, CACHE_FOLDER)
-        super().__init__(folder, digest(ascii(key).encode()).hex(), key)
+        super().__init__(folder, light_digest(ascii(key).encode()).hex(), key)
 
     def make_folder(self) -> None:
         """Before the work, which would else see a home without `.contenox/`, and be out of date at once."""

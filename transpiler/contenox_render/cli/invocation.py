@@ -35,6 +35,8 @@ class Invocation:
             tolerant=options.tolerant,
             progress=console.show_status,
         )
+        # The command runs without the collector, so this cycle spares it freeing all that it built, just to exit.
+        self._itself = self
 
     def present(self, report: R, as_text: Callable[[Console, R], None]) -> None:
         if self.wants_json:

@@ -53,12 +53,15 @@ def _key_names(table: type[Table]) -> tuple[str, ...]:
     return tuple(each.name for each in keys_of(table))
 
 
+def key_names(table: Table) -> tuple[str, ...]:
+    return _key_names(type(table))  # type: ignore[arg-type]
+
+
 def stated_keys(table: Table | None) -> dict[str, Any]:
     """The keys that some file wrote, in the order that the class declares them."""
     if table is None:
         return {}
-    names = _key_names(type(table))  # type: ignore[arg-type]
-    return {name: value for name in names if (value := getattr(table, name)) is not None and value != {}}
+    return {name: value for name in key_names(table) if (value := getattr(table, name)) is not None and value != {}}
 
 
 def sets_any_key(table: Table | None) -> bool:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.operations.locking import locked
-from contenox_render.syntax.disk import Disk, read_file
+from contenox_render.syntax.disk import Disk, Fingerprint, read_file
 from contenox_render.syntax.text_file import MIB
+from contenox_render.syntax.two_processes import map_in_two_processes
 
 MANIFEST = ".contenox-render-files"
 STAGING_PREFIX = ".contenox-render-tmp."
@@ -89,8 +90,7 @@ class OutputFolder:
         if faults:
             raise Invalid(*faults)
 
-    def _stage(self, name: str, data: bytes, staged: list[str]) -> None:
-        staged.append(name)
+    def _stage(self, name: str, data: bytes) -> None:
         descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
         try:
             while data:
@@ -98,29 +98,31 @@ class OutputFolder:
         finally:
             os.close(descriptor)
 
+    def _unstage(self, name: str) -> None:
+        with suppress(OSError):
+            os.unlink(self.file(STAGING_PREFIX + name))
+
     def _publish(self, name: str) -> None:
         os.replace(self.file(STAGING_PREFIX + name), self.file(name))
 
-    def _list_as_ours(self, names: Iterable[str], staged: list[str]) -> None:
+    def _list_as_ours(self, names: Iterable[str]) -> None:
         if self.is_generated:
             return
         data = "".join(f"{name}\n" for name in sorted(names)).encode()
         if not (os.path.exists(self.file(MANIFEST)) and self._holds(MANIFEST, data)):
-            self._stage(MANIFEST, data, staged)
+            self._stage(MANIFEST, data)
             self._publish(MANIFEST)
-        self.disk.wrote(self.file(MANIFEST), data)
+        self.disk.wrote(self.file(MANIFEST), self.disk.fingerprint(data))
 
     def write(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> FolderUpdate:
         """Every file is staged before any is replaced, so a full disk leaves the folder as it was."""
-        staged: list[str] = []
         try:
             with locked(self.path):
                 try:
-                    return self._write(names, content, complete, staged)
+                    return self._write(names, content, complete)
                 except BaseException:
-                    for name in staged:
-                        with suppress(OSError):
-                            os.unlink(self.file(STAGING_PREFIX + name))
+                    for name in (*names, MANIFEST):
+                        self._unstage(name)
                     raise
         except OSError as fault:
             reason = (
@@ -131,29 +133,33 @@ class OutputFolder:
             origin = Origin(Source(self.path, self.path, "workspace"))
             raise Invalid(error("output", origin, f"cannot write here: {reason}")) from None
 
-    def _write(
-        self, names: Sequence[str], content: Callable[[str], bytes], complete: bool, staged: list[str]
-    ) -> FolderUpdate:
+    def _write(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> FolderUpdate:
         present, ours = self._survey()
         changes = FolderUpdate([], [], _orphans(present, ours, names) if complete else [], [])
         self._obstacles(names, changes.removed, present, ours)
         for name in present:
             if name.startswith(STAGING_PREFIX):
                 os.unlink(self.file(name))
-        for name in names:
+
+        def stage_if_different(name: str) -> tuple[bool, Fingerprint]:
             data = content(name)
-            self.disk.wrote(self.file(name), data)
-            if name in present and self._holds(name, data):
-                changes.unchanged.append(name)
-            else:
-                self._stage(name, data, staged)
+            if is_different := not (name in present and self._holds(name, data)):
+                self._stage(name, data)
+            return is_different, self.disk.fingerprint(data)
+
+        outcomes = map_in_two_processes(stage_if_different, names, undo=self._unstage)
+        for name, (is_staged, fingerprint) in zip(names, outcomes, strict=True):
+            self.disk.wrote(self.file(name), fingerprint)
+            if is_staged:
                 (changes.changed if name in present else changes.created).append(name)
+            else:
+                changes.unchanged.append(name)
         # Claimed before it exists and released after it is gone, a file of ours never looks like someone else's.
-        self._list_as_ours({*ours, *names}, staged)
+        self._list_as_ours({*ours, *names})
         for name in changes.removed:
             os.unlink(self.file(name))
         for name in (*changes.created, *changes.changed):
             self._publish(name)
-        self._list_as_ours(names if complete else {*ours, *names}, staged)
+        self._list_as_ours(names if complete else {*ours, *names})
         self.disk.plain_files(self.path)
         return changes

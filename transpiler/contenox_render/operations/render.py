@@ -1,6 +1,7 @@
 """Writing a workspace's policies and chains into a folder, or comparing them with it."""
 
 import os
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -50,13 +51,12 @@ def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolde
     return OutputFolder(path, is_generated, disk)
 
 
-def _with_progress(project: Project, total: int) -> Callable[[str], bytes]:
-    build, done = project.build(), 0
+def _with_progress(project: Project, names: Sequence[str]) -> Callable[[str], bytes]:
+    """`names` is sorted. A name's place in it also counts the files that a second process renders."""
+    build = project.build()
 
     def content(file_name: str) -> bytes:
-        nonlocal done
-        done += 1
-        project.progress(f"rendering {done} of {total} files")
+        project.progress(f"rendering {bisect(names, file_name)} of {len(names)} files")
         return build.content(file_name)
 
     return content
@@ -75,5 +75,5 @@ def render(
     build = project.build()
     names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
     update = folder.compare if check else folder.write
-    changes = update(names, _with_progress(project, len(names)), not wanted)
+    changes = update(names, _with_progress(project, names), not wanted)
     return RenderReport(build, folder, changes, project.working_folder)

@@ -3,11 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
-from attrs import fields
-
 from contenox_render.model.config import Reading
 from contenox_render.model.envelope import Grant, StandingRule, StandingRules
-from contenox_render.model.table import Table
+from contenox_render.model.table import Table, key_names
 
 T = TypeVar("T")
 
@@ -21,11 +19,16 @@ def overlay(weak: T, strong: T) -> T:
             return weak
         return cast(T, weak | {name: overlay(weak.get(name), value) for name, value in strong.items()})
     if isinstance(strong, Table) and not isinstance(strong, Grant):
-        table: Any = type(strong)
-        return cast(
-            T, table(**{key.name: overlay(getattr(weak, key.name), getattr(strong, key.name)) for key in fields(table)})
-        )
+        return cast(T, _overlaid_table(weak, strong))
     return strong
+
+
+def _overlaid_table(weak: object, strong: Table) -> Table:
+    values: dict[str, Any] = {"origin": strong.origin}
+    for name in key_names(strong):
+        below, above = getattr(weak, name), getattr(strong, name)
+        values[name] = below if above is None else overlay(below, above)
+    return type(strong)(**values)
 
 
 def stated_rules(rules: StandingRules | None, reading: Reading) -> tuple[StandingRule, ...]:

@@ -6,16 +6,39 @@ An unchanged render imports this module, so it must import next to nothing.
 import errno
 import os
 import stat
-from hashlib import sha256
+from _blake2 import blake2b
+
+from contenox_render.syntax.two_processes import map_in_two_processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 FILE, FOLDER, MISSING, OTHER = "file", "folder", "missing", "other"
+LIGHT_DIGEST_BYTES = 40
 
 # Without O_NONBLOCK, opening a pipe that was left in a file's place would wait for ever.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+# SHA-256 is twice as quick as BLAKE2, but loading it takes as long as hashing this much.
+_BYTES_WORTH_SHA256 = 3 * 2**20
+# These take in each `agents.toml`, so an edit to one is noticed without reading all else.
+_FIRST_LOOKS = 50
+
+Look = tuple[str | int, ...]
+Fingerprint = tuple[int, bytes]
+"""A file's size, and either of two digests, which differ in length."""
 
 
 def digest(data: bytes) -> bytes:
-    return sha256(data).digest()
+    """SHA-256."""
+    import hashlib
+
+    return hashlib.sha256(data).digest()
+
+
+def light_digest(data: bytes) -> bytes:
+    """As safe as `digest`, for what only the cache reads. It does without `hashlib`, which loads OpenSSL."""
+    return blake2b(data, digest_size=LIGHT_DIGEST_BYTES).digest()
 
 
 def read_file(path: str, limit: int) -> bytes:
@@ -30,10 +53,21 @@ def read_file(path: str, limit: int) -> bytes:
         os.close(descriptor)
 
 
+def _still_holds(path: str, fingerprint: Fingerprint) -> bool:
+    size, expected = fingerprint
+    data = read_file(path, size)
+    return (light_digest(data) if len(expected) == LIGHT_DIGEST_BYTES else digest(data)) == expected
+
+
 class Disk:
     def __init__(self) -> None:
-        self.seen: dict[tuple[str | int, ...], object] = {}
+        self.seen: dict[Look, Any] = {}
         self.repeatable = True
+        self._bytes_hashed = 0
+
+    def fingerprint(self, data: bytes) -> Fingerprint:
+        self._bytes_hashed += len(data)
+        return len(data), digest(data) if self._bytes_hashed > _BYTES_WORTH_SHA256 else light_digest(data)
 
     def read(self, path: str, limit: int) -> bytes:
         try:
@@ -41,7 +75,7 @@ class Disk:
         except OSError:
             self.repeatable = False
             raise
-        self.seen["read", path, limit] = digest(data)
+        self.seen["read", path, limit] = self.fingerprint(data)
         return data
 
     def read_named(self, path: str, limit: int) -> bytes:
@@ -83,18 +117,22 @@ class Disk:
         self.seen["plain_files", path] = files
         return files
 
-    def wrote(self, path: str, data: bytes) -> None:
-        self.seen["read", path, len(data)] = digest(data)
+    def wrote(self, path: str, fingerprint: Fingerprint) -> None:
+        self.seen["read", path, fingerprint[0]] = fingerprint
 
     def real(self, path: str) -> str:
         self.seen["real", path] = real = os.path.realpath(path)
         return real
 
-    def still_sees(self, seen: dict[tuple[str | int, ...], object]) -> bool:
+    def _sees_again(self, earlier: "tuple[tuple[Any, ...], Any]") -> bool:
+        look, answer = earlier
+        if look[0] == "read":
+            return _still_holds(look[1], answer)
+        getattr(self, look[0])(*look[1:])
+        return bool(self.seen[look] == answer)
+
+    def still_sees(self, seen: "dict[Look, Any]") -> bool:
         """Whether each of an earlier run's looks has the same result now."""
-        for look, answer in seen.items():
-            question, *arguments = look
-            getattr(self, str(question))(*arguments)
-            if self.seen[look] != answer:
-                return False
-        return True
+        looks = list(seen.items())
+        first, others = looks[:_FIRST_LOOKS], looks[_FIRST_LOOKS:]
+        return all(map(self._sees_again, first)) and all(map_in_two_processes(self._sees_again, others))

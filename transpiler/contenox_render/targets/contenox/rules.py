@@ -1,6 +1,7 @@
 """From a resolved envelope to its policy: the rule order, and the blocks."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, Literal
 
 from contenox_render.model.envelope import Envelope, Grant, NetworkGrant, PathGrant, ShellGrant, StandingRule
@@ -40,10 +41,10 @@ def _bare(grant: Grant, axis: Axis, tools: Sequence[Tool]) -> Rules:
 
 def _path_tiers(grant: PathGrant, axis: Axis, tools: Sequence[Tool]) -> tuple[Rules, Rules, Rules]:
     def tier(globs: Sequence[Stated[str]], action: Action) -> Rules:
-        each = (
-            _rules(grant, axis, tools, action, origin, (Condition("path", "glob", glob),)) for glob, origin in globs
-        )
-        return tuple(rule for rules in each for rule in rules)
+        rules: list[Rule] = []
+        for glob, origin in globs:
+            rules += _rules(grant, axis, tools, action, origin, (Condition("path", "glob", glob),))
+        return tuple(rules)
 
     return tier(grant.deny_paths, "deny"), tier(grant.approve_paths, "approve"), _bare(grant, axis, tools)
 
@@ -79,6 +80,7 @@ def _pattern_order(entry: tuple[str, Grant]) -> tuple[int, int, str]:
     return _pattern_tool(pattern).count("*"), PERMISSIVENESS[grant.grant.value], pattern
 
 
+@cache
 def _camel_case(name: str) -> str:
     first, *others = name.split("_")
     return first + "".join(word.capitalize() for word in others)

@@ -1,0 +1,78 @@
+"""What the commands that run often may import. No other command's code is among it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+HEAVY = {"argparse", "attrs", "cattrs", "hashlib", "orjson", "tomli", "typing", "yaml"}
+NEVER = {"difflib", "pygls", "sqlite3", "subprocess", "tomlrt", "tree_sitter", "yaml"}
+FOR_THE_CACHE = {
+    "cli.cache",
+    "cli.main",
+    "read.places",
+    "report.terminal",
+    "syntax.disk",
+    "syntax.paths",
+    "syntax.two_processes",
+}
+
+
+@pytest.fixture
+def imports(ws):
+    """Other packages by their top name, and our modules without ours. Start-up's own are left out."""
+    ws.config("[envelopes.e]\nextends = 'default'")
+    ws.agent(fields="tools: Read, Bash")
+
+    def imported(*argv, given=""):
+        command = [sys.executable, "-v", "-c", "from contenox_render.cli.main import command; command()", *argv]
+        done = subprocess.run(command, capture_output=True, text=True, input=given, check=True)
+        names = [line.split("'")[1] for line in done.stderr.splitlines() if line.startswith("import '")]
+        names = names[names.index("site") + 1 :]
+        ours = {name.partition(".")[2] for name in names if name.startswith("contenox_render.")}
+        packages = {name.rpartition(".")[0] for name in ours}
+        return {name.partition(".")[0] for name in names}, ours - packages
+
+    return imported
+
+
+def below(modules, *packages):
+    return {name for name in modules if name.startswith(packages)}
+
+
+def test_a_full_render(imports):
+    libraries, ours = imports()
+    assert "cattrs" in libraries
+    assert libraries & (NEVER | {"hashlib"}) == set()
+    assert (
+        below(ours, "analysis", "inventory", "lsp", "shell", "targets.claude_code", "targets.contenox.engine") == set()
+    )
+    assert below(ours, "cli.commands") == {"cli.commands.render"}
+    operations = {name.removeprefix("operations.") for name in below(ours, "operations")}
+    assert operations == {"documents", "locking", "output_folder", "render"}
+
+
+def test_an_unchanged_render(imports):
+    imports()
+    libraries, ours = imports()
+    assert libraries & (HEAVY | NEVER) == set()
+    assert ours == FOR_THE_CACHE | {"cli.last_render"}
+
+
+def test_an_unchanged_exec(imports):
+    argv = "exec", "e", "--", "true", "run", "helper", "go"
+    imports(*argv)
+    libraries, ours = imports(*argv)
+    assert libraries & (HEAVY | NEVER) == set()
+    assert ours == FOR_THE_CACHE | {"cli.launch", "targets.contenox.entry_points"}
+
+
+def test_an_unchanged_hook(ws, imports):
+    call = {"tool_name": "Bash", "tool_input": {"command": "go test ./..."}}
+    event = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(ws.root), **call})
+    imports("hook", "claude-code", "e", given=event)
+    libraries, ours = imports("hook", "claude-code", "e", given=event)
+    assert "targets.contenox.engine.evaluator" in ours
+    assert libraries & (NEVER | {"argparse", "cattrs", "tomli"}) == set()
+    assert below(ours, "analysis", "cli.commands", "inventory", "lsp", "operations", "project", "resolve") == set()
