@@ -3,11 +3,12 @@
 A hook imports this module before every tool call, so it imports no target until one is named.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
+    from contenox_render.model.policy import Policy
     from contenox_render.read.places import Places
     from contenox_render.targets.contenox.build import Build
     from contenox_render.targets.portable_policy import PortablePolicy
@@ -38,6 +39,19 @@ class Merged(NamedTuple):
     warnings: list[str]
 
 
+class Exported(NamedTuple):
+    """What is in force of an export."""
+
+    hooks: Mapping[str, str] = {}
+    """The policy that each follows, by a text that holds all that bears on how it runs. That text is never shown."""
+    denies: frozenset[str] = frozenset()
+    """The user's too."""
+    recorded: frozenset[str] = frozenset()
+    """Those of them that an export is known to have put there."""
+    obstacle: str = ""
+    """Why a hook that the file may hold would not run."""
+
+
 class ExportTarget(Protocol):
     """A target's module `export`."""
 
@@ -49,6 +63,12 @@ class ExportTarget(Protocol):
 
     def differences(self, build: "Build", policy: "PortablePolicy") -> list[str]:
         """What has no counterpart there."""
+
+    def deny_rules(self, policy: "Policy", places: "Places") -> list[str]:
+        """Those that an export holds."""
+
+    def exported(self, read: Callable[[str], bytes], places: "Places") -> Exported:
+        """`read` gives the content of a file of the workspace, or nothing."""
 
 
 def _module(target: str, part: str) -> Any:

@@ -9,6 +9,7 @@ from contenox_render.analysis.diff.abilities import with_abilities
 from contenox_render.analysis.diff.change import edited
 from contenox_render.analysis.diff.comparison import Compared, Comparison
 from contenox_render.analysis.diff.digests import digest_of
+from contenox_render.analysis.diff.exports import compare_exports, exports_in
 from contenox_render.analysis.diff.files import input_files
 from contenox_render.analysis.diff.projects import compare_projects
 from contenox_render.analysis.diff.workspaces import Repository, Start, has_inputs
@@ -37,23 +38,25 @@ def _at_revision(invalid: Invalid, revision: str) -> Invalid:
     return Invalid(*map(named, invalid.diagnostics))
 
 
-def _what_applies(project: Project) -> str | None:
-    return project.places.workspace if has_inputs(project.fs, project.places.workspace) else None
-
-
 class _Review:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.diagnostics: list[Diagnostic] = []
         self.seen: set[tuple[str | None, str | None]] = set()
 
+    def what_applies(self, project: Project) -> str | None:
+        workspace = project.places.workspace
+        return workspace if has_inputs(project.fs, workspace) or exports_in(project, self.repository.scope) else None
+
     def files(self, project: Project) -> object:
         try:
             files = input_files(project.places, self.repository.scope)
+            exports = [(sorted(e.hooks), sorted(e.denies)) for e in exports_in(project, self.repository.scope)]
         except Invalid:  # A submodule's files are not git's to show.
             return None
         # Accepting a change must not be one.
-        return {name: content for name, content in files.items() if name != f"{STATE_FOLDER}/{ACCEPTED_NAME}"}
+        files.pop(f"{STATE_FOLDER}/{ACCEPTED_NAME}", None)
+        return files, exports
 
     def cannot_tell(self, start: Start, reason: str) -> Compared:
         before, after = (digest_of(self.files(each)) for each in self.repository.projects(start))
@@ -61,9 +64,10 @@ class _Review:
         return Compared(_THIS_WORKSPACE, [change], lambda: (before, after), "workspace")
 
     def compare(self, old: Project, new: Project) -> list[Compared]:
-        self.seen.add((_what_applies(old), _what_applies(new)))
+        self.seen.add((self.what_applies(old), self.what_applies(new)))
         try:
             found = with_abilities(compare_projects(old, new, self.repository.scope).policies, old, new)
+            found += compare_exports(old, new, self.repository.scope)
         except Invalid as invalid:
             raise _at_revision(invalid, old.revision) from None
         self.diagnostics += [each for each in new.build("default").refusals if each.severity == "error"]
@@ -82,7 +86,7 @@ class _Review:
         """Only what changed. One that does not load must not keep the rest from being reviewed."""
         old, new = self.repository.projects(start)
         try:
-            is_seen = (_what_applies(old), _what_applies(new)) in self.seen
+            is_seen = (self.what_applies(old), self.what_applies(new)) in self.seen
             if is_seen or (new.defaults is None and self.files(old) == self.files(new)):
                 return []
             return [each for each in self.compare(old, new) if each.changes or each.opens]

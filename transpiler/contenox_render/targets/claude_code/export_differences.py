@@ -1,9 +1,10 @@
 """What a policy has, and Claude Code has no counterpart for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from contenox_render.model.policy import Policy, Rule
 from contenox_render.model.text import listing
+from contenox_render.read.places import Places
 from contenox_render.targets.claude_code.export_rules import RULE_TOOLS, denied_tools, path_specs
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.tools import built_in_toolsets
@@ -30,10 +31,9 @@ def _unused_settings(build: Build, name: str, policy: Policy) -> Iterator[str]:
         yield "the agent's prompt and its list of tools"
 
 
-def _path_differences(portable: PortablePolicy) -> Iterator[str]:
-    rules = portable.evaluator.policy.rules
+def _path_differences(rules: Sequence[Rule], places: Places) -> Iterator[str]:
     denies = [rule for rule in rules if denied_tools(rule)]
-    if left := [rule for rule in denies if None in path_specs(rule, portable)]:
+    if left := [rule for rule in denies if None in path_specs(rule, places)]:
         yield f"a search can see what is denied at {_places(left)}: no rule there expresses it, so only the hook does"
     on_paths = [rule for rule in rules if rule.when and any(rule.covers(*tool) for tool in RULE_TOOLS["Read"])]
     if asks := [rule for rule in on_paths if rule.action == "approve"]:
@@ -50,4 +50,4 @@ def differences(build: Build, policy: PortablePolicy) -> list[str]:
     found = [f"these play no part: {listing(_unused_settings(build, policy.name, enforced))}"]
     if policy.has_trusted_binaries:
         found.append("trusted_binaries cannot be checked, so an allowlisted command asks")
-    return [*found, *_path_differences(policy)]
+    return [*found, *_path_differences(enforced.rules, build.inputs.places)]

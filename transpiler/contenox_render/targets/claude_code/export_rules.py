@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from contenox_render.model.policy import Rule, Tool
+from contenox_render.model.policy import Policy, Rule, Tool
 from contenox_render.read.braces import expand_braces
+from contenox_render.read.places import Places
 from contenox_render.targets.contenox.engine.glob_syntax import clean
-from contenox_render.targets.portable_policy import PortablePolicy
 
 RULE_TOOLS: dict[str, tuple[Tool, ...]] = {
     "Read": (("local_fs", "read_file"), ("native-fs-browse", "grep")),
@@ -31,12 +31,12 @@ def _segments(pattern: str) -> str:
     return joined.removeprefix("/") if joined.startswith("/**") else joined
 
 
-def _anchored(pattern: str, policy: PortablePolicy) -> str | None:
+def _anchored(pattern: str, places: Places) -> str | None:
     """No path of this machine is written where the project or home can stand for it."""
-    for root, anchor in ((policy.workspace, "/"), (policy.home, "~/")):
+    for root, anchor in ((places.workspace, "/"), (places.real_home, "~/")):
         if pattern.startswith(f"{root}/"):
             return anchor + _segments(pattern.removeprefix(f"{root}/"))
-    if pattern in (".", "/", policy.workspace, policy.home) or ".." in pattern.split("/"):
+    if pattern in (".", "/", places.workspace, places.real_home) or ".." in pattern.split("/"):
         return None
     text = _segments(pattern)
     return f"//{text}" if text.startswith("**") else f"/{text}"
@@ -49,20 +49,20 @@ def denied_tools(rule: Rule) -> list[str]:
     return [name for name, tools in RULE_TOOLS.items() if any(rule.covers(*tool) for tool in tools)]
 
 
-def path_specs(rule: Rule, policy: PortablePolicy) -> list[str | None]:
+def path_specs(rule: Rule, places: Places) -> list[str | None]:
     """For a rule with `denied_tools`. None stands for a part that no rule there can express."""
     (_, op, value), *others = rule.when
     if others or op not in ("glob", "eq") or not value:
         return [None]
     patterns = expand_braces(value) if op == "glob" else [re.sub(r"[*?\[]", "?", value)]
-    return [_anchored(clean(pattern), policy) for pattern in patterns]
+    return [_anchored(clean(pattern), places) for pattern in patterns]
 
 
-def _deny_rules(policy: PortablePolicy) -> Iterator[str]:
-    for rule in policy.evaluator.policy.rules:
+def _deny_rules(policy: Policy, places: Places) -> Iterator[str]:
+    for rule in policy.rules:
         for name in denied_tools(rule):
-            yield from (f"{name}({spec})" for spec in path_specs(rule, policy) if spec)
+            yield from (f"{name}({spec})" for spec in path_specs(rule, places) if spec)
 
 
-def deny_rules(policy: PortablePolicy) -> list[str]:
-    return list(dict.fromkeys(_deny_rules(policy)))
+def deny_rules(policy: Policy, places: Places) -> list[str]:
+    return list(dict.fromkeys(_deny_rules(policy, places)))
