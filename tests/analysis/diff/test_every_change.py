@@ -180,10 +180,13 @@ DECLARED = {
     "subagent": ("false\nmainAgent: true", "true\nmainAgent: true", "wider"),
     "color": ("red", "blue", "same"),
     "skills": ("[a]", "[b]", "same"),
+    "author": ("Kim", "Sam", "same"),
 }
 
 
-@pytest.mark.parametrize("name", sorted({*FIELDS["claude-code"], *FIELDS["antigravity"], *_WHY_NOT_CARRIED, "novel"}))
+@pytest.mark.parametrize(
+    "name", sorted({*FIELDS["claude-code"], *FIELDS["antigravity"], *_WHY_NOT_CARRIED, *DECLARED, "novel"})
+)
 def test_every_field_of_a_declaration(ws, name):
     path = AGENT if name in FIELDS["claude-code"] or name not in FIELDS["antigravity"] else ".agents/agents/a.md"
     if name == "name":
@@ -286,6 +289,14 @@ def test_every_key_of_the_policy_tests(ws, path):
     assert outcome(ws, after, before) == ("wider" if path in INCOMPARABLE else "narrower")
 
 
+def test_a_transport_counts_only_when_it_is_not_the_usual_one(ws):
+    unset, usual, other = (
+        {AGENT: declaration(f"mcpServers: {{s: {{url: 'https://a.test'{more}}}}}")}
+        for more in ("", ", type: http", ", type: sse")
+    )
+    assert (outcome(ws, unset, usual), outcome(ws, usual, other)) == (None, "wider")
+
+
 TREE = {".contenox/agents/t/agent.md": declaration("tools: Read", "t")}
 FILES = {
     CONFIG: ("[envelopes.e]", "wider"),
@@ -301,6 +312,8 @@ FILES = {
     ".contenox/config.yaml": ("a: b", "unknown"),
     ".contenox/system/chain.json": ("{}", "unknown"),
     ".contenox/README.md": ("Notes.", None),
+    ".contenox/agents.schema.json": ("{}", None),
+    ".contenox/system/hitl-policy-schema.json": ("{}", "unknown"),
     ".contenox/agents/README.md": ("Notes.", None),
     ".contenox/agents/logo.png": ("", None),
     ".contenox/agents/refused.md": ("Only prose.", "unknown"),

@@ -17,9 +17,18 @@ SERVER_TABLES = ("mcpServers", "remoteTools")
 COMPILED = (
     "name", "tools", "disallowedTools", "permissionMode", "posture", "maxTurns", "mainAgent", "subagent", "default",
 )  # fmt: skip
-HARMLESS = ("description", "model", "effort", "color", "skills")
+_LABELS = ("color", "author", "version", "license", "category", "tags", "emoji", "icon")
+HARMLESS = ("description", "model", "effort", "skills", *_LABELS)
 
 _WHAT_RUNS = ("command", "args", "env", "url", "endpointUrl", "headers", "authEnvKey", "transport", "type")
+
+
+def _in_effect(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Less a transport that only restates the usual one."""
+    usual = "stdio" if entry.get("command") else "http"
+    keys = {"transport", "type"} & entry.keys()
+    is_restated = all(entry[key] == usual for key in keys)
+    return {key: value for key, value in entry.items() if not (is_restated and key in keys)}
 
 
 def loose_fields(declaration: Declaration | None) -> Fields:
@@ -28,7 +37,7 @@ def loose_fields(declaration: Declaration | None) -> Fields:
     for key, value in declaration.frontmatter.items() if declaration else ():
         is_carried = declaration and key in declaration.carried
         if is_carried and key in SERVER_TABLES:
-            found |= {(key, name): entry for name, entry in value.items()} if isinstance(value, dict) else {}
+            found |= {(key, name): _in_effect(e) for name, e in value.items()} if isinstance(value, dict) else {}
         elif not (is_carried and key in COMPILED):
             found[key,] = value
     return found

@@ -24,8 +24,9 @@ from contenox_render.targets.contenox.file_names import chain_name, policy_name
 OUTPUT_MANIFEST = ".contenox-render-files"
 
 _SKILLS = f"{STATE_FOLDER}/skills"
-# Notes, leftovers of editors, and the runtime's own history.
-_INERT_ENDINGS = (".md", ".txt", ".log", "CODEOWNERS", "~", ".bak", ".orig", ".swp", ".db", ".db-wal", ".db-shm")
+_NOTES = (".md", ".txt", ".rst", ".png", ".svg", "README", "LICENSE", "CODEOWNERS")
+_OF_EDITORS = ("schema.json", "taplo.toml", "~", ".bak", ".orig", ".swp")
+_OF_THE_RUNTIME = (".log", ".db", ".db-wal", ".db-shm")
 _MAY_BE_READ = "we refuse this declaration, and the runtime may accept it"
 _MAY_WIN = "another declaration has its id, and the runtime may pick this one"
 
@@ -78,6 +79,12 @@ def _in_generated(name: str, new: Side) -> tuple[Direction, str] | None:
     return ("unknown", "nothing renders this file, yet it can be named") if is_stray and name in new.files else None
 
 
+def _is_of_no_effect(file_name: str) -> bool:
+    if policy_name(file_name) or chain_name(file_name):
+        return False
+    return file_name.startswith(".") or file_name.endswith((*_NOTES, *_OF_EDITORS, *_OF_THE_RUNTIME))
+
+
 def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, str] | None:
     """None for a file that is compared by its effect, or that is not worth a word."""
     was, now = old.files.get(name), new.files.get(name)
@@ -98,7 +105,7 @@ def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, st
         return "same", "it says which changes pass this review"
     file_name = name.rpartition("/")[2]
     is_output = is_below(name, {*old.rendered, *new.rendered} - {STATE_FOLDER})
-    is_inert = file_name.startswith(".") or file_name.endswith(_INERT_ENDINGS) or is_output
+    is_inert = _is_of_no_effect(file_name) or is_output
     is_only_lying_there = was is None and not scope.lists(new.path(name))
     return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}, and the runtime may read it")
 
