@@ -323,8 +323,15 @@ def test_a_tool_setting_can_open_an_envelope_that_did_not_change(ws):
     assert "dev can now run anything, unasked" in ws.run("diff", "--base", "HEAD").out
 
 
+def test_abilities_are_worked_out_however_many_policies_differ(ws):
+    envelopes = "".join(f"envelopes.e{n} = {{ extends = 'dev', tools.s{n} = 'deny' }}\n" for n in range(52))
+    edit(ws, envelopes + DEV % "", envelopes + DEV % '"make"')
+    policies = ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"]
+    assert sum(bool(each.get("opens")) for each in policies) == 53
+
+
 def test_abilities_that_were_not_worked_out_are_not_passed_off_as_closed(ws, monkeypatch):
-    monkeypatch.setattr("contenox_render.analysis.diff.abilities.MOST_POLICIES", 0)
+    monkeypatch.setattr("contenox_render.analysis.diff.abilities.MOST_TOOLS_NAMED", 0)
     edit(ws, DEV % "", DEV % '"make"')
     assert "not worked out for dev" in ws.run("diff", "--base", "HEAD").out
     assert [

@@ -18,8 +18,7 @@ from contenox_render.targets.contenox.tool_access import ToolAccess, chain_acces
 if TYPE_CHECKING:
     from contenox_render.analysis.reach.reach import Reach
 
-# Past these, abilities would take longer than the comparison that they only explain.
-MOST_POLICIES = 50
+# Past this, abilities would take longer than the comparison that they only explain.
 MOST_TOOLS_NAMED = 200
 
 
@@ -41,12 +40,15 @@ def subjects_of(subjects: Subjects, name: str, reading: Reading | None = None) -
     return [each for each in found if reading is None or each.runtime_only == (reading == "runtime")]
 
 
+def _is_affordable(subject: Subject) -> bool:
+    return len({(rule.tools, rule.tool) for rule in subject.policy.rules}) <= MOST_TOOLS_NAMED
+
+
 class Abilities:
     """Both sides are judged with today's vouches, and share the work on the rules that they have in common."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._audited: set[int] = set()
 
     @cached_property
     def _reach(self) -> "Reach":
@@ -65,19 +67,10 @@ class Abilities:
                 if LOOSENESS[answer.action] > LOOSENESS[before]:
                     yield Opened(ability, before, answer.action, answer.routes[0])
 
-    def _is_affordable(self, subjects: list[Subject]) -> bool:
-        """Policies with the same rules share the work, so they count once."""
-        key = hash(tuple(each.policy.rules for each in subjects))
-        if key not in self._audited and len(self._audited) < MOST_POLICIES:
-            named = ({(rule.tools, rule.tool) for rule in each.policy.rules} for each in subjects)
-            if all(len(tools) <= MOST_TOOLS_NAMED for tools in named):
-                self._audited.add(key)
-        return key in self._audited
-
     def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
         if not (old and new):
             return policy
-        if not self._is_affordable(old + new):
+        if not all(map(_is_affordable, old + new)):
             return policy._replace(is_audited=False)
         return policy._replace(opens=tuple(self._opened(old, new)))
 
