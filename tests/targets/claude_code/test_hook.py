@@ -83,6 +83,7 @@ def test_files(ws, decide):
         ("MultiEdit", "file_path", "{}/.CONTENOX/agents.toml"): "ask",
         ("Write", "file_path", "{}/app/.claude/settings.local.json"): "ask",
         ("Write", "file_path", "{}/.mcp.json"): "ask",
+        ("Write", "file_path", "{}/.agents/skills/a.md"): "ask",
         ("Write", "file_path", "{}/.claude/worktrees/w/a.py"): "allow",
         ("Write", "file_path", "{}/.claude/worktrees/w/.contenox/agents.toml"): "ask",
         ("Write", "file_path", "~/.contenox/.render-cache/entry"): "deny",
@@ -132,10 +133,24 @@ def test_a_marker_further_up_does_not_hide_the_projects_rules(ws, decide):
     assert decide("Read", file_path="a") == "allow"
 
 
+def test_a_policy_file_sets_permissions_wherever_it_is(decide):
+    assert decide("Write", "open", file_path="policies/hitl-policy-ci.json") == "ask"
+    assert decide("Write", "open", file_path="policies/hitl-policy.md") == "allow"
+
+
 def test_commands(decide):
     cases = {
         ("dev", "git status -s"): "allow",
         ("dev", "pytest -k 'a or b'"): "allow",
+        ("dev", "git status HEAD~1 @{u} HEAD@{2}~3"): "allow",
+        ("dev", r"""pytest a\ b -k "c\.d \"e\"" """): "allow",
+        ("dev", "ls ~"): "ask",
+        ("dev", "ls a=~/b"): "ask",
+        ("dev", "ls @{a,b}"): "ask",
+        ("dev", "ls a~ *"): "ask",
+        ("dev", r"ls a\\$X"): "ask",
+        ("dev", "#'\nls * #'"): "ask",
+        ("dev", r'sh -c "shred \"x\""'): "deny",
         ("dev", "git push"): "ask",
         ("dev", "ls | xargs rm"): "ask",
         ("dev", "ls && git status"): "allow",

@@ -23,7 +23,9 @@ FILE_TOOLS: dict[str, tuple[Tool, str]] = {
 
 _SEARCHES = ("Grep", "Glob")
 # Matched in lower case, as a disk may ignore it. Worktrees under .claude hold ordinary source.
-_SETS_PERMISSIONS = r"(?:^|/)(?:\.contenox|\.claude(?!/worktrees/.)|\.agents/agents|\.mcp\.json|\.claude\.json)(?:/|$)"
+_SETS_PERMISSIONS = (
+    r"(?:^|/)(?:\.contenox|\.claude(?!/worktrees/.)|\.agents|\.mcp\.json|\.claude\.json|hitl-policy[^/]*\.json)(?:/|$)"
+)
 _SETTINGS_PATHS = (".claude/settings.json", ".claude/settings.local.json", ".claude/agents", ".mcp.json")
 
 

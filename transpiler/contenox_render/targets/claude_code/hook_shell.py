@@ -1,5 +1,6 @@
 """Judging a shell line, which Claude Code always hands to a shell."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from contenox_render.targets.contenox.engine.conditions import Arguments, all_ho
 from contenox_render.targets.contenox.engine.evaluator import Decision
 from contenox_render.targets.contenox.engine.shell_call import NO, YES
 from contenox_render.targets.portable_policy import PortablePolicy, Ruling, strictest
+
+# The runtime calls no word with a backslash, a tilde or a brace literal. In these places, no shell expands one.
+_ONLY_LITERAL_WORDS = r"""(?:[^\\'"*?\[{~$`#]|\\.|'[^']*+'|"(?:[^"\\$`]|\\.)*+"|(?<=[\w^}])~|(?<=@)\{[\w-]++\})*+"""
 
 
 class _Line(NamedTuple):
@@ -28,8 +32,9 @@ def _read(line: str) -> _Line:
         return _Line(None, script.parsed)
     found = script.commands[0].words
     words = [word.text or "" for word in found]
+    is_literal = all(word.literal for word in found) or (found[0].literal and re.fullmatch(_ONLY_LITERAL_WORDS, line))
     # The evaluator would split a program's name at its blanks, where the shell does not.
-    return _Line(words if all(word.literal for word in found) and words[0].split() == words[:1] else None)
+    return _Line(words if is_literal and words[0].split() == words[:1] else None)
 
 
 def _shell_rules(policy: PortablePolicy) -> Iterator[tuple[int, Rule]]:
