@@ -102,11 +102,39 @@ def test_denied_files_join_what_searches_already_skip(ws):
     assert skipped((ws.root / CONFIG).read_text()) == "vault/,.env,secrets"
 
 
-def test_an_agent_with_its_own_search_setting_is_named(ws):
+def test_an_agent_with_its_own_search_setting_gets_the_denied_files_too(ws):
     ws.agent("helper")
-    ws.config('[agents.helper.tools_policies.native-fs-browse]\n_denied_path_substrings = "x"\n')
+    ws.config('[agents.helper.tools_policies.native-fs-browse]\n_denied_path_substrings = "vault"\n')
+    file = settings(ws, deny=["Read(.env)"])
+    printed = ws.run("import", file).out
+    assert '[agents.helper.tools_policies.native-fs-browse], set:\n# _denied_path_substrings = "vault,.env"' in printed
+    assert "not kept out" not in ws.run("import", file, "--write").out
+    in_force = ws.tasks()["helper-agent"]["execute_config"]["tools_policies"]["native-fs-browse"]
+    assert in_force["_denied_path_substrings"] == "vault,.env"
+
+
+def test_a_hand_written_chain_that_can_search_denied_files_is_named(ws):
+    chain = {"tasks": [{"id": "a", "handler": "chat_completion", "execute_config": {"tools": ["*"]}}]}
+    ws.write(".contenox/chain-agent-helper.json", json.dumps(chain))
     notes = ws.run("import", settings(ws, deny=["Read(.env)"]), "--format", "json").json["notes"]
     assert "the searches of helper" in notes[0]
+
+
+def test_an_envelope_that_reads_nothing_leaves_the_searches_of_others_alone(ws):
+    assert "_denied_path_substrings" not in ws.run("import", settings(ws, deny=["*"])).out
+
+
+def test_a_deny_on_all_commands_is_carried_as_it_beats_every_allow_there_too(ws):
+    file = settings(ws, deny=["Bash"], allow=["Bash(ls *)"])
+    assert [rule["fate"] for rule in ws.run("import", file, "--format", "json").json["rules"]] == ["carried", "dropped"]
+
+
+def test_a_policy_with_too_many_conditions_is_refused(ws):
+    rules = [{"action": "deny", "when": [{"key": "k", "op": "eq", "value": str(n)}]} for n in range(1001)]
+    ws.write("p.json", json.dumps({"rules": rules}))
+    result = ws.run("import", "p.json")
+    assert (result.code, result.out) == (2, "")
+    assert "1001 rules have a condition" in result.err
 
 
 def test_a_command_that_the_tool_refuses_is_named_and_not_let_in(ws):

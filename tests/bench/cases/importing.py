@@ -1,5 +1,17 @@
 import json
 
+_ACTIONS = ("deny", "allow", "approve")
+
+
+def _interleaved(count):
+    """Globs of every action in turn, each followed by a rule on a connected tool."""
+    for n in range(count):
+        glob = (f"**/d{n}/**", f"src/m{n}/**", f"**/*.e{n}", f"docs/f{n}*")[n % 4]
+        tool, action = ("read_file", "write_file", "*")[n % 3], _ACTIONS[n // 3 % 3]
+        when = [{"key": "path", "op": "glob", "value": glob}]
+        yield {"tools": "local_fs", "tool": tool, "action": action, "when": when}
+        yield {"tools": f"s{n % 40}", "tool": f"t{n}", "action": _ACTIONS[n % 3]}
+
 
 def measure(bench):
     root = bench.scratch / "importing"
@@ -13,3 +25,6 @@ def measure(bench):
     for label, file in (("the default policy", "hitl-policy-default.json"), ("500 settings rules", "settings.json")):
         seconds = min(bench.run([bench.command, "import", file], root)[0] for _ in range(3))
         bench.report(f"import: {label}", f"{seconds:.2f} s", "2 s", seconds < 2)
+    (root / "large.json").write_text(json.dumps({"rules": list(_interleaved(150))}))
+    seconds = min(bench.run([bench.command, "import", "large.json"], root)[0] for _ in range(3))
+    bench.report("import: 150 interleaved globs, 150 tools", f"{seconds:.2f} s", "5 s", seconds < 5)

@@ -14,16 +14,15 @@ from contenox_render.analysis.diff.version import Version
 from contenox_render.analysis.importing.drafts import without_dead_entries
 from contenox_render.analysis.importing.importers import importer_for
 from contenox_render.analysis.importing.surroundings import (
-    SEARCH_SETTING,
     refused_commands,
     search_notes,
     skipped_by_searches,
 )
+from contenox_render.analysis.search_edits import search_edits
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.edit import Edit, ReplaceText, SetValue
-from contenox_render.model.origin import Source
-from contenox_render.model.policy import list_entries
+from contenox_render.model.origin import KeyPath, Source
 from contenox_render.model.text import dotted, listing, quote
 from contenox_render.operations.diff import DiffReport
 from contenox_render.operations.documents import Document, origin_document
@@ -35,6 +34,7 @@ from contenox_render.syntax.nodes import Node, lookup
 from contenox_render.syntax.toml_text import pair
 from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.draft import Draft
+from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
 from contenox_render.targets.importing import Request, RuleFate, Translation, without_home
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,199}")
@@ -98,7 +98,7 @@ def _own_config(project: Project) -> Node | None:
     return next((file for file in project.inputs.files if file.origin.source.path == path), None)
 
 
-def _with_envelope(project: Project, name: str, draft: Draft, text: str, skipped: str | None) -> dict[str, bytes]:
+def _with_envelope(project: Project, name: str, draft: Draft, text: str, searches: list[SetValue]) -> dict[str, bytes]:
     """The text goes in as it is printed, comments and all, unless the file's own layout rules that out."""
     path, own = project.places.state(CONFIG_NAME), _own_config(project)
     present = own.origin.source.text if own else ""
@@ -107,20 +107,20 @@ def _with_envelope(project: Project, name: str, draft: Draft, text: str, skipped
     edits: list[Edit] = [ReplaceText(path, (len(present), len(present)), gap + text)]
     if envelopes and envelopes.origin.is_inline_table:
         edits = [SetValue(path, ("envelopes", name), draft.data())]
-    return edited(project.fs, edits + ([SetValue(path, SEARCH_SETTING, skipped)] if skipped else []))
+    return edited(project.fs, [*edits, *searches])
 
 
-def _search_table(project: Project, skipped: str) -> tuple[str, str]:
-    """TOML for the setting, and a note on it. A table can be opened only once, so for one that is, a comment."""
-    own, table = _own_config(project), dotted(SEARCH_SETTING[:2])
-    line = pair(SEARCH_SETTING[2:], skipped)
-    policies = lookup(own, SEARCH_SETTING[:1]) if own else None
-    if policies and (SEARCH_SETTING[1] in policies.value or policies.origin.is_inline_table):
-        return (
-            f"\n# Under your [{table}], set:\n# {line}",
-            "Until you set the last line, searches can see denied files.",
-        )
-    return f"\n[{table}]\n{line}", ""
+def _is_open(own: Node | None, table: KeyPath) -> bool:
+    """A table can be opened only once, and an inline one takes nothing more."""
+    *above, itself = (own and lookup(own, table[:length]) for length in range(1, len(table) + 1))
+    return itself is not None or any(each and each.origin.is_inline_table for each in above)
+
+
+def _as_pasted(own: Node | None, setting: SetValue) -> str:
+    table, line = setting.path[:-1], pair((DENIED_SUBSTRINGS,), setting.value)
+    return (
+        f"\n# Under your [{dotted(table)}], set:\n# {line}" if _is_open(own, table) else f"\n[{dotted(table)}]\n{line}"
+    )
 
 
 def _verdict(changes: Sequence[Change]) -> Verdict:
@@ -152,8 +152,9 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
         draft = without_dead_entries(draft, Solver())
 
     free = next(each for n in count() if (each := f"imported-{n}") not in build.enforced_names) if owner else name
-    skipped = skipped_by_searches(build, translation.unsearchable)
-    files = _with_envelope(project, free, draft, draft.toml(free, remarks), skipped)
+    skipped = skipped_by_searches(translation.unsearchable)
+    searches, own = list(search_edits(build, skipped)), _own_config(project)
+    files = _with_envelope(project, free, draft, draft.toml(free, remarks), searches)
     after = project.with_files(files).build("runtime")
     policy = after.policy(free)
     changes = Differ().compare(Version(translation.original), Version(policy)) if translation.original else []
@@ -161,12 +162,12 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     if result in ("wider", "unknown"):
         return ImportReport(name, file, None, result, changes, (), [], None, project.home)
 
-    table, caveat = _search_table(project, skipped) if skipped else ("", "")
     notes = [*search_notes(after, translation.unsearchable), *refused_commands(after, policy, free)]
-    if skipped:
-        parts = listing(map(quote, list_entries(skipped)), "or", most=8)
+    if searches:
+        parts = listing(map(quote, skipped), "or", most=8)
         notes.append(f"To keep denied files out of searches, every agent's searches skip any path that holds {parts}.")
-    notes += [caveat] if caveat and not write else []
+    if not write and any(_is_open(own, each.path[:-1]) for each in searches):
+        notes.append("Until you set what the last comments say, searches can see denied files.")
     if owner:
         notes.insert(0, f"The name {name} is taken by {owner}: choose another with --name before you paste this.")
     elif name in build.inputs.hand_written:
@@ -174,7 +175,7 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     if write:
         save(file_changes(project.fs, files))
     written = project.places.label(project.places.state(CONFIG_NAME)) if write else None
-    text = draft.toml(name, remarks) + table
+    text = draft.toml(name, remarks) + "".join(_as_pasted(own, each) for each in searches)
     return ImportReport(
         name, file, text, result, changes, translation.rules, [*notes, *translation.notes], written, project.home
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import frozen
 
-from contenox_render.analysis.importing.by_tool import ByTool, covers
+from contenox_render.analysis.importing.by_tool import ByTool, patterns_over
 from contenox_render.model.credentials import holds_credential, is_credential
 from contenox_render.model.policy import NAME_OPERATORS, Action, Axis, Block, Condition, Rule, Tool, list_entries
 from contenox_render.read.envelope_hooks import WHITE_SPACE
@@ -26,6 +26,7 @@ AXIS_TOOLS: dict[Axis, Sequence[Tool]] = {
     "missions.fire": (MISSION_START,),
 }
 _AXIS_OF = {tool: axis for axis, tools in AXIS_TOOLS.items() for tool in tools}
+_OVER_AN_AXIS = patterns_over(_AXIS_OF)
 _PATH_AXES: tuple[Axis, ...] = ("files.read", "files.write")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -90,6 +91,7 @@ class _Arrangement:
         self.rules = [rule for number, rule in enumerate(rules) if number in original.live and rule.when]
         self._written = {(rule_tool(rule), rule.action, rule.when) for rule in rules}
         self._named = {rule_tool(rule) for rule in rules if not rule.when}
+        self._hiding = patterns_over(filter(self._comes_late, original.outcomes))
 
     def _wanted(self, tool: Tool) -> Effect:
         base = self.original.base(tool)
@@ -184,13 +186,13 @@ class _Arrangement:
         if tool in self.concessions.pinned:
             return True
         wanted, given = self._wanted(tool), self._given(tool)
-        hides_rules = any(self._comes_late(each) for each in self.original.outcomes if covers(tool, each))
+        hides_rules = tool in self._hiding
         if hides_rules and wanted[0] == given[0]:
             return False
         if hides_rules and tool[1] == ANY and tool[0] in built_in_toolsets() and wanted[0] != "deny":
             # Its tools are all known, and each gets what it needs.
             return given[0] == "allow"
-        is_plain_rule = tool != (ANY, ANY) and not any(covers(tool, each) for each in _AXIS_OF)
+        is_plain_rule = tool != (ANY, ANY) and tool not in _OVER_AN_AXIS
         return wanted != given or (
             is_plain_rule and tool in self._named and rule_tool(self.original.base(tool)) == tool
         )

@@ -1,6 +1,6 @@
 """A policy that is being imported, seen tool by tool: which of its rules ever decide, and what is left."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.outcomes import Outcome, before, outcomes
@@ -22,8 +22,9 @@ def _live_outcomes(evaluator: Evaluator, tool: Tool, solver: Solver, budget: Bud
     yield options[-1]
 
 
-def covers(pattern: Tool, tool: Tool) -> bool:
-    return all(half in (ANY, name) for half, name in zip(pattern, tool, strict=True))
+def patterns_over(tools: Iterable[Tool]) -> set[Tool]:
+    """Each that covers one of the tools."""
+    return {(toolset, name) for tool in tools for toolset in (tool[0], ANY) for name in (tool[1], ANY)}
 
 
 class ByTool:

@@ -18,6 +18,8 @@ from contenox_render.targets.contenox.engine.evaluator import Evaluator, rule_to
 
 MOST_ROUNDS = 100
 MOST_RULES_RECONSIDERED = 8
+RECONSIDERING_BUDGET = 2400
+"""In rules compared: each one that is reconsidered costs a comparison of the whole policy."""
 
 
 class _Gap(NamedTuple):
@@ -113,8 +115,9 @@ def _suspects(original: ByTool, attempt: _Attempt) -> list[tuple[Action, Conditi
 
 def fit(original: ByTool, solver: Solver) -> Draft:
     best = _without_widenings(original, solver)
+    affordable = min(MOST_RULES_RECONSIDERED, RECONSIDERING_BUDGET // (len(original.policy.rules) + 1))
     # A deny that only repeats what follows it is better left out than moved ahead of an exception to it.
-    for suspect in _suspects(original, best)[:MOST_RULES_RECONSIDERED]:
+    for suspect in _suspects(original, best)[:affordable]:
         other = _attempt(original, best.concessions | Concessions(dropped=frozenset([suspect])), solver)
         if not other.widenings and len(other.narrowings) < len(best.narrowings):
             best = other

@@ -12,6 +12,8 @@ from contenox_render.analysis.importing.by_tool import ByTool
 from contenox_render.analysis.importing.drafts import policy_of, without_dead_entries
 from contenox_render.analysis.importing.fitting import fit
 from contenox_render.analysis.solver.solver import Solver
+from contenox_render.model.diagnostic import Invalid, error
+from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Policy
 from contenox_render.model.text import count, listing
 from contenox_render.resolve.envelopes import MAX_CHAIN, Resolved
@@ -23,6 +25,8 @@ from contenox_render.targets.contenox.file_names import policy_name
 from contenox_render.targets.contenox.policy_file import read_policy
 from contenox_render.targets.contenox.rules import Emitter
 from contenox_render.targets.importing import Importer, Request, Translation
+
+MOST_CONDITIONAL_RULES = 1000
 
 _KEYS = ("rules", "default_action", "compute", "attention", "trusted_binaries")
 
@@ -90,6 +94,9 @@ def _dead_rules(policy: Policy, live: set[int]) -> Iterator[str]:
 
 def _translate(request: Request) -> Translation:
     policy, solver = read_policy(request.source, request.read), Solver()
+    if (conditional := sum(bool(rule.when) for rule in policy.rules)) > MOST_CONDITIONAL_RULES:
+        message = f"{conditional} rules have a condition, and import takes at most {MOST_CONDITIONAL_RULES}"
+        raise Invalid(error("limit", Origin(request.source), message, "join globs with braces, as in **/{a,b}/**"))
     original = ByTool(policy, solver)
     draft = _shortest(without_dead_entries(fit(original, solver), solver), request.build, solver)
     return Translation(draft, policy, notes=[] if draft.extends else list(_dead_rules(policy, original.live)))

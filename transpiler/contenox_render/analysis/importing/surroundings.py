@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from contenox_render.analysis.reach.spellings import search_substrings, without_redundant
+from contenox_render.analysis.search_edits import SEARCH_TOOLSET
 from contenox_render.model.policy import Policy, list_entries
 from contenox_render.model.text import listing
 from contenox_render.targets.contenox.axes import SHELL_TOOL
@@ -11,29 +12,24 @@ from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.tool_access import accesses_of, root_access
 from contenox_render.targets.contenox.tool_checks import ALLOWED_COMMANDS, DENIED_SUBSTRINGS, program_refusal
 
-SEARCH_TOOL = ("native-fs-browse", "grep")
-SEARCH_SETTING = ("tools_policies", SEARCH_TOOL[0], DENIED_SUBSTRINGS)
+SEARCH_TOOL = (SEARCH_TOOLSET, "grep")
 
 
-def skipped_by_searches(build: Build, globs: Sequence[str]) -> str | None:
-    """The setting's value with the globs' files added; None if it has them already."""
-    present = root_access(build).entries(*SEARCH_SETTING[1:])
-    needed = without_redundant(part for glob in globs for part in search_substrings(glob) or ())
-    missing = [part for part in needed if not any(each in part for each in present)]
-    return ",".join((*present, *missing)) if missing else None
+def skipped_by_searches(globs: Sequence[str]) -> list[str]:
+    return list(without_redundant(part for glob in globs for part in search_substrings(glob) or ()))
 
 
 def search_notes(build: Build, globs: Sequence[str]) -> Iterator[str]:
     """For a workspace that has the setting."""
     if vague := [glob for glob in globs if search_substrings(glob) is None]:
         yield f"Not kept out of searches, as too little of the name is spelt out: {listing(vague, most=5)}."
-    needed = [part for glob in globs for part in search_substrings(glob) or ()]
+    needed = skipped_by_searches(globs)
     exposed = [
         name
         for name in ({*build.agents, *build.inputs.hand_written_chains} if needed else ())
         for access in accesses_of(build, name)
         if access.offers(SEARCH_TOOL)
-        and not all(any(each in part for each in access.entries(*SEARCH_SETTING[1:])) for part in needed)
+        and not all(any(each in part for each in access.entries(SEARCH_TOOLSET, DENIED_SUBSTRINGS)) for part in needed)
     ]
     if exposed:
         agents = listing(sorted(set(exposed)), most=5)

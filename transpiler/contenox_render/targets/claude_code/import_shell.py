@@ -189,6 +189,8 @@ class _Shell:
             kept = any(_program(entry) == stop.program for entry in self.entries)
             why = f"all of {stop.program} is {PARTICIPLES[action]}{', but for its allowed subcommands' * kept}"
             self.ledger.settle(rule, "stricter", why + cost)
+        elif action == rule.action and rule[2:] == ("Bash", None):
+            self.ledger.settle(rule, "carried", f"every command is {PARTICIPLES[action]}")
         elif action == rule.action:
             why = f"it is {PARTICIPLES[action]}, as is whatever is not allowlisted"
             self.ledger.settle(rule, "stricter" if cost else "carried", why + cost)

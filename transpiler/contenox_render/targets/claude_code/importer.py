@@ -73,7 +73,8 @@ def _translate(request: Request) -> Translation:
     import_servers(ledger, draft)
     import_web(ledger, draft)
     import_other_tools(ledger, draft)
-    return Translation(draft, None, ledger.fates(), list(_notes(settings, draft, request.build)), paths.unreadable)
+    unsearchable = () if draft.axes["files.read"].action == "deny" else paths.unreadable
+    return Translation(draft, None, ledger.fates(), list(_notes(settings, draft, request.build)), unsearchable)
 
 
 CLAUDE_CODE_SETTINGS = Importer(
