@@ -9,8 +9,9 @@ import sys
 import pytest
 
 import contenox_render
+from contenox_render.operations import head_start
 from contenox_render.syntax import two_processes
-from support import contents
+from support import CONFIG, contents, deny_rule
 
 # Runs the command, and signals its first process, the helper or both when the helper stages its tenth file.
 SIGNALLED = """
@@ -53,7 +54,7 @@ def test_a_change_to_a_file_of_either_process_is_noticed_and_mended(large, full_
     full_runs.clear()
     assert "up to date" in large.run().out
     assert full_runs == []
-    for name in ("hitl-policy-e500.json", "hitl-policy-e501.json"):
+    for name in ("hitl-policy-e500.json", "hitl-policy-e516.json"):
         path = large.generated / name
         path.write_bytes(path.read_bytes().replace(b'"deny"', b'"DENY"'))
         assert large.run("--check").code == 1
@@ -61,7 +62,7 @@ def test_a_change_to_a_file_of_either_process_is_noticed_and_mended(large, full_
     assert is_rendered(large)
 
 
-@pytest.mark.parametrize("name", ["hitl-policy-e500.json", "hitl-policy-e501.json"])
+@pytest.mark.parametrize("name", ["hitl-policy-e500.json", "hitl-policy-e516.json"])
 def test_a_full_disk_in_either_process_leaves_the_folder_as_it_was(large, monkeypatch, name):
     before, real = contents(large.generated), os.open
 
@@ -94,3 +95,18 @@ def test_ctrl_c_reaches_both(large):
     done = signalled(signal.SIGINT, "first", "helper")
     assert (done.returncode, done.stderr) == (130, "contenox-render: interrupted\n")
     assert contents(large.generated) == before
+
+
+@pytest.mark.parametrize("options", [(), ("--as-runtime",)])
+def test_the_head_start_renders_under_the_reading_that_was_asked_for(large, options):
+    large.config(f"policy.always_deny = [{deny_rule('**/hr')}]\n" + (large.root / CONFIG).read_text())
+    large.run(*options)
+    alone = large.run("render", "e000", "--stdout", *options).out
+    assert (large.generated / "hitl-policy-e000.json").read_text() == alone
+    assert ("**/hr" in alone) == (not options)
+
+
+def test_a_head_start_that_is_killed_costs_only_time(large, monkeypatch):
+    monkeypatch.setattr(head_start, "envelope_files", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    assert large.run().code == 0
+    assert is_rendered(large)

@@ -44,13 +44,13 @@ def below(modules, *packages):
 def test_a_full_render(imports):
     libraries, ours = imports()
     assert "cattrs" in libraries
-    assert libraries & (NEVER | {"hashlib"}) == set()
+    assert libraries & (NEVER | {"hashlib", "shutil"}) == set()
     assert (
         below(ours, "analysis", "inventory", "lsp", "shell", "targets.claude_code", "targets.contenox.engine") == set()
     )
     assert below(ours, "cli.commands") == {"cli.commands.render"}
     operations = {name.removeprefix("operations.") for name in below(ours, "operations")}
-    assert operations == {"documents", "locking", "output_folder", "render"}
+    assert operations == {"documents", "head_start", "locking", "output_folder", "render"}
 
 
 def test_an_unchanged_render(imports):

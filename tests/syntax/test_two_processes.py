@@ -5,9 +5,13 @@ import signal
 import pytest
 
 from contenox_render.syntax import two_processes
-from contenox_render.syntax.two_processes import MIN_ITEMS, map_in_two_processes
+from contenox_render.syntax.two_processes import BATCH_SIZE, MIN_ITEMS, map_in_two_processes
 
 ITEMS = range(MIN_ITEMS + 1)
+
+
+def mapped(job, items, *undo):
+    return map_in_two_processes(lambda batch: list(map(job, batch)), items, *undo)
 
 
 @pytest.fixture(autouse=True)
@@ -23,32 +27,32 @@ def helpers(monkeypatch):
 
 
 def test_results_come_in_order_from_two_processes(helpers):
-    items, ids = zip(*map_in_two_processes(lambda item: (item, os.getpid()), ITEMS), strict=True)
+    items, ids = zip(*mapped(lambda item: (item, os.getpid()), ITEMS), strict=True)
     assert items == tuple(ITEMS)
     assert set(ids) == {os.getpid(), *helpers} != {os.getpid()}
 
 
 def test_a_short_list_needs_no_helper(helpers):
-    assert map_in_two_processes(str, [1, 2]) == ["1", "2"]
+    assert mapped(str, [1, 2]) == ["1", "2"]
     assert helpers == []
 
 
-@pytest.mark.parametrize("failing", [2, 3])
+@pytest.mark.parametrize("failing", [2, BATCH_SIZE + 2])
 def test_a_fault_in_either_process_is_raised_here(failing):
     with pytest.raises(ZeroDivisionError):
-        map_in_two_processes(lambda item: 1 / (item - failing), ITEMS)
+        mapped(lambda item: 1 / (item - failing), ITEMS)
 
 
 def test_a_killed_helpers_jobs_are_undone_and_done_again():
     parent, undone = os.getpid(), []
 
     def job(item):
-        if os.getpid() != parent and item > 9:
+        if os.getpid() != parent and item > 99:
             os.kill(os.getpid(), signal.SIGKILL)
         return item
 
-    assert map_in_two_processes(job, ITEMS, undone.append) == list(ITEMS)
-    assert undone == list(ITEMS[1::2])
+    assert mapped(job, ITEMS, undone.append) == list(ITEMS)
+    assert undone == [item for item in ITEMS if item // BATCH_SIZE % 2]
 
 
 def test_when_no_process_can_be_started(monkeypatch):
@@ -56,12 +60,12 @@ def test_when_no_process_can_be_started(monkeypatch):
         raise OSError(errno.EAGAIN, "no more processes")
 
     monkeypatch.setattr(os, "fork", refuse)
-    assert map_in_two_processes(abs, ITEMS) == list(ITEMS)
+    assert mapped(abs, ITEMS) == list(ITEMS)
 
 
 def test_when_the_end_of_a_child_is_ignored():
     previous = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
-        assert map_in_two_processes(abs, ITEMS) == list(ITEMS)
+        assert mapped(abs, ITEMS) == list(ITEMS)
     finally:
         signal.signal(signal.SIGCHLD, previous)

@@ -1,6 +1,7 @@
 """From the command line to a command's module."""
 
 import argparse
+from functools import partial
 from typing import NoReturn
 
 from contenox_render import __version__
@@ -43,14 +44,16 @@ def parse_command_line(argv: list[str]) -> argparse.Namespace:
     module = command_module(command or "render")
     # `exec` is followed by another program's words, which are not ours to parse.
     arguments = module.own_arguments(arguments) if hasattr(module, "own_arguments") else arguments
+    wants_help = bool({"-h", "--help"} & set(argv))
     # The overview imports every command, which only a request for help should pay for.
-    description = _overview() if command is None and {"-h", "--help"} & set(argv) else module.DESCRIPTION.strip()
+    description = _overview() if command is None and wants_help else module.DESCRIPTION.strip()
     parser = _Parser(
         prog=f"contenox-render {command}" if command else "contenox-render",
         usage=None if command else "%(prog)s [COMMAND] [options]",
         description=description,
         epilog=f"examples:{module.EXAMPLES}\nexit codes: 0 done, 1 a finding, 2 bad input or usage",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        # Left to find the width, argparse imports shutil and three compressors with it.
+        formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=None if wants_help else 80),
         allow_abbrev=False,
     )
     module.add_arguments(parser)

@@ -141,13 +141,16 @@ class OutputFolder:
             if name.startswith(STAGING_PREFIX):
                 os.unlink(self.file(name))
 
-        def stage_if_different(name: str) -> tuple[bool, Fingerprint]:
-            data = content(name)
+        def stage_if_different(name: str, data: bytes) -> tuple[bool, Fingerprint]:
             if is_different := not (name in present and self._holds(name, data)):
                 self._stage(name, data)
             return is_different, self.disk.fingerprint(data)
 
-        outcomes = map_in_two_processes(stage_if_different, names, undo=self._unstage)
+        def stage_batch(batch: Sequence[str]) -> list[tuple[bool, Fingerprint]]:
+            # Rendering is slower straight after a system call, so the two do not take turns file by file.
+            return list(map(stage_if_different, batch, [content(name) for name in batch]))
+
+        outcomes = map_in_two_processes(stage_batch, names, undo=self._unstage)
         for name, (is_staged, fingerprint) in zip(names, outcomes, strict=True):
             self.disk.wrote(self.file(name), fingerprint)
             if is_staged:

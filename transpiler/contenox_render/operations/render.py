@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from contenox_render.operations.documents import Document, diagnostic_document
@@ -51,13 +51,13 @@ def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolde
     return OutputFolder(path, is_generated, disk)
 
 
-def _with_progress(project: Project, names: Sequence[str]) -> Callable[[str], bytes]:
+def _with_progress(project: Project, names: Sequence[str], ready: Mapping[str, bytes]) -> Callable[[str], bytes]:
     """`names` is sorted. A name's place in it also counts the files that a second process renders."""
     build = project.build()
 
     def content(file_name: str) -> bytes:
         project.progress(f"rendering {bisect(names, file_name)} of {len(names)} files")
-        return build.content(file_name)
+        return ready.get(file_name) or build.content(file_name)
 
     return content
 
@@ -69,11 +69,20 @@ def render_one(project: Project, wanted: str) -> bytes:
 
 
 def render(
-    project: Project, disk: Disk, wanted: Sequence[str] = (), *, out: str | None = None, check: bool = False
+    project: Project,
+    disk: Disk,
+    wanted: Sequence[str] = (),
+    *,
+    out: str | None = None,
+    check: bool = False,
+    ready: Mapping[str, bytes] | None = None,
 ) -> RenderReport:
-    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing."""
+    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing.
+
+    `ready` holds files of this build that are rendered already.
+    """
     build = project.build()
     names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
     update = folder.compare if check else folder.write
-    changes = update(names, _with_progress(project, names), not wanted)
+    changes = update(names, _with_progress(project, names, ready or {}), not wanted)
     return RenderReport(build, folder, changes, project.working_folder)

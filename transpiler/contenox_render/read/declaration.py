@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 MAX_NAME_BYTES = 200
 
+_UNSAFE_IN_A_NAME = re.compile(r"[/\\\x00-\x1f\x7f-\x9f]+")
 _COMMON_FIELDS = ("name", "description", "tools", "permissionMode", "model")
 FIELDS: dict[Dialect, tuple[str, ...]] = {
     "claude-code": (*_COMMON_FIELDS, "disallowedTools", "posture", "effort", "maxTurns", "mcpServers", "remoteTools"),
@@ -81,8 +82,10 @@ class _Fields:
         self.faults.append(evolve(error(code, origin, message, help), fixes=respelt(origin, guess)))
 
     def attempt(self, read: Callable[[Any, Any], tuple[str, ...]], key: str) -> tuple[str, ...]:
+        if key not in self.values:
+            return ()
         try:
-            return read(self.values.get(key), self.origin.child(key))
+            return read(self.values[key], self.origin.child(key))
         except Invalid as invalid:
             self.faults += invalid.diagnostics
             return ()
@@ -113,9 +116,9 @@ class _Fields:
 
     def name(self) -> str:
         name = self.required("name", "my-agent")
-        unsafe = r"[/\\\x00-\x1f\x7f-\x9f]+"
-        if re.search(unsafe, name):
-            help = f"a name becomes part of a file name; write:\nname: {quote(re.sub(unsafe, '-', name).strip('.-'))}"
+        if _UNSAFE_IN_A_NAME.search(name):
+            safe = _UNSAFE_IN_A_NAME.sub("-", name).strip(".-")
+            help = f"a name becomes part of a file name; write:\nname: {quote(safe)}"
             self.refuse("bad-name", "name", f"{quote(name)} holds a path separator or a control character", help)
         elif len(name.encode()) > MAX_NAME_BYTES:
             message = f"the name is longer than {MAX_NAME_BYTES} bytes"
@@ -143,12 +146,12 @@ class _Fields:
         if value is None:
             return None
         items = value.split(",") if isinstance(value, str) else value
-        if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+        if not isinstance(items, list) or not {list, dict}.isdisjoint(map(type, items)):
             message = f"{key} must be a list of names, or one comma-separated string"
             self.refuse("bad-tools", key, message, f"for example:\n{key}: Read, Edit")
             return None
-        names = (str(item).strip() for item in items if item is not None)
-        return Stated(tuple(name for name in names if name), self.origin.child(key))
+        names = [str(item).strip() for item in items if item is not None]
+        return Stated(tuple(filter(None, names)), self.origin.child(key))
 
     def posture(self) -> Stated[str]:
         from_mode, written = self.posture_from_mode(), self.values.get("posture")

@@ -12,8 +12,10 @@ from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import asking_if, listing, nearest, quote
 from contenox_render.read.config import source_in
+from contenox_render.read.declaration import detect_dialect, read_declaration
 from contenox_render.read.places import STATE_FOLDER, Places
 from contenox_render.syntax.disk import MISSING
+from contenox_render.syntax.frontmatter import read_markdown
 from contenox_render.syntax.nodes import MAX_DEPTH
 
 # A link to / must not send us through the whole disk.
@@ -100,10 +102,6 @@ class _Folder:
         self.found.agents.append((agent, self.remarks))
 
     def declaration(self, path: str, detect: bool = False, is_router: bool = False) -> tuple[Declaration, Dialect]:
-        # Imported here, so that a workspace without declarations never pays for YAML.
-        from contenox_render.read.declaration import detect_dialect, read_declaration
-        from contenox_render.syntax.frontmatter import read_markdown
-
         markdown = read_markdown(source_in(self.places, self.root, path), self.places.fs)
         dialect = detect_dialect(markdown) if detect else "claude-code"
         declaration, remarks = read_declaration(markdown, dialect, is_router)

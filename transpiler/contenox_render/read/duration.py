@@ -1,6 +1,7 @@
 """Go's duration syntax, and the waits that are written in it."""
 
 import re
+from functools import lru_cache
 
 from contenox_render.model.policy import MAX_WAIT_SECONDS, WAIT_FOREVER
 
@@ -37,6 +38,7 @@ def nanoseconds(text: str) -> int | None:
     return -total if text.startswith("-") else total
 
 
+@lru_cache(maxsize=256)  # Envelopes restate the same few waits.
 def wait_seconds(text: str) -> int:
     """Raises ValueError with the complaint and the fix."""
     if text.lower() in FOREVER_WORDS:

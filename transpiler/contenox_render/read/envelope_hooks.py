@@ -107,12 +107,12 @@ def _check_wait(grant: Grant) -> Iterator[Diagnostic]:
     wait = grant.timeout or grant.on_timeout
     if wait is None:
         return
-    axis = dotted(grant.origin.path[2:])
-    if isinstance(grant, NetworkGrant) or axis == "missions.answer":
-        message = f"{axis} emits no rule, so it cannot wait"
+    axis = grant.origin.path[2:]
+    if isinstance(grant, NetworkGrant) or axis == ("missions", "answer"):
+        message = f"{dotted(axis)} emits no rule, so it cannot wait"
         yield error("wait", wait.origin, message, "remove timeout and on_timeout", at_key=True)
     elif not grant.asks:
-        message = f"{axis} never asks a person, so there is nothing to wait for"
+        message = f"{dotted(axis)} never asks a person, so there is nothing to wait for"
         help = 'remove timeout and on_timeout, or make the grant "approve"'
         yield error("wait", wait.origin, message, help, at_key=True)
     elif grant.timeout and grant.on_timeout and grant.timeout.value == WAIT_FOREVER:

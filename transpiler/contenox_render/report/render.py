@@ -1,5 +1,7 @@
 """What a render did, in a few lines."""
 
+from itertools import islice
+
 from contenox_render.model.text import count, visible
 from contenox_render.operations.render import RenderReport
 from contenox_render.targets.contenox.build import Build
@@ -8,14 +10,15 @@ _NAMED_IN_SUMMARY = 6
 _NEAREST_FIRST = ("workspace", "home", "shipped")
 
 
-def _users_first(build: Build, file_names: list[str]) -> list[str]:
-    """Only the first few are named, and those should be the ones that the user wrote."""
+def _few_to_name(build: Build, file_names: list[str]) -> list[str]:
+    """Those that the user wrote come first."""
 
-    def distance(file_name: str) -> int:
+    def layer(file_name: str) -> str:
         name = build.file_names.get(file_name)
-        return _NEAREST_FIRST.index(build.layer_of(name)) if name else 0
+        return build.layer_of(name) if name else _NEAREST_FIRST[0]
 
-    return sorted(file_names, key=distance)
+    in_order = (name for wanted in _NEAREST_FIRST for name in file_names if layer(name) == wanted)
+    return list(islice(in_order, _NAMED_IN_SUMMARY))
 
 
 def _summary_lines(report: RenderReport) -> list[str]:
@@ -26,7 +29,7 @@ def _summary_lines(report: RenderReport) -> list[str]:
     lines = [f"{folder}: {', '.join(f'{len(names)} {kind}' for kind, names in kinds.items())}"]
     for kind, names in kinds.items():
         if kind != "unchanged":
-            lines += [f"  {kind} {name}" for name in _users_first(report.build, names)[:_NAMED_IN_SUMMARY]]
+            lines += [f"  {kind} {name}" for name in _few_to_name(report.build, names)]
             lines += [f"  and {len(names) - _NAMED_IN_SUMMARY} more"] if len(names) > _NAMED_IN_SUMMARY else []
     return lines
 

@@ -129,10 +129,11 @@ class Differences:
 
     def inline(self) -> Iterator[Diagnostic]:
         for index, file in enumerate(self.files[1:], 1):
-            for table in (
-                *_tables_below(lookup(file, ("tools_policies",))),
-                *_tables_below(lookup(file, ("agents",))),
-            ):
+            # Only what a weaker file also has can lose keys.
+            shared = [
+                key for key in ("tools_policies", "agents") if any(key in each.value for each in self.files[:index])
+            ]
+            for table in (table for key in shared for table in _tables_below(lookup(file, (key,)))):
                 path = table.origin.path
                 # An agent's section is merged over the root's in any form, so only weaker files can lose keys.
                 merged_with = [lookup(weaker, path) for weaker in self.files[:index]]

@@ -12,6 +12,7 @@ from contenox_render.syntax.two_processes import map_in_two_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 FILE, FOLDER, MISSING, OTHER = "file", "folder", "missing", "other"
@@ -133,6 +134,10 @@ class Disk:
 
     def still_sees(self, seen: "dict[Look, Any]") -> bool:
         """Whether each of an earlier run's looks has the same result now."""
+
+        def compare(looks: "Sequence[tuple[Look, Any]]") -> list[bool]:
+            return list(map(self._sees_again, looks))
+
         looks = list(seen.items())
         first, others = looks[:_FIRST_LOOKS], looks[_FIRST_LOOKS:]
-        return all(map(self._sees_again, first)) and all(map_in_two_processes(self._sees_again, others))
+        return all(map(self._sees_again, first)) and all(map_in_two_processes(compare, others))

@@ -1,4 +1,4 @@
-"""Sharing a long list of small jobs with a second process. Threads would only take turns.
+"""Sharing work with a second process. Threads would only take turns.
 
 An unchanged render imports this module, so it must import next to nothing.
 """
@@ -9,95 +9,98 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
-    from typing import NoReturn, TypeVar
+    from typing import Any, NoReturn, TypeVar
 
     Item = TypeVar("Item")
     Result = TypeVar("Result")
 
 # With fewer, starting a process costs about what it saves.
 MIN_ITEMS = 500
+BATCH_SIZE = 16
 
 
 def _has_second_processor() -> bool:
     return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1) > 1
 
 
-class _Helper:
-    """A copy of this process that does some of the jobs, and sends their results through a pipe."""
+class Helper:
+    """A copy of this process that does some work. Only its result comes back, made of what `marshal` can hold."""
 
-    def __init__(self, job: "Callable[[Item], object]", items: "Sequence[Item]") -> None:
-        parent, (reading, writing) = os.getpid(), os.pipe()
+    def __init__(self, work: "Callable[[], object]") -> None:
+        reading, writing = os.pipe()
         self._pipe = open(reading, "rb")  # noqa: SIM115 (`end` closes it)
-        with open(writing, "wb") as pipe:
+        self._is_working = True
+        try:
             self._id = os.fork()
             if self._id == 0:
-                self._work(job, items, parent, pipe.fileno())
+                self._do(work, writing)
+        finally:
+            os.close(writing)
 
-    def _work(self, job: "Callable[[Item], object]", items: "Sequence[Item]", parent: int, pipe: int) -> "NoReturn":
-        """It never returns into its parent's code, and does not work on for a parent that was killed."""
+    def _do(self, work: "Callable[[], Any]", pipe: int) -> "NoReturn":
+        """Whatever happens, it says nothing and never returns into its parent's code."""
         try:
             self._pipe.close()
-            results = [job(item) for item in items if os.getppid() == parent]
             with open(pipe, "wb") as stream:
-                stream.write(marshal.dumps(results))
+                marshal.dump(work(), stream)
         finally:
             os._exit(0)
 
-    def results(self) -> "list[Result] | None":
+    def result(self) -> "Any":
         """None if it failed or was killed."""
         try:
-            return list(marshal.loads(self._pipe.read()))
+            result = marshal.load(self._pipe)
         except EOFError:
             return None
-
-    def stop(self) -> None:
-        from signal import SIGKILL
-
-        try:
-            os.kill(self._id, SIGKILL)
-        except ProcessLookupError:
-            return
+        self._is_working = False
+        return result
 
     def end(self) -> None:
         self._pipe.close()
         try:
+            if self._is_working:
+                from signal import SIGKILL
+
+                os.kill(self._id, SIGKILL)
             os.waitpid(self._id, 0)
-        except ChildProcessError:  # Whoever started us ignores SIGCHLD, so the system has tidied up.
+        except (ProcessLookupError, ChildProcessError):  # Whoever started us ignores SIGCHLD, so it is gone already.
             return
 
 
-def _helper_for(job: "Callable[[Item], object]", items: "Sequence[Item]") -> _Helper | None:
-    if len(items) < MIN_ITEMS or not hasattr(os, "fork") or not _has_second_processor():
+def start_helper(work: "Callable[[], object]", items: int) -> Helper | None:
+    """None where a helper would not pay for this many items, or cannot be had."""
+    if items < MIN_ITEMS or not hasattr(os, "fork") or not _has_second_processor():
         return None
     try:
-        return _Helper(job, items[1::2])
-    except OSError:  # No more processes are allowed.
+        return Helper(work)
+    except OSError:
         return None
 
 
 def map_in_two_processes(
-    job: "Callable[[Item], Result]", items: "Sequence[Item]", undo: "Callable[[Item], None]" = lambda _: None
+    job: "Callable[[Sequence[Item]], list[Result]]",
+    items: "Sequence[Item]",
+    undo: "Callable[[Item], None]" = lambda _: None,
 ) -> "list[Result]":
-    """Each item's result, in order. It must be made of what `marshal` can hold; all else in memory may be lost.
+    """Each item's result, in order. `job` gives those of a few items at a time.
 
-    If the helper fails, its jobs are undone and done again here, so a fault is raised as it would be without one.
-    The helper is gone by the time this returns or raises.
+    If the helper fails, its items are undone and done again here, so a fault is raised as it would be without one.
+    The helper is gone by the time this returns or raises, and stops by itself if this process is killed.
     """
-    helper = _helper_for(job, items)
+    batches = [items[start : start + BATCH_SIZE] for start in range(0, len(items), BATCH_SIZE)]
+    parent = os.getpid()
+    helper = start_helper(lambda: [job(batch) for batch in batches[1::2] if os.getppid() == parent], len(items))
     if helper is None:
-        return [job(item) for item in items]
+        return [result for batch in batches for result in job(batch)]
     try:
-        ours = [job(item) for item in items[::2]]
-        theirs: list[Result] | None = helper.results()
-    except BaseException:
-        helper.stop()
-        raise
+        ours, theirs = [job(batch) for batch in batches[::2]], helper.result()
     finally:
         helper.end()
     if theirs is None:
-        for item in items[1::2]:
-            undo(item)
-        theirs = [job(item) for item in items[1::2]]
-    results = ours + theirs
-    results[::2], results[1::2] = ours, theirs
-    return results
+        for batch in batches[1::2]:
+            for item in batch:
+                undo(item)
+        theirs = [job(batch) for batch in batches[1::2]]
+    in_order = ours + theirs
+    in_order[::2], in_order[1::2] = ours, theirs
+    return [result for results in in_order for result in results]

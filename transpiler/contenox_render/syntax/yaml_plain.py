@@ -14,7 +14,8 @@ _TIMESTAMP = r"\d{4}-\d\d?-\d\d?(?:[Tt ]\d\d?:\d\d?:\d\d?(?:\.\d+)?(?:Z|[-+]\d\d
 
 # Far from the parser's limits on nodes and on the length of a key.
 _MAX_LINES = 100
-_LINE = re.compile(r"([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9].*)")
+# In a value, a colon before a blank or the line's end would start another mapping.
+_LINE = re.compile(r"^([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9](?:[^:\n]++|:[^ \n:])*+)\n", re.MULTILINE)
 
 
 class Timestamp:
@@ -39,20 +40,11 @@ def unquoted_value(text: str) -> object:
     return Timestamp() if re.fullmatch(_TIMESTAMP, text) else text
 
 
-def _is_all_text(value: str) -> bool:
-    """It starts no comment and no nested mapping, and holds no tab, line break or character that YAML refuses."""
-    return value.isprintable() and " #" not in value and ": " not in value and not value.endswith(":")
-
-
 def plain_fields(text: str) -> dict[str, object] | None:
     """The fields of a text whose every line is `key: unquoted value`. None for any other: that takes the parser."""
-    lines = text.removesuffix("\n").split("\n")
-    if len(lines) > _MAX_LINES:
+    lines = text.count("\n")
+    # A tab, another kind of line break and what YAML refuses are all unprintable. " #" starts a comment.
+    if lines > _MAX_LINES or " #" in text or not text.replace("\n", "").isprintable():
         return None
-    fields: dict[str, object] = {}
-    for line in lines:
-        found = _LINE.fullmatch(line)
-        if found is None or found[1] in fields or not _is_all_text(found[2]):
-            return None
-        fields[found[1]] = unquoted_value(found[2].rstrip(" "))
-    return fields
+    fields = {key: unquoted_value(value.rstrip(" ")) for key, value in _LINE.findall(text)}
+    return fields if fields and len(fields) == lines and text.endswith("\n") else None

@@ -3,13 +3,15 @@
 import sys
 from argparse import ArgumentParser
 
+from attrs import evolve
+
 from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.last_render import remember_render
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import listing
+from contenox_render.operations.head_start import HeadStart
 from contenox_render.operations.render import RenderReport, render, render_one
 from contenox_render.report.console import escape_json, json_text
-from contenox_render.report.drift import print_drift
 from contenox_render.report.remarks import print_remarks
 from contenox_render.report.render import render_summary
 
@@ -49,8 +51,17 @@ def _result(run: Invocation, report: RenderReport) -> str:
     return json_text(report.to_json()) if run.wants_json else render_summary(report)
 
 
+def _build_with_head_start(run: Invocation) -> dict[str, bytes]:
+    """The files that were rendered meanwhile."""
+    with HeadStart(run.project.reading) as head_start:
+        run.project = evolve(run.project, on_config=head_start.begin)
+        _ = run.project.build().diagnostics
+        return head_start.files()
+
+
 def run(run: Invocation) -> int:
     _check_usage(run)
+    ready = {} if run.options.names else _build_with_head_start(run)
     options, diagnostics = run.options, run.project.build().diagnostics
     failing = ("error", "warning") if options.strict else ("error",)
     exit_code = int(any(each.severity in failing for each in diagnostics))
@@ -59,10 +70,12 @@ def run(run: Invocation) -> int:
             text = render_one(run.project, options.names[0]).decode()
             run.console.verbatim(escape_json(text) if sys.stdout.isatty() else text)
             return exit_code
-        report = render(run.project, run.disk, options.names, out=options.out, check=options.check)
+        report = render(run.project, run.disk, options.names, out=options.out, check=options.check, ready=ready)
     finally:
         print_remarks(run.console, diagnostics)
     if options.check and report.changes.any and not run.wants_json:
+        from contenox_render.report.drift import print_drift
+
         print_drift(run.console, report.folder, report.changes, report.build.content)
     else:
         run.console.verbatim(_result(run, report))

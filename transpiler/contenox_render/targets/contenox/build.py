@@ -14,17 +14,31 @@ from contenox_render.read.config import read_config
 from contenox_render.resolve.agent_envelope import agent_envelope
 from contenox_render.resolve.agents import resolve_agents, sections_for_no_agent
 from contenox_render.resolve.differences import Differences
-from contenox_render.resolve.envelopes import resolve_envelopes, with_root_denies
+from contenox_render.resolve.envelopes import Resolved, resolve_envelopes, with_root_denies
 from contenox_render.targets.contenox.chain import ChainParts, chain_document
+from contenox_render.targets.contenox.chain_bytes import ChainSerialiser
 from contenox_render.targets.contenox.file_names import chain_file_name, policy_file_name
 from contenox_render.targets.contenox.hand_written import with_comments
 from contenox_render.targets.contenox.inputs import Inputs
-from contenox_render.targets.contenox.json_bytes import PolicySerialiser, json_bytes
+from contenox_render.targets.contenox.json_bytes import PolicySerialiser
 from contenox_render.targets.contenox.rules import Emitter
 
 
 def _is_the_workspaces(table: Table | None) -> bool:
     return table is not None and table.origin.by_user and table.origin.source.layer == "workspace"
+
+
+def _envelope_policy(resolved: Resolved, config: Config, reading: Reading, emitter: Emitter) -> Policy:
+    return emitter.policy(with_root_denies(resolved, config, reading), notes=True)
+
+
+def envelope_files(config: Config, reading: Reading) -> dict[str, bytes]:
+    """The part of a build's files that the config alone decides."""
+    emitter, serialiser = Emitter(), PolicySerialiser()
+    return {
+        policy_file_name(name): serialiser.serialise(_envelope_policy(resolved, config, reading, emitter))
+        for name, resolved in resolve_envelopes(config, reading).items()
+    }
 
 
 class Build:
@@ -37,6 +51,7 @@ class Build:
         self.names = sorted({*self.envelopes, *self.agents})
         self.emitter = Emitter()
         self._chain_parts = ChainParts(self.config.models, inputs.skills)
+        self._chain_serialiser = ChainSerialiser(self._chain_parts)
         self._serialiser = PolicySerialiser()
         self._policies: dict[object, Policy] = {}
         self._bytes_of_agent_policies: dict[Policy, bytes] = {}
@@ -49,10 +64,9 @@ class Build:
         if key not in self._policies:
             if agent:
                 resolved = agent_envelope(agent, self.envelopes, self.reading)
+                self._policies[key] = self.emitter.policy(resolved, is_mission=agent.is_mission)
             else:
-                resolved = with_root_denies(self.envelopes[name], self.config, self.reading)
-            is_mission = bool(agent and agent.is_mission)
-            self._policies[key] = self.emitter.policy(resolved, notes=agent is None, is_mission=is_mission)
+                self._policies[key] = _envelope_policy(self.envelopes[name], self.config, self.reading, self.emitter)
         return self._policies[key]
 
     def enforced_policy(self, name: str) -> Policy:
@@ -93,7 +107,7 @@ class Build:
     def content(self, file_name: str) -> bytes:
         name = self.file_names[file_name]
         if file_name == chain_file_name(name):
-            return json_bytes(self.chain(name))
+            return self._chain_serialiser.serialise(self.agents[name])
         policy = self.policy(name)
         if name in self.envelopes:
             return self._serialiser.serialise(policy)

@@ -1,6 +1,6 @@
 """Reading all that a workspace's policies are made from."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from contenox_render.model.config import Config
@@ -38,12 +38,14 @@ def _envelope_names(file: Node) -> Iterable[str]:
     return table.value if table and isinstance(table.value, dict) else ()
 
 
-def read_inputs(places: Places, defaults: str | None = None) -> Inputs:
+def read_inputs(places: Places, defaults: str | None, on_config: Callable[[Config], None]) -> Inputs:
     """Raises `Invalid`, with every error, when one of them bears on all policies. A refused declaration is no error."""
     files, warnings = read_layers(places, defaults)
     config, errors = read_config(files)
     errors = [with_later_release_named(fault, files) for fault in errors]
     errors += lineage_faults(config, {name for file in files for name in _envelope_names(file)})
+    if not errors:
+        on_config(config)
     discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
     if errors:
         config, discovery = without_broken_parts(config, discovery, errors)
