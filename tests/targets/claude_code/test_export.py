@@ -155,3 +155,11 @@ def test_a_project_below_a_marked_home_does_not_write_the_users_own_settings(ws)
     below = ws.write("~/app/file", "").parent
     assert ws.run("export", "claude-code", "default", "--write", "-C", below).code == 2
     assert not (ws.home / ".claude").exists()
+
+
+def test_braces_that_stand_for_too_many_rules_are_refused(ws, denying):
+    globs = [f"d{n}/" + "{a,b}" * 11 for n in range(5)]
+    result = ws.run(*denying(*globs), "--write")
+    assert (result.code, (ws.root / SETTINGS).exists()) == (2, False)
+    assert "10240 rules" in result.err
+    assert len(ws.run(*denying(globs[0])).json["permissions"]["deny"]) == 2048

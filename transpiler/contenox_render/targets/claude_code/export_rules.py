@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.policy import Policy, Rule, Tool
-from contenox_render.read.braces import expand_braces
+from contenox_render.read.braces import count_patterns, expand_braces
 from contenox_render.read.places import Places
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 
@@ -12,6 +13,8 @@ RULE_TOOLS: dict[str, tuple[Tool, ...]] = {
     "Read": (("local_fs", "read_file"), ("native-fs-browse", "grep")),
     "Edit": (("local_fs", "write_file"), ("local_fs", "edit_file")),
 }
+
+MOST_RULES = 10_000
 
 _NEGATED_CLASS = r"(\\.)|\[\^(?:\\.|[^\\\]])+\]"
 
@@ -64,5 +67,16 @@ def _deny_rules(policy: Policy, places: Places) -> Iterator[str]:
             yield from (f"{name}({spec})" for spec in path_specs(rule, places) if spec)
 
 
+def _rules_needed(rule: Rule) -> int:
+    globs = (each.value for each in rule.when if each.op == "glob")
+    return len(denied_tools(rule)) * count_patterns(next(globs, ""))
+
+
 def deny_rules(policy: Policy, places: Places) -> list[str]:
+    """Raises `Invalid` where braces stand for too many."""
+    needed = {(tuple(denied_tools(rule)), rule.when): _rules_needed(rule) for rule in policy.rules}
+    if (total := sum(needed.values())) > MOST_RULES:
+        message = f"the path denies stand for {total} rules in Claude Code, and an export holds at most {MOST_RULES}"
+        help = "it has no braces, so each alternative is a rule: use a wildcard in their place"
+        raise Invalid(error("limit", max(policy.rules, key=_rules_needed).origin, message, help))
     return list(dict.fromkeys(_deny_rules(policy, places)))
