@@ -289,6 +289,12 @@ def test_every_key_of_the_policy_tests(ws, path):
     assert outcome(ws, after, before) == ("wider" if path in INCOMPARABLE else "narrower")
 
 
+def test_an_output_folder_excuses_only_what_a_render_writes(ws):
+    folder = {".contenox/out/.contenox-render-files": ""}
+    assert outcome(ws, folder, folder | {".contenox/out/hitl-policy-a.json": "{}"}) is None
+    assert outcome(ws, folder, folder | {".contenox/out/config.yaml": "a: b"}) == "unknown"
+
+
 def test_a_transport_counts_only_when_it_is_not_the_usual_one(ws):
     unset, usual, other = (
         {AGENT: declaration(f"mcpServers: {{s: {{url: 'https://a.test'{more}}}}}")}

@@ -79,9 +79,9 @@ def _in_generated(name: str, new: Side) -> tuple[Direction, str] | None:
     return ("unknown", "nothing renders this file, yet it can be named") if is_stray and name in new.files else None
 
 
-def _is_of_no_effect(file_name: str) -> bool:
+def _is_of_no_effect(file_name: str, in_output_folder: bool) -> bool:
     if policy_name(file_name) or chain_name(file_name):
-        return False
+        return in_output_folder
     return file_name.startswith(".") or file_name.endswith((*_NOTES, *_OF_EDITORS, *_OF_THE_RUNTIME))
 
 
@@ -105,7 +105,7 @@ def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, st
         return "same", "it says which changes pass this review"
     file_name = name.rpartition("/")[2]
     is_output = is_below(name, {*old.rendered, *new.rendered} - {STATE_FOLDER})
-    is_inert = _is_of_no_effect(file_name) or is_output
+    is_inert = _is_of_no_effect(file_name, is_output)
     is_only_lying_there = was is None and not scope.lists(new.path(name))
     return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}, and the runtime may read it")
 
