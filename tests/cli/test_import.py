@@ -129,12 +129,17 @@ def test_a_deny_on_all_commands_is_carried_as_it_beats_every_allow_there_too(ws)
     assert [rule["fate"] for rule in ws.run("import", file, "--format", "json").json["rules"]] == ["carried", "dropped"]
 
 
+def test_alternatives_that_are_not_honoured_are_owned_up_to(ws):
+    file = settings(ws, deny=["Read(" + "{a,b}" * 7 + ")", "Read(x{a,b})"])
+    assert ["first 64" in each["why"] for each in ws.run("import", file, "--format", "json").json["rules"]] == [1, 0]
+
+
 def test_a_policy_with_too_many_conditions_is_refused(ws):
     rules = [{"action": "deny", "when": [{"key": "k", "op": "eq", "value": str(n)}]} for n in range(1001)]
     ws.write("p.json", json.dumps({"rules": rules}))
     result = ws.run("import", "p.json")
     assert (result.code, result.out) == (2, "")
-    assert "1001 rules have a condition" in result.err
+    assert "1001 different conditions" in result.err
 
 
 def test_a_command_that_the_tool_refuses_is_named_and_not_let_in(ws):

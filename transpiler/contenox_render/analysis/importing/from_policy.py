@@ -26,7 +26,7 @@ from contenox_render.targets.contenox.policy_file import read_policy
 from contenox_render.targets.contenox.rules import Emitter
 from contenox_render.targets.importing import Importer, Request, Translation
 
-MOST_CONDITIONAL_RULES = 1000
+MOST_CONDITIONS = 1000
 
 _KEYS = ("rules", "default_action", "compute", "attention", "trusted_binaries")
 
@@ -94,8 +94,8 @@ def _dead_rules(policy: Policy, live: set[int]) -> Iterator[str]:
 
 def _translate(request: Request) -> Translation:
     policy, solver = read_policy(request.source, request.read), Solver()
-    if (conditional := sum(bool(rule.when) for rule in policy.rules)) > MOST_CONDITIONAL_RULES:
-        message = f"{conditional} rules have a condition, and import takes at most {MOST_CONDITIONAL_RULES}"
+    if (conditions := len({each for rule in policy.rules for each in rule.when})) > MOST_CONDITIONS:
+        message = f"the rules have {conditions} different conditions, and import takes at most {MOST_CONDITIONS}"
         raise Invalid(error("limit", Origin(request.source), message, "join globs with braces, as in **/{a,b}/**"))
     original = ByTool(policy, solver)
     draft = _shortest(without_dead_entries(fit(original, solver), solver), request.build, solver)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from contenox_render.read.braces import brace_fault, expand_braces
+from contenox_render.read.braces import brace_fault, count_patterns, expand_braces
 from contenox_render.targets.importing import HOME_FOLDER
 
 LEVELS_BELOW = 5
@@ -48,7 +48,10 @@ def why_dead(pattern: str) -> str | None:
         return "a pattern with an unclosed [ matches nothing"
     if re.match(r"\$HOME\b|\$\{HOME\}", pattern):
         return "$HOME is plain text there"
-    return "braces are plain text there" if _alternatives(pattern) else None
+    if not _alternatives(pattern):
+        return None
+    is_cut = count_patterns(pattern) > _MOST_ALTERNATIVES
+    return "braces are plain text there" + f", and only the first {_MOST_ALTERNATIVES} alternatives count here" * is_cut
 
 
 def _alternatives(pattern: str) -> list[str]:
