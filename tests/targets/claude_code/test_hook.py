@@ -147,6 +147,7 @@ def test_commands(decide):
         ("dev", "ls ~"): "ask",
         ("dev", "ls a=~/b"): "ask",
         ("dev", "ls @{a,b}"): "ask",
+        ("dev", "ls @{a},b}"): "ask",
         ("dev", "ls a~ *"): "ask",
         ("dev", r"ls a\\$X"): "ask",
         ("dev", "#'\nls * #'"): "ask",
