@@ -298,7 +298,7 @@ def test_an_output_folder_excuses_only_what_a_render_writes(ws):
 def test_a_transport_counts_only_when_it_is_not_the_usual_one(ws):
     unset, usual, other = (
         {AGENT: declaration(f"mcpServers: {{s: {{url: 'https://a.test'{more}}}}}")}
-        for more in ("", ", type: http", ", type: sse")
+        for more in ("", ", type: http, headers: {}", ", type: sse")
     )
     assert (outcome(ws, unset, usual), outcome(ws, usual, other)) == (None, "wider")
 

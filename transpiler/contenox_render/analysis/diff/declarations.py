@@ -24,11 +24,11 @@ _WHAT_RUNS = ("command", "args", "env", "url", "endpointUrl", "headers", "authEn
 
 
 def _in_effect(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Less a transport that only restates the usual one."""
+    """Less what is empty, and a transport that only restates the usual one."""
     usual = "stdio" if entry.get("command") else "http"
     keys = {"transport", "type"} & entry.keys()
-    is_restated = all(entry[key] == usual for key in keys)
-    return {key: value for key, value in entry.items() if not (is_restated and key in keys)}
+    restated = keys if all(entry[key] == usual for key in keys) else set()
+    return {key: value for key, value in entry.items() if key not in restated and value not in ([], {})}
 
 
 def loose_fields(declaration: Declaration | None) -> Fields:
