@@ -7,7 +7,7 @@ import pytest
 from contenox_render.read.places import shipped_file
 from contenox_render.shell.catalogue import EFFECTS, catalogue, fill, program_for
 
-FLAGS = ("complete", "builds", "interprets", "appendable")
+FLAGS = ("complete", "builds", "interprets", "appendable", "builtin", "only_changes", "writes_anywhere")
 TABLES = [
     (words, table)
     for path in sorted(Path(shipped_file("commands")).glob("*.toml"))
@@ -29,7 +29,11 @@ def is_words(value):
 def is_well_formed(key, value):
     if key in EFFECTS:
         return isinstance(value, list) and len(value) > 0 and all(map(is_words, value))
-    return is_words(value) if key == "also" else key in FLAGS and value is True
+    if key == "maybe":
+        return set(value) <= set(EFFECTS)
+    if key == "doubt":
+        return isinstance(value, str)
+    return is_words(value) if key in ("also", "unless") else key in FLAGS and value is True
 
 
 def test_tables_hold_only_known_keys_of_the_right_type():
