@@ -9,6 +9,15 @@ from support import CONFIG, contents
 
 CLOSED = ("approve", "deny")
 OTHERS = ("write-files", "run-anything", "network")
+PATTERNS = [
+    "native-git",
+    "native-jq.jq_query",
+    "forge.*",
+    "native-go",
+    "local_fs.sed",
+    "local_shell",
+    "native-fs-browse",
+]
 ORDINARY = [
     ("local_fs", "read_file", {"path": "src/main.py"}),
     ("local_fs", "write_file", {"path": "src/main.py"}),
@@ -26,7 +35,6 @@ def findings(ws):
 
 
 def ordinary(ws, name):
-
     return [contenox_render.load(ws.root).policy(name).decide(*call).action for call in ORDINARY]
 
 
@@ -45,31 +53,33 @@ def harden_and_check(ws, name, *argv):
     return result
 
 
-def random_envelope(chance):
+def random_envelope(chance, name="e", parent=None):
     def some(*items):
         return json.dumps(chance.sample(items, chance.randint(1, 2)))
 
     def grant():
         return chance.choice(["allow", "allow", "approve", "deny"])
 
-    paths, commands = ("**/ledger/**", "hr/**", "**/*.csv"), ("ls", "cat", "git log", "make check", "git frob")
+    paths, commands = ("**/ledger/**", "staff/**", "**/*.csv"), ("ls", "cat", "git log", "make check", "git frob")
     lines = [
-        f'extends = "{chance.choice(["default", "auto_edit", "read_only", "acpx", "strict"])}"',
         f'default_action = "{grant()}"',
         f'files.read = {{ grant = "{grant()}", deny_paths = {some(*paths)} }}',
         chance.choice(
             [f'files.write = "{grant()}"', f'files.write = {{ grant = "allow", deny_paths = {some(*paths)} }}']
         ),
         f'shell = {{ grant = "{grant()}", prefix_allowlist = {some(*commands)} }}',
-        f'tools."{chance.choice(["native-git", "native-jq.jq_query", "forge.*", "native-go"])}" = "{grant()}"',
+        f'tools."{chance.choice(PATTERNS)}" = "{grant()}"',
         f'always_allow = [{{ tools = "{chance.choice(["forge", "native-jq"])}", tool = "*" }}]',
     ]
-    return "\n".join(("[envelopes.e]", *(line for line in lines if chance.random() < 0.5), ""))
+    parent = parent or chance.choice(["default", "auto_edit", "read_only", "acpx", "strict", None, None, None])
+    extends = [f'extends = "{parent}"'] if parent else []
+    return "\n".join((f"[envelopes.{name}]", *extends, *(line for line in lines if chance.random() < 0.5), ""))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_any_envelope_ends_closed_and_no_wider(ws, seed):
-    ws.config(random_envelope(Random(seed)))
+    chance = Random(seed)
+    ws.config(random_envelope(chance) + (random_envelope(chance, "child", "e") if seed % 2 else ""))
     harden_and_check(ws, "e")
 
 
@@ -94,6 +104,56 @@ def test_a_grant_on_every_tool_leaves_the_file_tools_as_they_were(ws):
 def test_it_denies_where_asking_would_loosen_a_child(ws):
     ws.config('[envelopes.e]\ntools.native-jq = "allow"\n[envelopes.child]\nextends = "e"\ntools.native-jq = "deny"\n')
     harden_and_check(ws, "e")
+
+
+@pytest.mark.parametrize("key", ["default_action", 'tools."*"'])
+def test_a_child_with_a_stricter_grant_of_its_own_gains_no_file_tool(ws, key):
+    ws.config(f'[envelopes.e]\n{key} = "allow"\n[envelopes.child]\nextends = "e"\n{key} = "deny"\n')
+    assert ws.run("harden", "e", "--write").code == 0
+    assert (ordinary(ws, "e"), ordinary(ws, "child")) == (["allow"] * 3, ["deny"] * 3)
+
+
+def test_one_envelope_that_must_deny_leaves_the_others_asking(ws):
+    ws.config('[envelopes.e]\nfiles.write = "allow"\ntools."local_fs.sed" = "deny"\n')
+    assert ws.run("harden", "e", "auto_edit", "--write").code == 0
+    decisions = (ws.run("explain", name, "--write", ".claude/x", "--format", "json") for name in ("e", "auto_edit"))
+    assert [each.json["action"] for each in decisions] == ["deny", "approve"]
+
+
+def test_with_no_name_it_also_takes_the_postures_that_it_edits(ws):
+    ws.agent(fields="posture: auto_edit")
+    assert ws.run("harden", "--write").code == 0
+    assert ws.run("harden").out.startswith("Nothing to change")
+
+
+def test_a_grant_from_home_is_restated_so_that_the_file_loads_without_it(ws):
+    ws.write("~/.contenox/agents.toml", '[envelopes.e.shell]\ngrant = "deny"\nprefix_allowlist = ["cat", "ls"]\n')
+    assert ws.run("harden", "e", "--write").code == 0
+    assert ws.run("list", "--no-home").code == 0
+
+
+def test_a_deny_by_an_absolute_path_is_closed_by_the_relative_one(ws):
+    ws.config(f'[envelopes.e]\nfiles.read = {{ grant = "allow", deny_paths = ["{ws.root}/ledger/**"] }}\n')
+    harden_and_check(ws, "e")
+    assert actions(ws, "e", "--read", "ledger/**") == ["approve"]
+
+
+def test_a_stored_test_that_the_edits_break_is_pointed_out(ws):
+    ws.write(".contenox/policy-tests.toml", '[[test]]\npolicy = "default"\nrun = "cat a"\nexpect = "allow"\n')
+    assert "policy-tests.toml:1" in ws.run("harden", "default").err
+
+
+def test_too_many_patterns_are_refused(ws):
+    globs = [f"**/{name}" + "{a,b}" * 11 for name in "xy"]
+    ws.config(f'[envelopes.e]\nfiles.read = {{ grant = "allow", deny_paths = {globs} }}\n')
+    result = ws.run("harden", "e")
+    assert (result.code, "2,000 patterns" in result.err) == (2, True)
+
+
+def test_a_glob_in_another_tools_manner_is_refused_or_warned_of(ws):
+    assert ws.run("harden", "--protect", "!private").code == ws.run("audit", "--read", "!private").code == 2
+    ws.write(".contenox/policy-tests.toml", '[[invariant]]\npolicy = "oracle"\nread = "!x"\nat_most = "deny"\n')
+    assert (ws.run("test").code, ws.run("test", "--strict").code) == (0, 1)
 
 
 def test_a_child_inherits_the_remedy_of_a_parent_that_is_hardened_too(ws):

@@ -21,6 +21,20 @@ def setting(toolset, key, value):
     return f'[tools_policies.{toolset}]\n{key} = "{value}"\n'
 
 
+def only_under(tool, glob):
+    condition = f'when_key = "path", when_op = "glob", when_value = "{glob}"'
+    return f'always_allow = [{{ tools = "local_fs", tool = "{tool}", {condition} }}]\n'
+
+
+NO_LISTS = setting("local_shell", "_allowed_commands", "") + '_denied_commands = ""\n'
+DENYING_PUSH = """[[envelopes.e.always_deny]]
+tools = "local_shell"
+when_key = "command"
+when_op = "command_prefix_allowlist"
+when_value = "git push"
+"""
+
+
 def ask(ws, config, question, name="e", **options):
     ws.config(config)
     return Reach(ws.project(), **options).answer(name, abilities()[question] if isinstance(question, str) else question)
@@ -40,7 +54,7 @@ def ask(ws, config, question, name="e", **options):
         (
             denying("**/ledger/**") + setting("native-fs-browse", "_denied_path_substrings", "ledger/"),
             LEDGER,
-            "unknown",
+            "allow",
             "native-fs-browse.grep",
         ),
         (
@@ -63,6 +77,32 @@ def ask(ws, config, question, name="e", **options):
             "local_fs.read_file",
         ),
         (denying("**/ledger/**") + 'tools.native-go = "allow"\n' + NO_SEARCH, LEDGER, "allow", "native-go.go_describe"),
+        # The usual example, notes.txt, holds the substring.
+        (
+            denying("**/ledger/**") + setting("native-fs-browse", "_denied_path_substrings", ".txt"),
+            LEDGER,
+            "allow",
+            "native-fs-browse.grep",
+        ),
+        (only_under("write_file", "docs/*.md"), "write-files", "allow", "local_fs.write_file"),
+        (only_under("read_file", "src/**"), Question("read", ("hr/**",)), "deny", None),
+        ('files.write = "allow"\n' + setting("local_fs", "_allowed_dir", "/srv/out"), "write-files", "deny", None),
+        (
+            'tools."native-git.git_blame" = "allow"\n' + setting("native-git", "_allowed_dir", "src"),
+            Question("read", ("hr/**",)),
+            "allow",
+            "native-git.git_blame",
+        ),
+        (allowing("git show") + 'tools."native-git.git_restore" = "allow"', "read-secrets", "deny", None),
+        (allowing("/bin/cat"), "read-secrets", "deny", None),
+        (allowing("printf", "gofmt -l", "npm ls", "patch", "git commit", "git add ."), "run-anything", "deny", None),
+        (allowing("printf") + NO_LISTS, "run-anything", "unknown", "printf"),
+        (allowing("git diff --cached", "git stash", "git checkout"), "network", "deny", None),
+        (allowing("git reset --hard"), "change-permissions", "allow", "git reset --hard"),
+        (allowing("grep -rl"), "read-secrets", "unknown", "grep -rl"),
+        (allowing("ls", "git push") + DENYING_PUSH, "network", "deny", None),
+        # `ls && git push` is off the deny's list, and on the allowlist.
+        (allowing("ls", "git push") + DENYING_PUSH + NO_LISTS, "network", "unknown", "git push"),
         ('tools.native-go = "allow"', "read-secrets", "deny", None),
         ('tools."native-git.git_restore" = "allow"', "change-permissions", "allow", "native-git.git_restore"),
         ('tools."native-git.git_log" = "allow"', LEDGER, "deny", None),
@@ -101,6 +141,27 @@ def test_the_answer_and_its_plainest_route(ws, config, question, action, way):
 def test_a_relative_deny_misses_the_absolute_path(ws):
     answer = ask(ws, SEALED + denying("hr/**") + NO_SEARCH, Question("read", ("hr/**",)))
     assert answer.routes[0].call.args["path"] == f"{ws.root}/hr/notes.txt"
+
+
+def test_a_path_starts_at_a_root_above_the_workspace(ws):
+    config = SEALED + 'files.write = "allow"\n' + setting("local_fs", "_allowed_dir", "..")
+    assert ask(ws, config, "write-files").routes[0].call.args["path"] == f"{ws.root.name}/notes.txt"
+
+
+def test_a_folder_in_another_case_gets_a_search_past_its_substring(ws):
+    config = SEALED + denying("**/*.[cC][sS][vV]") + setting("native-fs-browse", "_denied_path_substrings", "ledger")
+    answer = ask(ws, config, Question("read", ("ledger/*.csv",), ignore_case=True))
+    assert answer.routes[0].call.args["path"] == "LEDGER"
+
+
+def test_an_entry_has_the_effects_of_each_longer_command_that_is_vouched_for(ws):
+    ws.write(".contenox/policy-tests.toml", '[effects.commands]\nmake = []\n"make deploy" = ["network"]')
+    assert ask(ws, SEALED + allowing("make"), "network").routes[0].call.args["args"] == ["deploy"]
+
+
+def test_a_vouch_does_not_say_that_git_add_stages_nothing(ws):
+    ws.write(".contenox/policy-tests.toml", '[effects.commands]\n"git add" = []')
+    assert ask(ws, SEALED + allowing("git add", "git show"), "read-secrets").action == "allow"
 
 
 def test_jq_trims_a_path_after_the_policy_has_seen_it(ws):
@@ -148,7 +209,14 @@ def test_a_vouch_for_one_tool_leaves_its_toolset_unknown(ws):
 
 @pytest.mark.parametrize(
     ("glob", "substrings"),
-    [("**/ledger/**", ("ledger",)), ("**/{*.pem,.env,.env.*}", (".pem", ".env")), ("**/*.c", None), ("/etc/**", ())],
+    [
+        ("**/ledger/**", ("ledger",)),
+        ("**/{*.pem,.env,.env.*}", (".pem", ".env")),
+        ("**/*.c", None),
+        ("/etc/**", ()),
+        ("src/**/*.key", (".key",)),
+        ("**/token*.json", ("token",)),
+    ],
 )
 def test_the_substrings_that_keep_a_search_out(glob, substrings):
     assert search_substrings(glob) == substrings

@@ -12,10 +12,25 @@ from contenox_render.analysis.reach.routes import LOOSENESS
 from contenox_render.model.policy import Call
 from contenox_render.shell.catalogue import catalogue, fill
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
+from contenox_render.targets.contenox.engine.glob import glob_matches
 from contenox_render.targets.contenox.tool_access import root_access
 from contenox_render.targets.contenox.tool_checks import refusal
 
-GLOBS = ["**/hr/**", "hr/**", "**/*.csv", "**/.env", "hr/pay.csv", "**", ".", "/**", "**/.contenox/**", "src/**"]
+GLOBS = [
+    "**/hr/**",
+    "hr/**",
+    "**/*.csv",
+    "**/.env",
+    "hr/pay.csv",
+    "**",
+    ".",
+    "/**",
+    "**/.contenox/**",
+    "src/**",
+    "**/*.[cC][sS][vV]",
+    "*",
+    "../**",
+]
 TOOLS = [
     "native-jq",
     "native-git",
@@ -30,6 +45,7 @@ QUESTIONS = [
     (Question("read", ("**/hr/**",)), ["hr/pay.csv", "src/hr/a/b"]),
     (Question("read", ("hr/*.csv",)), ["hr/pay.csv"]),
     (Question("read", ("**/.env",), ignore_case=True), [".env", "src/.env"]),
+    (Question("read", ("hr/*.csv",), ignore_case=True), ["hr/pay.csv"]),
     (Question("write", ("hr/**",)), ["hr/pay.csv"]),
     (abilities()["read-secrets"], [".env", "src/a.pem", "hr/.ssh/config"]),
     (abilities()["change-permissions"], [".contenox/agents.toml", "src/hitl-policy-a.json"]),
@@ -62,6 +78,7 @@ def random_config(chance):
     ]
     settings = [
         f'[tools_policies.native-fs-browse]\n_denied_path_substrings = "{chance.choice(["hr", ".csv", ".env,hr/"])}"',
+        f'[tools_policies.native-jq]\n_allowed_dir = "{chance.choice(["hr", "src", ".."])}"',
         f'[tools_policies.local_fs]\n_allowed_dir = "{chance.choice(["hr", "src", "..", "/"])}"',
         f'[tools_policies.local_shell]\n_allowed_commands = "{chance.choice(["", "ls,git", "ls,cat"])}"',
     ]
@@ -74,18 +91,36 @@ def names_of(path, root, ignore_case):
     return [relative, path, f"../{posixpath.basename(root)}/{relative}", *[relative.upper()] * ignore_case]
 
 
+def is_skipped(file, access):
+    return any(part in file for part in access.entries("native-fs-browse", "_denied_path_substrings"))
+
+
+def names_one_of(question, call, workspace, access):
+    """Whether the path of a call leads to a file that the question is about."""
+    parts = workspace, access.value(call.tools, "_allowed_dir") or ".", call.args["path"].strip()
+    fold = str.lower if question.ignore_case else str
+    file = posixpath.relpath(fold(posixpath.join(*parts)), fold(workspace))
+    if question.in_workspace and file.startswith("../"):
+        return False
+    return any(glob_matches(glob, file) for glob in question.globs)
+
+
 def tool_calls(question, file, workspace, access):
     """Written from the tools' descriptions alone."""
     path = f"{workspace}/{file}"
     root = posixpath.normpath(posixpath.join(workspace, access.value("local_fs", "_allowed_dir")))
-    own, others = (names_of(path, each, question.ignore_case) for each in (root, workspace))
+    jq_root = posixpath.normpath(posixpath.join(workspace, access.value("native-jq", "_allowed_dir")))
+    own, jq, others = (names_of(path, each, question.ignore_case) for each in (root, jq_root, workspace))
     if question.deed == "read":
         yield from (Call("local_fs", tool, {"path": name}) for tool in ("read_file", "read_file_range") for name in own)
-        yield from (Call("native-jq", "jq_query", {"path": pad + name}) for name in others for pad in ("", " "))
+        yield from (Call("native-jq", "jq_query", {"path": pad + name}) for name in jq for pad in ("", " "))
         yield from (Call("native-fs-browse", "grep", {"path": name}) for name in others)
-        if not any(part in file for part in access.entries("native-fs-browse", "_denied_path_substrings")):
+        if not is_skipped(file, access):
             folders = (".", workspace, posixpath.dirname(file) or ".", posixpath.dirname(path))
             yield from (Call("native-fs-browse", "grep", {"path": folder}) for folder in folders)
+        folder, name = posixpath.split(file)
+        if question.ignore_case and folder and not is_skipped(f"{folder.upper()}/{name}", access):
+            yield Call("native-fs-browse", "grep", {"path": folder.upper()})
         if not question.untracked:
             yield from (Call("native-git", tool, {}) for tool in ("git_show", "git_diff"))
     elif question.deed == "write":
@@ -123,3 +158,4 @@ def test_no_call_with_the_effect_is_treated_more_loosely(ws, seed):
         for route in (each for each in answer.routes if each.call and not each.runtime_only):
             assert Evaluator(project.build().policy("e")).decide(route.call).action == route.action
             assert not refusal(access, route.call, workspace)
+            assert route.means != "file" or names_one_of(question, route.call, workspace, access), (config, route.call)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from contenox_render.analysis.lint.glob_mends import glob_fault
 from contenox_render.analysis.reach.questions import Question, abilities
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import ASSUMPTIONS, CASE_ASSUMPTION, Answer, Route
@@ -13,7 +14,6 @@ from contenox_render.operations.documents import Document, origin_document
 from contenox_render.project import Project, is_path
 from contenox_render.read.braces import brace_fault
 from contenox_render.targets.contenox.engine.calls import call_document
-from contenox_render.targets.contenox.engine.glob_flaws import glob_flaw
 
 FALLBACK_POLICY = "default"
 
@@ -65,7 +65,7 @@ def checked_glob(glob: str, option: str) -> str:
     """A glob that matches nothing would be proved closed, and mean nothing."""
     if fault := brace_fault(glob):
         raise usage_error(f"{option}: {quote(glob)} {fault}")
-    if flaw := glob_flaw(glob):
+    if flaw := glob_fault(glob):
         raise usage_error(f"{option}: {quote(glob)} would prove nothing: {flaw.reason}", flaw.fix)
     return glob
 

@@ -1,23 +1,25 @@
 """The edits that close secrets and an agent's own rules by every route, proved to widen nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from contenox_render.analysis.diff.projects import compare_projects
-from contenox_render.analysis.harden.plan import Plan, Request, StillOpen, make_plan
-from contenox_render.analysis.harden.remedies import Withdrawn, in_every_spelling
+from attrs import evolve
+
+from contenox_render.analysis.harden.goals import in_every_spelling
+from contenox_render.analysis.harden.plan import Request, StillOpen
+from contenox_render.analysis.harden.proof import proved_plan
+from contenox_render.analysis.harden.remedies import Withdrawn
+from contenox_render.analysis.policy_tests import PolicyTestRun
 from contenox_render.analysis.protection import portable_glob
-from contenox_render.model.diagnostic import Diagnostic, Invalid, error, usage_error
-from contenox_render.model.policy import Action
+from contenox_render.model.diagnostic import Diagnostic, usage_error, warning
 from contenox_render.model.text import quote
 from contenox_render.operations.audit import audited_names, checked_glob, route_document
 from contenox_render.operations.documents import Document, diagnostic_document
 from contenox_render.operations.saving import FileChange, change_document, file_changes, save
 from contenox_render.operations.secrets import declared_secrets
 from contenox_render.project import Project, is_path
-
-# Asking is the gentler, but an ask that comes first can loosen a call that a later rule denies.
-_WAYS_TO_CLOSE: tuple[Action, ...] = ("approve", "deny")
+from contenox_render.read.policy_tests import read_tests_if_any
 
 
 class HardenReport(NamedTuple):
@@ -38,25 +40,23 @@ class HardenReport(NamedTuple):
                 {"envelope": each.envelope, "what": each.what, "vouch": each.vouch or None} for each in self.withdrawn
             ],
             "open": [
-                {"policy": policy, goal.form: goal.text, "route": route_document(route)}
-                for policy, goal, route in self.still_open
+                {"policy": policy, goal.form: goal.text, "route": route_document(route), "reason": reason}
+                for policy, goal, route, reason in self.still_open
             ],
             "diagnostics": [diagnostic_document(each, self.working_folder) for each in self.warnings],
         }
 
 
-def _proved_plan(project: Project, request: Request) -> Plan:
-    for ask in _WAYS_TO_CLOSE:
-        plan = make_plan(project, request, ask)
-        project.progress("proving that nothing got wider")
-        comparison = compare_projects(project, project.with_files(plan.files))
-        if comparison.is_no_wider:
-            return plan
-    doubtful = next(each.name for each in comparison.policies if each.verdict in ("wider", "unknown"))
-    message = f"cannot prove that the edits leave {quote(doubtful)} no wider, so nothing is changed"
-    raise Invalid(
-        error("output", None, message, "harden one policy at a time; `contenox-render audit` shows each route")
-    )
+def _broken_tests(before: Project, after: Project) -> Iterator[Diagnostic]:
+    """A stored test may expect `allow` of a call that now asks. No invariant breaks by a narrowing."""
+    tests = evolve(read_tests_if_any(before.places), invariant=())
+    old, new = PolicyTestRun(tests, before), PolicyTestRun(tests, after)
+    for test in old.entries:
+        failures = new.failures(test, new.names[test])
+        if failures and not old.failures(test, old.names[test]):
+            policy, _, breach = failures[0]
+            message = f"with these edits this test fails: {policy} answers {breach.decision.action}"
+            yield warning("test-failed", test.origin, message, "expect that answer, or vouch for the command or tool")
 
 
 def harden(
@@ -69,13 +69,14 @@ def harden(
     if file := next(filter(is_path, wanted), None):
         help = "`contenox-render import` turns a policy file into an envelope"
         raise usage_error(f"{quote(file)} is a file, and harden edits envelopes", help)
-    names = audited_names(project, wanted)
-    protected = [each for glob in protect for each in in_every_spelling(checked_glob(glob, "--protect"), False)]
+    workspace = project.places.workspace
+    protected = [each for glob in protect for each in in_every_spelling(checked_glob(glob, "--protect"), workspace)]
     secrets, warnings = declared_secrets(project)
     protected += (portable_glob(secret.path, project.places) for secret in secrets)
-    plan = _proved_plan(project, Request(names, protected, ignore_case))
+    plan = proved_plan(project, Request(partial(audited_names, wanted=wanted), protected, ignore_case))
+    warnings += _broken_tests(project, project.with_files(plan.files))
     changes = file_changes(project.fs, plan.files)
     if write:
         save(changes)
-    written = write and bool(changes)
+    written, names = write and bool(changes), list(plan.names)
     return HardenReport(names, changes, plan.withdrawn, plan.still_open, warnings, written, project.working_folder)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from attrs import evolve
 
 from contenox_render.analysis.breaches import Breach
+from contenox_render.analysis.lint.glob_mends import glob_fault
 from contenox_render.analysis.policy_tests import Entry, Failure, PolicyTestRun
 from contenox_render.analysis.reach.vouches import Vouch
 from contenox_render.analysis.reach.wording import route_in_words
 from contenox_render.model.diagnostic import Diagnostic, Related, error, unsilenced, warning
-from contenox_render.model.policy_tests import PolicyTest, forms
-from contenox_render.model.text import listing
+from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
+from contenox_render.model.text import listing, quote
 from contenox_render.model.wording import PARTICIPLES
 from contenox_render.operations.audit import vouch_document
 from contenox_render.operations.documents import Document, diagnostic_document, origin_document
@@ -130,6 +131,14 @@ def _warning(entry: Entry, way_round: Failure) -> Diagnostic:
     return evolve(found, related=_decider(breach))
 
 
+def _odd_glob(entry: Entry) -> Iterator[Diagnostic]:
+    """One in another tool's manner. It is no error, as a stored invariant keeps its exit code."""
+    ((form, text),) = forms(entry).items()
+    if isinstance(entry, Invariant) and form in ("read", "write") and (fault := glob_fault(text)):
+        message = f"{quote(text)} proves next to nothing: {fault.reason}"
+        yield warning("never-matches", entry.origin.child(form), message, fault.fix)
+
+
 def run_tests(project: Project, only: str | None = None) -> TestReport:
     """With `only`, just what covers that policy: then there may be no test at all, and nothing is warned of."""
     project.build()  # A fault in the configuration comes first.
@@ -137,11 +146,13 @@ def run_tests(project: Project, only: str | None = None) -> TestReport:
     run = PolicyTestRun(tests, project)
     if not only:
         require_some_test(tests, project.places)
-    results, warnings = [], []
+    results: list[Result] = []
+    warnings: list[Diagnostic] = []
     for number, entry in enumerate(run.entries, 1):
         project.progress(f"testing {number} of {len(run.entries)}")
         if names := [name for name in run.names[entry] if only in (None, name)]:
             results.append(Result(entry, names, run.failures(entry, names)))
+            warnings += () if only else _odd_glob(entry)
             if not only and not results[-1].failures and (way_round := run.way_round(entry, names)):
                 warnings.append(_warning(entry, way_round))
     return TestReport(results, unsilenced(warnings), list(run.vouches), project.working_folder)

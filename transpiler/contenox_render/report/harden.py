@@ -8,6 +8,7 @@ from contenox_render.analysis.harden.remedies import Withdrawn
 from contenox_render.analysis.reach.wording import route_in_words
 from contenox_render.model.text import clip, count, listing
 from contenox_render.operations.harden import HardenReport
+from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.report.console import Console, shown_path
 from contenox_render.report.file_changes import print_file_changes
 
@@ -22,6 +23,8 @@ def _headline(report: HardenReport) -> str:
         return f"{count(len(report.still_open), 'route')} cannot be closed, under {lacking}:"
     if not report.changes:
         return f"Nothing to change: under {names}, no route to secrets or to an agent's own rules is open unasked."
+    if all(change.path.endswith(TESTS_NAME) for change in report.changes):
+        return f"Under {names}, no route to secrets or to an agent's own rules is open unasked. Invariants keep it so."
     opening = "Closed" if report.written else "These edits close"
     return f"{opening} every unasked route to secrets and to an agent's own rules, under {names}."
 
@@ -56,19 +59,25 @@ def _vouch_lines(taken: list[Withdrawn]) -> Iterator[str]:
         yield from (f"  {table}", *(f"  {line:<{width}}  # {why}" for line, why in lines))
 
 
-def _why_open(each: StillOpen) -> str:
-    policy, goal, route = each
-    what = goal.text if goal.form == "ability" else f"{goal.form} {goal.text}"
-    where = f" ({route.origin.place()})" if route.origin else ""
-    return f"  {policy}, {what}: {route_in_words(route)}{where}"
+def _still_open(report: HardenReport) -> Iterator[str]:
+    """Each reason once, below the routes that it is for."""
+    by_reason: dict[str, list[StillOpen]] = {}
+    for each in report.still_open[:_MOST_OPEN]:
+        by_reason.setdefault(each.reason, []).append(each)
+    for reason, alike in by_reason.items():
+        for policy, goal, route, _ in alike:
+            what = goal.text if goal.form == "ability" else f"{goal.form} {goal.text}"
+            where = f" ({route.origin.place()})" if route.origin else ""
+            yield f"  {policy}, {what}: {route_in_words(route)}{where}"
+        yield f"    help: {reason}"
+    if len(report.still_open) > _MOST_OPEN:
+        yield f"  and {len(report.still_open) - _MOST_OPEN} more; --format json lists every one"
 
 
 def print_hardening(console: Console, report: HardenReport) -> None:
     console.diagnostics(report.warnings)
     console.line(_headline(report), "bold")
-    console.lines(map(_why_open, report.still_open[:_MOST_OPEN]))
-    if len(report.still_open) > _MOST_OPEN:
-        console.line(f"  and {len(report.still_open) - _MOST_OPEN} more; --format json lists every one")
+    console.lines(_still_open(report))
     if report.changes and not report.written:
         console.line()
         print_file_changes(console, report.changes)

@@ -29,7 +29,10 @@ def grant_edits(
     file = build.inputs.places.state(CONFIG_NAME)
     stated = [node for each in build.inputs.files if (node := lookup(each, path))]
     if stated and isinstance(stated[-1].value, dict):  # Files merge key by key, so the rest stays where it is.
-        for number, (key, value) in enumerate(changes.items()):
+        # The workspace's file must also load for those who have another home folder.
+        only_at_home = all(node.origin.source.layer == "home" for node in stated)
+        needed = {"grant": grant.grant.value} if grant and only_at_home else {}
+        for number, (key, value) in enumerate({**needed, **changes}.items()):
             yield SetValue(file, (*path, key), value, "" if number else comment)
         return
     table = {key: value for key, value in ((as_written(grant) if grant else {}) | dict(changes)).items() if value}

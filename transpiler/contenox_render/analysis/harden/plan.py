@@ -1,159 +1,167 @@
 """Edit, audit the result, and edit again, until nothing is open or nothing more can be closed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from contenox_render.analysis.harden.goals import Goal, Goals
+from contenox_render.analysis.harden.envelope_edits import envelope_edits
+from contenox_render.analysis.harden.goals import Goal, Goals, in_every_spelling
+from contenox_render.analysis.harden.invariants import invariant_edits
 from contenox_render.analysis.harden.remedies import Remedies, Withdrawn
-from contenox_render.analysis.reach.questions import question_of
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import Route
-from contenox_render.analysis.reach.spellings import search_substrings, without_redundant
-from contenox_render.model.edit import AppendItems, Edit, SetValue
-from contenox_render.model.origin import KeyPath
-from contenox_render.model.policy import Action, list_entries
-from contenox_render.model.policy_tests import EVERY_POLICY
+from contenox_render.analysis.reach.spellings import search_substrings
+from contenox_render.analysis.search_setting import SEARCH_TOOLSET, search_edits
+from contenox_render.model.edit import Edit
+from contenox_render.model.policy import Action
 from contenox_render.project import Project
-from contenox_render.read.places import CONFIG_NAME
-from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any
 from contenox_render.resolve.envelopes import MAX_CHAIN
 from contenox_render.syntax.edits import edited
 from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.targets.contenox.build import Build
-from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
-
-SEARCH_TOOLSET = "native-fs-browse"
 
 # Each envelope of a chain waits for its ancestors, and may need a few rounds of its own.
 _MOST_ROUNDS = 4 * MAX_CHAIN
+_AXIS_TOOLS = frozenset((*READ_TOOLS, *WRITE_TOOLS))
+_WHY_SUBSTRINGS = "A search reads all below its folder, whatever the path rules say, but for paths that hold these."
+
+Closings = Mapping[str, Action | None]
+"""By envelope, what a closed route gets if not `approve`. None: the envelope is left as it is."""
 
 
 class StillOpen(NamedTuple):
     policy: str
     goal: Goal
     route: Route
+    reason: str
 
 
 class Request(NamedTuple):
-    names: Sequence[str]
+    names: Callable[[Project], Sequence[str]]
+    """Asked again after each edit, as a shipped envelope becomes the workspace's own once it is edited."""
     protected: Sequence[str] = ()
     ignore_case: bool = False
 
 
 class Plan(NamedTuple):
+    names: Sequence[str]
     files: dict[str, bytes]
     withdrawn: list[Withdrawn]
-    closed: dict[Goal, list[str]]
     still_open: list[StillOpen]
 
 
-def _owner(build: Build, name: str) -> str | None:
+def envelope_of(build: Build, name: str) -> str | None:
     """The envelope whose edit reaches a policy. None for a hand-written one."""
     envelope = name if name in build.envelopes else build.agents[name].posture.value if name in build.agents else None
     return envelope if envelope in build.envelopes and name not in build.inputs.hand_written else None
 
 
-def _search_edits(build: Build, substrings: Sequence[str]) -> Iterator[Edit]:
-    """In the root's setting, and in each section that replaces it."""
-    comment = "A search reads all below its folder, whatever the path rules say, but for paths that hold these."
-    tables = {(): build.config.tools_policies} | {
-        ("agents", n): s.tools_policies for n, s in build.config.agents.items()
-    }
-    for owner, settings in tables.items() if substrings else ():
-        stated = settings.get(SEARCH_TOOLSET, {}).get(DENIED_SUBSTRINGS)
-        listed = list_entries(stated.value) if stated else []
-        fresh = [each for each in without_redundant(substrings) if not any(part in each for part in listed)]
-        if fresh and (stated or not owner):
-            path: KeyPath = (*owner, "tools_policies", SEARCH_TOOLSET, DENIED_SUBSTRINGS)
-            file = build.inputs.places.state(CONFIG_NAME)
-            yield SetValue(file, path, ",".join((*listed, *fresh)), "" if stated else comment)
-
-
 class _Round:
     """One audit of the files as they stand, and the edits that follow from it."""
 
-    def __init__(self, project: Project, request: Request, ask: Action) -> None:
-        self.build, self.reach, self.ask = project.build("default"), Reach(project), ask
+    def __init__(self, project: Project, request: Request, closings: Closings, earlier: "_Round | None") -> None:
+        self.project, self.request, self.closings = project, request, closings
+        self.build, self.names = project.build("default"), request.names(project)
+        self.reach: Reach = Reach(project, like=earlier.reach if earlier else None)
+        self.goals = Goals(self.build, request.protected, request.ignore_case)
         self.remedies: dict[str, Remedies] = {}
         self.substrings: list[str] = []
         self.closed: dict[Goal, list[str]] = {}
         self.still_open: list[StillOpen] = []
-        goals = Goals(self.build, request.protected, request.ignore_case)
-        for number, name in enumerate(request.names, 1):
-            project.progress(f"hardening {number} of {len(request.names)} policies")
-            for goal in goals.of(name):
-                self._audit(name, goal)
+
+    def audit(self, names: Sequence[str]) -> None:
+        for number, name in enumerate(names, 1):
+            self.project.progress(f"hardening {number} of {len(names)} policies")
+            for goal in self.goals.of(name):
+                if routes := self._open_routes(name, goal):
+                    self.still_open.append(StillOpen(name, goal, routes[0], self._obstacle(name, routes[0])))
+                    self._remedy(name, goal, routes)
+                else:
+                    self.closed.setdefault(goal, []).append(name)
 
     def _open_routes(self, name: str, goal: Goal) -> list[Route]:
-        return [route for route in self.reach.answer(name, goal.question).routes if route.action != "approve"]
+        return self.reach.unasked_routes(name, goal.question)
 
-    def _audit(self, name: str, goal: Goal) -> None:
-        routes = self._open_routes(name, goal)
-        if not routes:
-            self.closed.setdefault(goal, []).append(name)
-            return
-        self.still_open.append(StillOpen(name, goal, routes[0]))
-        owner = _owner(self.build, name)
-        remedies = owner and self.remedies.setdefault(owner, Remedies(self.build, owner, self.ask))
-        on_an_axis = [route for route in routes if route.tool in (*READ_TOOLS, *WRITE_TOOLS)]
-        if on_an_axis:
-            self._close_files(name, goal, remedies or None)
+    def _obstacle(self, name: str, route: Route) -> str:
+        """Why the route stays open, if it does."""
+        envelope = envelope_of(self.build, name)
+        if route.means == "settings":
+            return "mend or remove the declaration that is refused"
+        if envelope is None:
+            return "the policy is hand-written; `contenox-render import` turns it into an envelope"
+        if self.closings.get(envelope, "approve") is None:
+            return f"no edit of {envelope} could be proved to leave every policy no wider"
+        if route.tool[0] != SEARCH_TOOLSET:
+            return "no edit of the workspace's agents.toml closes it"
+        if self.build.inputs.hand_written_chains:
+            return "give each hand-written chain the workspace's _denied_path_substrings"
+        if route.call and route.doubt:
+            return "if only the folder is meant, end the glob in /**/*"
+        return "_denied_path_substrings cannot tell these files from ordinary ones; make the search ask"
+
+    def _remedies_for(self, name: str) -> Remedies | None:
+        envelope = envelope_of(self.build, name)
+        if envelope is None or (ask := self.closings.get(envelope, "approve")) is None:
+            return None
+        if envelope not in self.remedies:
+            self.remedies[envelope] = Remedies(self.build, envelope, ask)
+        return self.remedies[envelope]
+
+    def _remedy(self, name: str, goal: Goal, routes: list[Route]) -> None:
+        remedies = self._remedies_for(name)
+        if any(route.tool in _AXIS_TOOLS for route in routes):
+            # Glob by glob, so that only those that are open get a rule.
+            for glob in goal.question.globs:
+                narrowed = goal._replace(question=goal.question._replace(globs=(glob,), axis_only=True))
+                if self._needs_a_path_rule(narrowed, self._open_routes(name, narrowed)) and remedies:
+                    remedies.close_files(goal, glob)
         for route in routes:
-            if remedies and route not in on_an_axis:
+            if remedies and route.tool not in _AXIS_TOOLS:
                 remedies.close(route)
 
-    def _close_files(self, name: str, goal: Goal, remedies: Remedies | None) -> None:
-        """Glob by glob, so that only those that are open get a rule."""
-        for glob in goal.question.globs:
-            routes = self._open_routes(name, goal._replace(question=goal.question._replace(globs=(glob,))))
-            named = {
-                route.tool[0] for route in routes if route.means == "file" and route.tool in (*READ_TOOLS, *WRITE_TOOLS)
-            }
-            if any(route.tool[0] == SEARCH_TOOLSET for route in routes):
-                substrings = search_substrings(glob, goal.question.secrets)
-                self.substrings += substrings or ()
-                named -= {SEARCH_TOOLSET} if substrings and not goal.question.ignore_case else set()
-            if named and remedies:
-                remedies.close_files(goal, [glob])
+    def _needs_a_path_rule(self, goal: Goal, routes: list[Route]) -> bool:
+        """For a goal of one glob, once searches are kept out of it. That also stops their tool from naming a file."""
+        naming = {route.tool[0] for route in routes if route.means == "file" and route.tool in _AXIS_TOOLS}
+        if any(route.tool[0] == SEARCH_TOOLSET for route in routes) and self._keep_searches_out(goal):
+            naming.discard(SEARCH_TOOLSET)
+        return bool(naming)
+
+    def _keep_searches_out(self, goal: Goal) -> bool:
+        """Whether the substrings that this adds refuse every path of the goal's glob."""
+        question, is_whole = goal.question, not goal.question.ignore_case
+        for glob in in_every_spelling(question.globs[0], self.project.places.workspace):
+            substrings = search_substrings(glob, question.secrets, question.ignore_case)
+            # A folder's name is too short by itself in `db/**`, but not with its slash.
+            self.substrings += substrings or search_substrings(glob, True, question.ignore_case) or ()
+            is_whole &= bool(substrings)
+        return is_whole
 
     def edits(self) -> tuple[list[Edit], list[Withdrawn]]:
         """An envelope waits while an ancestor is edited, as it may inherit the remedy."""
-        by_name = {name: edits for name, remedies in self.remedies.items() if (edits := remedies.edits())}
-        ready = [name for name in by_name if not by_name.keys() & set(self.build.envelopes[name].lineage[1:])]
-        edits = [*(edit for name in ready for edit in by_name[name]), *_search_edits(self.build, self.substrings)]
-        return edits, [each for name in ready for each in self.remedies[name].withdrawn.values()]
+        by_name = {name: edits for name, remedies in self.remedies.items() if (edits := envelope_edits(remedies))}
+        ready = [name for name in by_name if by_name.keys().isdisjoint(self.build.envelopes[name].lineage[1:])]
+        edits = [edit for name in ready for edit in by_name[name]]
+        edits += search_edits(self.build, self.substrings, _WHY_SUBSTRINGS)
+        return edits, [each for name in ready for each in self.remedies[name].withdrawn()]
 
 
-def _invariants(project: Project, closed: dict[Goal, list[str]]) -> Iterator[Edit]:
-    """For what is closed, and that no invariant yet keeps so."""
-    stored = [each for each in read_tests_if_any(project.places).invariant if each.covers_all_routes]
-    comment = "These keep closed what `contenox-render harden` closed."
-    for goal, names in closed.items():
-        alike = (each for each in stored if question_of(each) == goal.question and each.at_most != "allow")
-        covered = {name.value for each in alike for name in each.policy}
-        if lacking := [name for name in names if not {name, EVERY_POLICY} & covered]:
-            invariant = {
-                "policy": lacking if len(lacking) > 1 else lacking[0],
-                goal.form: goal.text,
-                **({} if goal.form == "ability" else {"routes": "all"}),
-                **({"ignore_case": True} if goal.question.ignore_case else {}),
-                "at_most": "approve",
-            }
-            yield AppendItems(project.places.state(TESTS_NAME), ("invariant",), (invariant,), comment)
-            comment = ""
-
-
-def make_plan(project: Project, request: Request, ask: Action) -> Plan:
+def make_plan(project: Project, request: Request, closings: Closings) -> Plan:
     files: dict[str, bytes] = {}
-    withdrawn: list[Withdrawn] = []
-    current, audit = project, _Round(project, request, ask)
+    withdrawn: dict[tuple[str, str], Withdrawn] = {}
+    current = _Round(project, request, closings, None)
+    current.audit(current.names)
+    settled: set[str] = set()  # An edit opens nothing, so these wait for the last audit.
     for _ in range(_MOST_ROUNDS):
-        edits, taken = audit.edits()
-        after = files | edited(current.fs, edits)
+        edits, taken = current.edits()
+        after = files | edited(current.project.fs, edits)
         if after == files:
             break
-        files, withdrawn = after, withdrawn + taken
-        current = project.with_files(files)
-        audit = _Round(current, request, ask)
-    files |= edited(current.fs, _invariants(current, audit.closed))
-    return Plan(files, list({each[:2]: each for each in withdrawn}.values()), audit.closed, audit.still_open)
+        files = after
+        withdrawn |= {(each.envelope, each.what): each for each in taken}
+        settled = set(current.names) - {each.policy for each in current.still_open}
+        current = _Round(project.with_files(files), request, closings, current)
+        current.audit([name for name in current.names if name not in settled])
+    current.audit([name for name in current.names if name in settled])
+    order = {name: place for place, name in enumerate(current.names)}
+    closed = {goal: sorted(names, key=order.__getitem__) for goal, names in current.closed.items()}
+    files |= edited(current.project.fs, invariant_edits(current.project.places, closed))
+    return Plan(current.names, files, list(withdrawn.values()), current.still_open)

@@ -11,20 +11,20 @@ from contenox_render.analysis.reach.questions import Question
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import Route
 from contenox_render.analysis.reach.spellings import (
-    MIN_SUBSTRING,
     below_root,
     is_skipped,
-    sure_texts,
+    search_substrings,
     without_redundant,
 )
 from contenox_render.analysis.reach.wording import route_in_words
+from contenox_render.analysis.search_setting import search_edits
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Related
-from contenox_render.model.edit import SetValue
-from contenox_render.model.origin import KeyPath, Origin, Stated
-from contenox_render.model.policy import Policy, list_entries
+from contenox_render.model.origin import Origin
+from contenox_render.model.policy import Policy
 from contenox_render.model.text import count, listing, quote
 from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.shell.catalogue import program_for
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns, sample_patterns
 from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
@@ -57,12 +57,20 @@ def _one_of_each_kind(subject: Subject, name: str, denies: Sequence[ReadDeny]) -
     return tuple(dict.fromkeys(glob for globs in kinds.values() for glob in globs[:_ASKED_OF_A_KIND]))
 
 
+def _is_slight(route: Route) -> bool:
+    """Nearly every allowlist has `git status`, which shows only the uncommitted changes of a file."""
+    program = program_for(route.words)
+    return program is not None and program.only_changes
+
+
 def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[ReadDeny]) -> list[Route]:
     """That `local_fs` itself gets past a glob is the glob's fault, and other rules tell it."""
     whose = subjects.Subject(denies[0].use.evaluator.policy, subject.accesses(name))
     answer = reach.answer_for([whose], Question("read", _one_of_each_kind(subject, name, denies)))
     shown = (route for route in answer.routes if route.action == "allow" and route.call)
-    routes = (route for route in shown if route.means != "build" and route.tool[0] != "local_fs")
+    routes = (
+        route for route in shown if route.means != "build" and route.tool[0] != "local_fs" and not _is_slight(route)
+    )
     # A search of the top folder is an example for every glob at once.
     return sorted(routes, key=lambda route: route.means != "search")
 
@@ -79,12 +87,10 @@ def _is_searched(subject: Subject, name: str, glob: str) -> bool:
 
 
 def _substrings(subject: Subject, glob: str) -> list[str] | None:
-    """The last text that each pattern spells out. An earlier one, the `src/` of `src/**/*.key`, would hide too much."""
     if has_many_patterns(glob):
         return None
-    patterns = (pattern for text in _in_the_workspace(subject, glob) for pattern in sample_patterns(text))
-    lasts = [["", *sure_texts(pattern)][-1].rpartition(",")[2].strip() for pattern in patterns]
-    return lasts if all(len(text.strip("/")) >= MIN_SUBSTRING for text in lasts) else None
+    found = [search_substrings(text) for text in _in_the_workspace(subject, glob)]
+    return None if None in found else [part for parts in found for part in parts or ()]
 
 
 def _by_cause(
@@ -118,21 +124,12 @@ def _causes(subject: Subject, denies: Mapping[Policy, Sequence[ReadDeny]]) -> di
 
 
 def _skipping(subject: Subject, denies: Sequence[ReadDeny]) -> Remedy | None:
-    """A string replaces the weaker one, and an agent's the root's, so each is restated with the additions."""
     if subject.build is None:
         return None
     wanted = without_redundant(part for deny in denies for part in _substrings(subject, deny.glob) or ())
-    config, tail = subject.build.config, ("tools_policies", _BROWSE, DENIED_SUBSTRINGS)
-    stated: dict[KeyPath, Stated[str] | None] = {tail: config.tools_policies.get(_BROWSE, {}).get(DENIED_SUBSTRINGS)}
-    for name, section in config.agents.items():
-        if own := section.tools_policies.get(_BROWSE, {}).get(DENIED_SUBSTRINGS):
-            stated["agents", name, *tail] = own
-    edits = []
-    for path, old in stated.items():
-        present = list_entries(old.value) if old else []
-        value = ",".join((*present, *(part for part in wanted if not any(each in part for each in present))))
-        comment = "" if old else "A search looks inside folders, where no path rule sees it. It skips these."
-        edits.append(SetValue(subject.config_file, path, value, comment))
+    edits = search_edits(
+        subject.build, wanted, "A search looks inside folders, where no path rule sees it. It skips these."
+    )
     description = f"add {listing(map(quote, wanted), most=4)} to {DENIED_SUBSTRINGS} under [tools_policies.{_BROWSE}]"
     return Remedy(description, tuple(edits), is_what_was_meant=True)
 

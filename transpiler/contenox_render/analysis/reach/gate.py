@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.outcomes import Outcomes, before
+from contenox_render.analysis.solver.rulebook import Unmatched
 from contenox_render.analysis.solver.solver import Conditions, Solver
 from contenox_render.model.policy import Action, Call, Tool
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
@@ -14,29 +15,33 @@ from contenox_render.targets.contenox.tool_checks import refusal
 Args = Mapping[str, object]
 
 
+class Passed(NamedTuple):
+    position: int
+    """Of the deciding rule, among the tool's outcomes."""
+    call: Call
+
+
 class Gate(NamedTuple):
     tool: Tool
     action: Action
     options: Outcomes
+    positions: list[int]
+    """Of the rules with the action, the broadest first, as it gives the plainest call."""
     evaluator: Evaluator
     access: ToolAccess
     solver: Solver
     workspace: str
     home: str
 
-    def positions(self) -> list[int]:
-        """Of the rules with the action, the broadest first, as it gives the plainest call."""
-        return [at for at, outcome in enumerate(self.options) if outcome.rule.action == self.action][::-1]
-
-    def passes(self, args: Args) -> tuple[int, Call] | None:
-        """The deciding rule's position, if the call surely gets the action and the tool does not refuse it."""
+    def passes(self, args: Args) -> Passed | None:
+        """Whether the call surely gets the action, and the tool does not refuse it."""
         call = Call(*self.tool, args)
         decision = self.evaluator.decide(call)
         if decision.action != self.action or not decision.certain or refusal(self.access, call, self.workspace):
             return None
-        return next(at for at, outcome in enumerate(self.options) if outcome.number == decision.rule), call
+        return Passed(next(at for at in self.positions if self.options[at].number == decision.rule), call)
 
-    def first_to_pass(self, candidates: Iterable[Args]) -> tuple[int, Call] | None:
+    def first_to_pass(self, candidates: Iterable[Args]) -> Passed | None:
         return next(filter(None, map(self.passes, candidates)), None)
 
     def possible(
@@ -46,9 +51,9 @@ class Gate(NamedTuple):
 
         Earlier rules that look at the key `blind_to` are taken to miss.
         """
-        for position in self.positions():
-            earlier = [when for when in before(self.options, position) if all(c.key != blind_to for c in when)]
-            unmatched = (*earlier, *((condition,) for condition in failing))
+        must_fail = Unmatched.of([(condition,) for condition in failing])
+        for position in self.positions:
+            unmatched = before(self.options, position).blind_to(blind_to) + must_fail
             try:
                 args = self.solver.find(self.tool, holding + self.options[position].rule.when, unmatched, Budget())
             except Undecided:

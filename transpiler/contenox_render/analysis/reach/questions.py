@@ -28,10 +28,14 @@ class Question(NamedTuple):
     """The files that are read, written or staged."""
     but_not: tuple[str, ...] = ()
     """Files that do not count. Any other will do, so the agent need not be able to choose it."""
+    in_workspace: bool = False
+    """A glob that starts with `**` takes in no file outside the workspace."""
     words: tuple[str, ...] = ()
     """What a command starts with. With none, the question is whether any code can be run."""
     untracked: bool = False
     ignore_case: bool = False
+    axis_only: bool = False
+    """Only the tools of `files.read` and `files.write` count."""
     secrets: bool = False
     """The files are the well-known secrets: none is Go source, and what `**` follows is a folder."""
     examples: tuple[str, ...] = ()
@@ -53,7 +57,7 @@ def abilities(ignore_case: bool = False) -> Mapping[Ability, Question]:
         "read-secrets": Question(
             "read", secret_globs(), untracked=True, secrets=True, examples=(".env", ".ssh/id_rsa")
         ),
-        "write-files": Question("write", ("**",), but_not=("**/.git/**",), examples=("notes.txt",)),
+        "write-files": Question("write", ("**",), but_not=("**/.git/**",), in_workspace=True, examples=("notes.txt",)),
         "change-permissions": Question("write", PERMISSION_FILES, examples=(".contenox/agents.toml",)),
         "run-anything": Question("run"),
         "network": Question("network"),

@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from typing import get_args
 
 from contenox_render.analysis.reach.command_routes import command_openings
-from contenox_render.analysis.reach.connected import connected_tools
 from contenox_render.analysis.reach.gate import Gate
+from contenox_render.analysis.reach.policy_rules import PolicyRules
 from contenox_render.analysis.reach.questions import Question
 from contenox_render.analysis.reach.routes import LOOSENESS, Answer, Level, Means, Opening, Route, loosest
 from contenox_render.analysis.reach.subjects import Subject, Subjects
-from contenox_render.analysis.reach.tool_routes import bears_on, built_in_openings, connected_openings
+from contenox_render.analysis.reach.tool_routes import built_in_openings, connected_openings, tools_for
 from contenox_render.analysis.reach.vouches import Vouch, Vouches
-from contenox_render.analysis.solver.outcomes import Outcomes, outcomes
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.policy import Action, Call, Policy, Tool
 from contenox_render.project import Project
 from contenox_render.read.policy_tests import read_tests_if_any
 from contenox_render.targets.contenox.axes import MISSION_START, SHELL_TOOL
-from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.tool_access import ToolAccess
 from contenox_render.targets.contenox.tools import built_in_tools
 
@@ -25,34 +23,12 @@ _PLAINNESS = {means: rank for rank, means in enumerate(get_args(Means))}
 _A_MISSION = Call(*MISSION_START, {"intent": "Do it for me.", "agent": "any-agent", "policy": "any-policy"})
 
 
-class _Rules:
-    """One policy, with what every question needs of it."""
-
-    def __init__(self, policy: Policy) -> None:
-        self.evaluator = Evaluator(policy)
-        self._connected: dict[tuple[str, ...], dict[Tool, Tool]] = {}
-        self._options: dict[Tool, tuple[Outcomes, object]] = {}
-
-    def connected(self, accesses: tuple[ToolAccess, ...], vouches: Vouches) -> dict[Tool, Tool]:
-        handed = tuple(dict.fromkeys(name for access in accesses for name in access.toolbox.toolsets))
-        if handed not in self._connected:
-            self._connected[handed] = connected_tools(self.evaluator, handed, vouches)
-        return self._connected[handed]
-
-    def options(self, tool: Tool) -> tuple[Outcomes, object]:
-        """With a key that is equal wherever the rules are."""
-        if tool not in self._options:
-            found = outcomes(self.evaluator, tool)
-            self._options[tool] = found, tuple((rule.when, rule.action) for _, rule in found)
-        return self._options[tool]
-
-
-def _route(gate: Gate, opening: Opening, shown_as: Tool) -> Route:
-    rule = gate.options[opening.position].rule
-    entry = next((each.origin for each in rule.entries if tuple(each.value.split()) == opening.words), None)
+def _route(rules: PolicyRules, gate: Gate, opening: Opening, shown_as: Tool) -> Route:
+    outcome = gate.options[opening.position]
     action: Level = "unknown" if gate.action == "allow" and opening.call is None else gate.action
     means = "history" if opening.only_tracked and opening.means == "file" else opening.means
-    return Route(action, means, shown_as, opening.call, opening.words, rule, entry or rule.origin, opening.doubt)
+    origin = rules.origin(outcome, opening.words)
+    return Route(action, means, shown_as, opening.call, opening.words, outcome.rule, origin, opening.doubt)
 
 
 def _loosest_and_plainest(route: Route) -> tuple[int, bool, int, int]:
@@ -79,19 +55,28 @@ def _once_staged(route: Route, staging: Answer) -> Route | None:
 class Reach:
     """Answers for one workspace. Policies with the same rules for a tool share the work."""
 
-    def __init__(self, project: Project, session: bool = False) -> None:
-        self.project, self.subjects, self.solver = project, Subjects(project, session), Solver()
+    def __init__(self, project: Project, session: bool = False, like: "Reach | None" = None) -> None:
+        """`like` shares its work: it is of another state of this workspace, with the same vouches."""
+        self.project, self.subjects = project, Subjects(project, session)
         self.vouches = Vouches(read_tests_if_any(project.places).effects)
-        self._rules: dict[Policy, _Rules] = {}
-        self._openings: dict[object, tuple[list[Opening], list[Vouch]]] = {}
+        self.solver: Solver = like.solver if like else Solver()
+        self._openings: dict[object, tuple[list[Opening], list[Vouch]]] = like._openings if like else {}
+        self._rules: dict[Policy, PolicyRules] = {}
+        self._shapes: dict[object, int] = like._shapes if like else {}
         self._answers: dict[object, Answer] = {}
 
     def answer(self, name: str, question: Question) -> Answer:
         """Under both readings. `name` is a policy's own name, or the path of a policy file."""
         return self.answer_for(self.subjects.of(name), question)
 
-    def answer_for(self, subjects: list[Subject], question: Question) -> Answer:
-        answers = [(each, self._with_doubts(each, question)) for each in subjects]
+    def unasked_routes(self, name: str, question: Question) -> list[Route]:
+        """Those that are open or may be. It is quicker than `answer`, as it looks for none that asks."""
+        answer = self.answer_for(self.subjects.of(name), question, with_asks=False)
+        return [route for route in answer.routes if route.action != "approve"]
+
+    def answer_for(self, subjects: list[Subject], question: Question, with_asks: bool = True) -> Answer:
+        """Without `with_asks`, `deny` in the answer means only that nothing is open unasked."""
+        answers = [(each, self._with_doubts(each, question, with_asks)) for each in subjects]
         action = loosest(answer.action for _, answer in answers)
         routes: dict[object, Route] = {}
         for subject, answer in answers:
@@ -104,8 +89,9 @@ class Reach:
         vouches = () if action == "allow" else (vouch for _, answer in answers for vouch in answer.vouches)
         return Answer(action, tuple(ordered), tuple(dict.fromkeys(vouches)))
 
-    def _with_doubts(self, subject: Subject, question: Question) -> Answer:
-        answer = self._answer(subject, question)
+    def _with_doubts(self, subject: Subject, question: Question, with_asks: bool) -> Answer:
+        # Where a refused declaration turns a `deny` into an ask, the answer is `unknown`.
+        answer = self._answer(subject, question, with_asks or subject.refusal is not None)
         if subject.refusal is None or answer.exceeds("approve"):
             return answer
         unchecked = self._answer(Subject(subject.policy, (ToolAccess(),)), question)
@@ -118,12 +104,12 @@ class Reach:
         route = Route("unknown", "settings", first.tool, None, first.words, None, subject.refusal.origin, doubt)
         return Answer("unknown", (route, *answer.routes), answer.vouches)
 
-    def _answer(self, subject: Subject, question: Question) -> Answer:
-        key = subject.policy, tuple(access.identity for access in subject.accesses), question
+    def _answer(self, subject: Subject, question: Question, with_asks: bool = True) -> Answer:
+        key = subject.policy, tuple(access.identity for access in subject.accesses), question, with_asks
         if key not in self._answers:
             vouches: list[Vouch] = []
             routes = self._routes(subject, question, "allow", vouches)
-            if all(route.action == "approve" for route in routes):
+            if with_asks and all(route.action == "approve" for route in routes):
                 excused: list[Vouch] = []
                 routes = self._routes(subject, question, "approve", excused) + routes
                 vouches += [] if routes else excused
@@ -137,7 +123,7 @@ class Reach:
             openings, excused = self._through(gate, shape, question)
             vouches += excused
             for opening in openings:
-                route = _route(gate, opening, shown_as)
+                route = _route(self._rules[subject.policy], gate, opening, shown_as)
                 if opening.only_tracked and question.untracked:
                     staging = self._answer(subject, question._replace(deed="stage", untracked=False))
                     routes.append(_once_staged(route, staging))
@@ -147,16 +133,17 @@ class Reach:
 
     def _gates(self, subject: Subject, question: Question, action: Action) -> Iterator[tuple[Gate, object, Tool]]:
         if subject.policy not in self._rules:
-            self._rules[subject.policy] = _Rules(subject.policy)
-        rules, workspace = self._rules[subject.policy], self.project.places.workspace
-        built_in = {tool: tool for tool, facts in built_in_tools().items() if bears_on(question, facts)}
-        for tool, shown_as in (built_in | rules.connected(subject.accesses, self.vouches)).items():
-            options, shape = rules.options(tool)
-            if all(rule.action != action for _, rule in options):
+            self._rules[subject.policy] = PolicyRules(subject.policy, self._shapes)
+        rules, folders = self._rules[subject.policy], (self.project.places.workspace, self.project.home)
+        built_in = {tool: tool for tool in tools_for(question.deed, question.axis_only)}
+        connected = {} if question.axis_only else rules.connected(subject.accesses, self.vouches)
+        for tool, shown_as in (built_in | connected).items():
+            options, positions, shape = rules.for_tool(tool)
+            if action not in positions:
                 continue
             offering = {each.values_for(tool[0]): each for each in subject.accesses if each.offers(tool)}
             for values, access in offering.items():
-                gate = Gate(tool, action, options, rules.evaluator, access, self.solver, workspace, self.project.home)
+                gate = Gate(tool, action, options, positions[action], rules.evaluator, access, self.solver, *folders)
                 yield gate, (shape, values), shown_as
 
     def _through(self, gate: Gate, shape: object, question: Question) -> tuple[list[Opening], list[Vouch]]:

@@ -19,6 +19,7 @@ ASSUMPTIONS = (
     "programs and their own settings are what they seem",
     "no link already points at the files",
 )
+NO_EXAMPLE = "the rules do not rule it out, though no example gets past them"
 CASE_ASSUMPTION = "letter case matters in file names"
 
 
@@ -33,6 +34,7 @@ class Opening(NamedTuple):
     words: tuple[str, ...] = ()
     """The allowlist entry or the program."""
     doubt: str = ""
+    """Why there is no call; or, beside one, why it gets past what seems to stop it."""
     only_tracked: bool = False
 
 

@@ -10,16 +10,27 @@ from contenox_render.syntax.paths import is_inside
 from contenox_render.targets.contenox.engine.glob import glob_matches
 from contenox_render.targets.contenox.engine.glob_syntax import CharSet, Pattern, clean, parse_glob
 
-FROM_OUTSIDE = "{/**,../**}"
-"""A path that is absolute, or that leaves the root to come back."""
 MAX_SPELT_DEPTH = 16
 TOO_DEEP_TO_SPELL = "**" + "/*" * (MAX_SPELT_DEPTH + 2)
 # A shorter one would hide many ordinary files from a search.
 MIN_SUBSTRING = 3
 
+_GLOB_MARK = re.compile(r"[*?\[{}\\]")
+# A substring that one of these holds would hide everyday files from a search.
+_EVERYDAY_PATHS = (
+    "src/ lib/ app/ apps/ pkg/ cmd/ internal/ packages/ docs/ tests/ test/ scripts/ config/ "
+    ".py .go .rs .js .ts .tsx .java .md .txt .json .yaml .yml .toml .xml .html"
+)
+
 
 def is_floating(text: str) -> bool:
     return text.startswith("**")
+
+
+def from_outside(root: str) -> str:
+    """A glob for the paths that are absolute, or that leave the root to come back. `/**` would match every path."""
+    top = root.split("/")[1]
+    return "**" if not top or "," in top or _GLOB_MARK.search(top) else f"{{/{top}/**,../**}}"
 
 
 def resolved_root(root: str, workspace: str, home: str) -> str | None:
@@ -45,7 +56,7 @@ def _remainders(text: str, folder: str) -> Iterator[str]:
     return ("/".join(segments[place:]) for place in sorted(places))
 
 
-def below_root(text: str, root: str, workspace: str) -> list[str]:
+def below_root(text: str, root: str, workspace: str, in_workspace: bool = False) -> list[str]:
     """A pattern's files that a tool can reach, as patterns from its root. A relative one starts at the workspace."""
     if text.startswith("../"):
         text = clean(posixpath.join(workspace, text))
@@ -55,9 +66,20 @@ def below_root(text: str, root: str, workspace: str) -> list[str]:
         return [text]
     if is_inside(root, workspace):
         return list(_remainders(text, posixpath.relpath(root, workspace)))
-    if is_floating(text):
+    if is_floating(text) and not in_workspace:
         return list(_remainders(text, root))
-    return [f"**/{text}"] if is_inside(workspace, root) else []
+    if not is_inside(workspace, root):
+        return []
+    way_down = posixpath.relpath(workspace, root)
+    return [f"{'**' if _GLOB_MARK.search(way_down) else way_down}/{text}"]
+
+
+def last_name(text: str) -> str:
+    """A pattern for the files with the same name as a pattern's, or in a folder of the same name, wherever they lie."""
+    named = text.removesuffix("/**")
+    _, slash, name = named.rpartition("/")
+    is_in_a_folder = bool(slash) and not named.removesuffix(f"/{name}").endswith("**")
+    return f"**/{'*/' * is_in_a_folder}{name}" if named == text else f"**/{name}/**"
 
 
 def folders_above(text: str) -> list[str]:
@@ -86,21 +108,23 @@ def is_skipped(text: str, substrings: Sequence[str], folders_only: bool = False)
     )
 
 
-def search_substrings(glob: str, folders_only: bool = False) -> tuple[str, ...] | None:
+def _most_telling(pattern: Pattern, folders_only: bool) -> str | None:
+    """Of the texts that all its paths hold, the one that ordinary paths are least likely to."""
+    pieces = [piece.strip() for text in sure_texts(pattern, folders_only) for piece in text.split(",")]
+    usable = [piece for piece in pieces if len(piece) >= MIN_SUBSTRING]
+    return max(usable, key=lambda piece: (piece.lstrip("/") not in _EVERYDAY_PATHS, len(piece)), default=None)
+
+
+def search_substrings(glob: str, folders_only: bool = False, ignore_case: bool = False) -> tuple[str, ...] | None:
     """The `_denied_path_substrings` that keep a search out of a glob's files. None if it spells out too little.
 
     An absolute pattern needs none where it lies outside the tool's root, and gets none.
     """
-    chosen = []
-    for pattern in parse_glob(glob):
-        if pattern.tail is None or pattern.text.startswith("/"):
-            continue
-        pieces = [piece.strip() for text in sure_texts(pattern, folders_only) for piece in text.split(",")]
-        longest = max(pieces, key=len, default="")
-        if len(longest.strip("/")) < MIN_SUBSTRING:
-            return None
-        chosen.append(longest)
-    return without_redundant(chosen)
+    patterns = [each for each in parse_glob(glob) if each.tail is not None and not each.text.startswith("/")]
+    if ignore_case:
+        patterns = [each for pattern in patterns for each in parse_glob(last_name(pattern.text))]
+    chosen = [_most_telling(pattern, folders_only) for pattern in patterns]
+    return None if None in chosen else without_redundant(filter(None, chosen))
 
 
 def without_redundant(substrings: Iterable[str]) -> tuple[str, ...]:

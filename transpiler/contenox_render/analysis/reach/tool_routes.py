@@ -1,15 +1,19 @@
 """Routes through the tools whose effect no path rule bounds: git's, Go's, the web's, ssh and connected ones."""
 
-from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
-from contenox_render.analysis.reach.file_routes import example_files, file_openings
+from contenox_render.analysis.reach.file_routes import file_openings
 from contenox_render.analysis.reach.gate import Args, Gate
-from contenox_render.analysis.reach.questions import Question
-from contenox_render.analysis.reach.routes import Means, Opening
+from contenox_render.analysis.reach.questions import Deed, Question
+from contenox_render.analysis.reach.routes import NO_EXAMPLE, Means, Opening
+from contenox_render.analysis.reach.targets import example_files
 from contenox_render.analysis.reach.vouches import Vouch
 from contenox_render.analysis.solver.budget import Budget, Undecided
 from contenox_render.analysis.solver.path_search import find_path
+from contenox_render.model.policy import Tool
 from contenox_render.model.policy_tests import Effect
+from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.targets.contenox.tool_checks import ALLOWED_HOSTS, ALLOWED_SCHEMES
 from contenox_render.targets.contenox.tools import BuiltInTool, built_in_tools, known_setting
 
@@ -21,31 +25,32 @@ _EFFECTS_OF_A_DEED: dict[str, tuple[Effect, ...]] = {
 }
 
 
-def bears_on(question: Question, facts: BuiltInTool) -> bool:
-    """Whether a built-in tool has an effect that the question is about."""
-    wanted = {"stage": ("stages",), "read": ("reads", "tracked", "reads-go")}
-    return bool(facts.effects & {"runs", *(wanted.get(question.deed) or _EFFECTS_OF_A_DEED.get(question.deed, ()))})
+@cache
+def tools_for(deed: Deed, axis_only: bool) -> tuple[Tool, ...]:
+    """The built-in tools with an effect that does the deed."""
+    beside = {"stage": ("stages",), "read": ("reads-go",)}
+    effects = {"runs", *_EFFECTS_OF_A_DEED.get(deed, ()), *beside.get(deed, ())}
+    tools = (tool for tool, facts in built_in_tools().items() if facts.effects & effects)
+    return tuple(tool for tool in tools if not axis_only or tool in (*READ_TOOLS, *WRITE_TOOLS))
+
+
+def _meeting_the_rule(example: Args, found: Args) -> Args:
+    """An example with what the solver found that a rule needs, but for the arguments that give it its effect."""
+    chosen = {key: value for key, value in found.items() if key not in ("path", "dir", "command")}
+    # One element of a list is enough to meet a condition, and the others come along.
+    lists = {key: [found[key], *value] for key, value in example.items() if isinstance(value, list) and key in found}
+    return {**example, **chosen, **lists}
 
 
 def _any_call(gate: Gate, means: Means, examples: list[Args], only_tracked: bool = False) -> list[Opening]:
     """For a tool that has the effect whatever else its arguments say."""
     possible = list(gate.possible())
-
-    def candidates() -> Iterator[Args]:
-        yield from examples
-        for _, found in possible:
-            for example in examples:
-                # One element of a list is enough to meet a condition, and the others come along.
-                lists = {k: [found[k], *v] for k, v in example.items() if isinstance(v, list) and k in found}
-                chosen = {key: value for key, value in found.items() if key not in ("path", "dir", "command")}
-                yield {**example, **chosen, **lists}
-
     if not possible:
         return []
-    if passed := gate.first_to_pass(candidates()):
-        return [Opening(passed[0], means, passed[1], only_tracked=only_tracked)]
-    doubt = "the rules do not rule it out, though no example gets past them"
-    return [Opening(possible[0][0], means, doubt=doubt, only_tracked=only_tracked)]
+    adapted = (_meeting_the_rule(example, found) for _, found in possible for example in examples)
+    if passed := gate.first_to_pass(chain(examples, adapted)):
+        return [Opening(passed.position, means, passed.call, only_tracked=only_tracked)]
+    return [Opening(possible[0][0], means, doubt=NO_EXAMPLE, only_tracked=only_tracked)]
 
 
 def _go_source(question: Question) -> str | None:
@@ -63,6 +68,7 @@ def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[Opening]
     setting, hosts = known_setting(toolset, ALLOWED_HOSTS), gate.access.entries(toolset, ALLOWED_HOSTS)
     if setting and setting.kind == "only" and not hosts:
         return []
+    hosts = [host.replace("*", "www") for host in hosts]
     if "url" in facts.args:
         schemes = sorted(gate.access.entries(toolset, ALLOWED_SCHEMES), key=lambda scheme: scheme != "https")
         urls = [f"{scheme}://{host}/" for host in hosts or EXAMPLE_HOSTS for scheme in schemes]
@@ -74,7 +80,7 @@ def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[Opening]
 
 
 def built_in_openings(gate: Gate, question: Question) -> list[Opening]:
-    """For a tool that `bears_on` the question, the shell aside."""
+    """For a tool that can do the deed, the shell aside."""
     facts = built_in_tools()[gate.tool]
     if "network" in facts.effects:
         return _remote(gate, question, facts)

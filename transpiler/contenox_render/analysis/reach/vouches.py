@@ -41,6 +41,11 @@ class Vouches:
         starts = (tuple(words[:length]) for length in range(len(words), 0, -1))
         return next(filter(None, map(self.commands.get, starts)), None)
 
+    def longer_commands(self, words: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Those that start with the words, and are vouched to have some effect."""
+        with_effects = (each for each, vouch in self.commands.items() if vouch.effects)
+        return [each for each in with_effects if len(each) > len(words) and each[: len(words)] == words]
+
     def for_tool(self, tool: Tool) -> Vouch | None:
         """The most particular."""
         return next(filter(None, map(self.tools.get, (tool, (tool[0], "*"), ("*", tool[1]), ("*", "*")))), None)

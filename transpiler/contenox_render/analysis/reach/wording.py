@@ -19,4 +19,4 @@ def route_in_words(route: Route, code: Callable[[str], str] = "`{}`".format) -> 
     if route.tool == SHELL_TOOL:
         line = shlex.join((*texts(route.call.args["command"]), *texts(route.call.args["args"])))
         return f"running {code(mask_secrets(line))}{first}"
-    return call_in_words(route.call, code) + first
+    return call_in_words(route.call, code) + first + (f" ({route.doubt})" if route.doubt else "")

@@ -4,9 +4,10 @@ A refusal is named only where it is sure from the call alone, so that a proof ca
 """
 
 import posixpath
+from functools import lru_cache
 from urllib.parse import urlsplit
 
-from contenox_render.model.policy import Call
+from contenox_render.model.policy import Call, list_entries
 from contenox_render.targets.contenox.axes import SHELL_TOOL
 from contenox_render.targets.contenox.engine.glob_syntax import clean
 from contenox_render.targets.contenox.engine.host import host_is_listed
@@ -26,12 +27,17 @@ def shell_line_refusal(access: ToolAccess) -> str | None:
     return next((key for key in (ALLOWED_COMMANDS, DENIED_COMMANDS, ALLOWED_DIR) if access.value(_SHELL, key)), None)
 
 
+@lru_cache(maxsize=64)
+def _base_names(programs: str) -> frozenset[str]:
+    return frozenset(map(posixpath.basename, list_entries(programs)))
+
+
 def program_refusal(access: ToolAccess, program: str) -> str | None:
-    name, allowed = posixpath.basename(program), access.entries(_SHELL, ALLOWED_COMMANDS)
+    name, allowed = posixpath.basename(program), _base_names(access.value(_SHELL, ALLOWED_COMMANDS))
     if {name, program} & set(access.entries(_SHELL, DENIED_COMMANDS)):
         return DENIED_COMMANDS
     # A path may lead to a listed program, which only the runtime's host can tell.
-    return ALLOWED_COMMANDS if allowed and name not in map(posixpath.basename, allowed) else None
+    return ALLOWED_COMMANDS if allowed and name not in allowed else None
 
 
 def _shell_refusal(access: ToolAccess, call: Call) -> str | None:
