@@ -18,7 +18,7 @@ from contenox_render.analysis.importing.surroundings import (
     search_notes,
     skipped_by_searches,
 )
-from contenox_render.analysis.search_edits import search_edits
+from contenox_render.analysis.search_setting import search_edits
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.edit import Edit, ReplaceText, SetValue
@@ -38,6 +38,7 @@ from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
 from contenox_render.targets.importing import Request, RuleFate, Translation, without_home
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,199}")
+_WHY_SKIPPED = "A search reads all below its folder, so the files that an imported rule denies are skipped."
 
 
 class ImportReport(NamedTuple):
@@ -153,7 +154,7 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
 
     free = next(each for n in count() if (each := f"imported-{n}") not in build.enforced_names) if owner else name
     skipped = skipped_by_searches(translation.unsearchable)
-    searches, own = list(search_edits(build, skipped)), _own_config(project)
+    searches, own = list(search_edits(build, skipped, _WHY_SKIPPED)), _own_config(project)
     files = _with_envelope(project, free, draft, draft.toml(free, remarks), searches)
     after = project.with_files(files).build("runtime")
     policy = after.policy(free)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from contenox_render.analysis.reach.spellings import search_substrings, without_redundant
-from contenox_render.analysis.search_edits import SEARCH_TOOLSET
+from contenox_render.analysis.search_setting import SEARCH_TOOLSET
 from contenox_render.model.policy import Policy, list_entries
 from contenox_render.model.text import listing
 from contenox_render.targets.contenox.axes import SHELL_TOOL
