@@ -156,6 +156,31 @@ def test_a_glob_in_another_tools_manner_is_refused_or_warned_of(ws):
     assert (ws.run("test").code, ws.run("test", "--strict").code) == (0, 1)
 
 
+def test_a_folder_with_a_short_name_is_closed_with_a_warning(ws):
+    ws.config('[envelopes.e]\nfiles.read = { grant = "allow", deny_paths = ["**/hr/**"] }\n')
+    assert 'holds "hr"' in harden_and_check(ws, "e").err
+
+
+@pytest.mark.parametrize("line", ['shell = "allow"', 'tools.local_shell = "allow"'])
+def test_an_open_shell_still_lists_files_unasked(ws, line):
+    ws.config(f'[envelopes.e]\nextends = "default"\n{line}\n')
+    harden_and_check(ws, "e")
+    assert ws.run("explain", "e", "--run", "ls", "--format", "json").json["action"] == "allow"
+
+
+@pytest.mark.parametrize("start", ["", '[tools_policies.native-fs-browse]\r\n_denied_path_substrings = "vendor"\r\n'])
+def test_the_long_list_of_substrings_is_wrapped(ws, start):
+    ws.write(CONFIG, start)
+    harden_and_check(ws, "ask_always")
+    assert max(map(len, (ws.root / CONFIG).read_text().splitlines())) <= 100
+
+
+def test_a_vouch_keeps_an_entry_that_the_shell_tool_refuses(ws):
+    ws.write(".contenox/policy-tests.toml", "[effects.commands]\npytest = []\n")
+    assert ws.run("harden", "default", "--write").code == 0
+    assert ws.run("explain", "default", "--run", "pytest", "--format", "json").json["action"] == "allow"
+
+
 def test_a_child_inherits_the_remedy_of_a_parent_that_is_hardened_too(ws):
     ws.config('[envelopes.dev]\nextends = "default"\n')
     assert ws.run("harden", "--write").code == 0

@@ -59,6 +59,12 @@ def _broken_tests(before: Project, after: Project) -> Iterator[Diagnostic]:
             yield warning("test-failed", test.origin, message, "expect that answer, or vouch for the command or tool")
 
 
+def _hides_too_much(name: str) -> Diagnostic:
+    message = f"with these edits a search skips every path that holds {quote(name)}, ordinary files too"
+    help = f"to skip only the folder, write {quote(f'{name}/**/*')} in your glob and {quote(f'{name}/')} in the setting"
+    return warning("bad-value", None, message, help)
+
+
 def harden(
     project: Project,
     wanted: Sequence[str] = (),
@@ -75,6 +81,7 @@ def harden(
     protected += (portable_glob(secret.path, project.places) for secret in secrets)
     plan = proved_plan(project, Request(partial(audited_names, wanted=wanted), protected, ignore_case))
     warnings += _broken_tests(project, project.with_files(plan.files))
+    warnings += map(_hides_too_much, plan.short_substrings)
     changes = file_changes(project.fs, plan.files)
     if write:
         save(changes)

@@ -52,6 +52,12 @@ class Draft:
     def _laid_out(self, key: str | int, value: object) -> Any:
         return self._parsed(toml_text.pair((str(key),), value))[str(key)] if isinstance(value, list | dict) else value
 
+    def _put(self, path: KeyPath, value: object) -> None:
+        self._at(path[:-1])[path[-1]] = self._laid_out(path[-1], value)
+        if isinstance(value, str) and toml_text.is_long_setting(path[-1], value):
+            # tomlrt writes every new string on one line.
+            self.text = self.text.replace(inline(value), toml_text.wrapped(value).replace("\n", line_end(self.text)))
+
     def _comments_of(self, path: KeyPath) -> list[str]:
         table, key = self._at(path[:-1]), path[-1]
         if table.has_header(key) or (isinstance(table[key], dict) and not table[key].is_inline):
@@ -86,7 +92,7 @@ class Draft:
             self.give_header(parent)
         lines, sections = toml_text.parts(parent, {key: value})
         if self._statement(path) != path or not (sections or isinstance(value, dict)):
-            self._at(parent)[key] = self._laid_out(key, value)
+            self._put(path, value)
             self.comment(path, comment)
             return
         if lines:
@@ -97,7 +103,7 @@ class Draft:
 
     def replace(self, path: KeyPath, value: object, comment: str) -> None:
         """In its place if it fits there; else it moves under a header, and its comments with it."""
-        parent, key = self._at(path[:-1]), path[-1]
+        key = path[-1]
         is_long = len(f"{key_text(path[2:])} = {inline(value)}") > WIDTH
         opens_its_line = isinstance(key, str) and self._statement(path) == path
         if isinstance(value, dict) and (needs_header(path) or (is_long and opens_its_line)):
@@ -108,7 +114,7 @@ class Draft:
             sections = list(toml_text.table_sections(path, value))
             self.text = with_sections(self.text, path, sections, [*kept, *comment_lines(comment)])
         else:
-            parent[key] = self._laid_out(key, value)
+            self._put(path, value)
             self.comment(path, comment)
 
     def append(self, path: KeyPath, items: Sequence[Any], comment: str) -> None:

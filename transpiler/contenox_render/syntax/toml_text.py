@@ -58,7 +58,24 @@ def _rows(entries: Sequence[str]) -> list[str]:
     return rows
 
 
+def is_long_setting(key: str | int, value: object) -> bool:
+    """A list in `tools_policies` is one string, with commas. TOML would drop a blank that starts a wrapped line."""
+    return str(key).startswith("_") and isinstance(value, str) and len(value) > WIDTH and ", " not in value
+
+
+def wrapped(entries: str) -> str:
+    """A backslash at the end of a line takes the break and the indent out of the value."""
+    rows = [""]
+    for entry in re.findall(r"[^,]*,|[^,]+", toml_string(entries)[1:-1]):
+        if INDENT + len(rows[-1]) + len(entry) >= WIDTH and not entry[0].isspace():
+            rows.append("")
+        rows[-1] += entry
+    return '"""' + "".join(f"\\\n{' ' * INDENT}{row}" for row in rows if row) + '"""'
+
+
 def pair(keys: KeyPath, value: object) -> str:
+    if is_long_setting(keys[-1], value):
+        return f"{key_text(keys)} = {wrapped(str(value))}\n"
     line = f"{key_text(keys)} = {inline(value)}\n"
     if len(line) <= WIDTH or not value or not isinstance(value, list | tuple):
         return line

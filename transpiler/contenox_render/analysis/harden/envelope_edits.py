@@ -10,9 +10,12 @@ from contenox_render.model.edit import AppendItems, Edit, RemoveValue, SetValue
 from contenox_render.model.envelope import Envelope, Grant, PathGrant
 from contenox_render.model.origin import KeyPath
 from contenox_render.read.places import CONFIG_NAME
-from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
+from contenox_render.targets.contenox.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
+from contenox_render.targets.contenox.tool_access import root_access
+from contenox_render.targets.contenox.tool_checks import program_refusal
 
 _FILE_TOOLSETS = tuple(dict.fromkeys(toolset for toolset, _ in READ_TOOLS))
+_HARMLESS = ("ls", "pwd", "echo")
 _EVERY_TOOL = ("*", "*.*")
 
 
@@ -93,6 +96,11 @@ class _Editor:
     def shell(self) -> Iterator[Edit]:
         grant, remedies = self.envelope.shell, self.remedies
         changes: dict[str, object] = {"grant": "approve"} if remedies.closes_shell else {}
+        # An allowlist is tried before ask_always, and so could let through a call that asks now.
+        if grant and remedies.closes_shell and not grant.prefix_allowlist and not grant.ask_always:
+            access, blacklist = root_access(self.build), {each.value for each in grant.blacklist}
+            if kept := [each for each in _HARMLESS if each not in blacklist and not program_refusal(access, each)]:
+                changes["prefix_allowlist"] = kept
         if grant and remedies.entries:
             going = remedies.entries | {tuple(entry.split()) for entry in remedies.refused_entries()}
             entries = (each.value for each in grant.prefix_allowlist)
@@ -104,6 +112,9 @@ class _Editor:
     def tools(self) -> Iterator[Edit]:
         comment = "No path rule holds these tools, so they do not run unasked."
         for pattern in self.remedies.patterns:
+            if self._hides_the_shell_rules(pattern):
+                yield RemoveValue(self.file, self._path("tools", pattern))
+                continue
             yield from grant_edits(
                 self.build, self._path("tools", pattern), None, {"grant": self.remedies.ask}, comment
             )
@@ -111,6 +122,12 @@ class _Editor:
         if self.remedies.patterns.keys() & _EVERY_TOOL:
             yield from self._file_toolsets_as_they_were()
         yield from (RemoveValue(self.file, origin.path) for origin in self.remedies.standing_rules)
+
+    def _hides_the_shell_rules(self, pattern: str) -> bool:
+        """If it asked instead, it would still come before the blacklist and the allowlist."""
+        grant = self.envelope.tools.get(pattern)
+        is_ours = grant and grant.origin.envelope == self.remedies.name and grant.origin.source.path == self.file
+        return bool(is_ours and self.envelope.shell and pattern.partition(".")[0] == SHELL_TOOL[0])
 
     def _file_toolsets_as_they_were(self) -> Iterator[Edit]:
         """Here, and in each child that has a grant of its own on every tool."""

@@ -9,7 +9,7 @@ from contenox_render.analysis.harden.invariants import invariant_edits
 from contenox_render.analysis.harden.remedies import Remedies, Withdrawn
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import Route
-from contenox_render.analysis.reach.spellings import search_substrings
+from contenox_render.analysis.reach.spellings import MIN_SUBSTRING, search_substrings
 from contenox_render.analysis.search_setting import SEARCH_TOOLSET, search_edits
 from contenox_render.model.edit import Edit
 from contenox_render.model.policy import Action
@@ -47,6 +47,8 @@ class Plan(NamedTuple):
     files: dict[str, bytes]
     withdrawn: list[Withdrawn]
     still_open: list[StillOpen]
+    short_substrings: list[str]
+    """New ones that are likely to hide ordinary files from a search."""
 
 
 def envelope_of(build: Build, name: str) -> str | None:
@@ -94,8 +96,6 @@ class _Round:
             return "no edit of the workspace's agents.toml closes it"
         if self.build.inputs.hand_written_chains:
             return "give each hand-written chain the workspace's _denied_path_substrings"
-        if route.call and route.doubt:
-            return "if only the folder is meant, end the glob in /**/*"
         return "_denied_path_substrings cannot tell these files from ordinary ones; make the search ask"
 
     def _remedies_for(self, name: str) -> Remedies | None:
@@ -103,7 +103,7 @@ class _Round:
         if envelope is None or (ask := self.closings.get(envelope, "approve")) is None:
             return None
         if envelope not in self.remedies:
-            self.remedies[envelope] = Remedies(self.build, envelope, ask)
+            self.remedies[envelope] = Remedies(self.build, envelope, ask, self.reach.vouches)
         return self.remedies[envelope]
 
     def _remedy(self, name: str, goal: Goal, routes: list[Route]) -> None:
@@ -130,8 +130,10 @@ class _Round:
         question, is_whole = goal.question, not goal.question.ignore_case
         for glob in in_every_spelling(question.globs[0], self.project.places.workspace):
             substrings = search_substrings(glob, question.secrets, question.ignore_case)
-            # A folder's name is too short by itself in `db/**`, but not with its slash.
-            self.substrings += substrings or search_substrings(glob, True, question.ignore_case) or ()
+            if substrings is None and (as_folders := search_substrings(glob, True, question.ignore_case)):
+                # `db/**` also matches a file named db, so even a name that short must go in without its slash.
+                substrings = tuple(each.removesuffix("/") for each in as_folders)
+            self.substrings += substrings or ()
             is_whole &= bool(substrings)
         return is_whole
 
@@ -147,6 +149,7 @@ class _Round:
 def make_plan(project: Project, request: Request, closings: Closings) -> Plan:
     files: dict[str, bytes] = {}
     withdrawn: dict[tuple[str, str], Withdrawn] = {}
+    short: dict[str, None] = {}
     current = _Round(project, request, closings, None)
     current.audit(current.names)
     settled: set[str] = set()  # An edit opens nothing, so these wait for the last audit.
@@ -156,6 +159,7 @@ def make_plan(project: Project, request: Request, closings: Closings) -> Plan:
         if after == files:
             break
         files = after
+        short |= dict.fromkeys(each for each in current.substrings if len(each) < MIN_SUBSTRING)
         withdrawn |= {(each.envelope, each.what): each for each in taken}
         settled = set(current.names) - {each.policy for each in current.still_open}
         current = _Round(project.with_files(files), request, closings, current)
@@ -164,4 +168,4 @@ def make_plan(project: Project, request: Request, closings: Closings) -> Plan:
     order = {name: place for place, name in enumerate(current.names)}
     closed = {goal: sorted(names, key=order.__getitem__) for goal, names in current.closed.items()}
     files |= edited(current.project.fs, invariant_edits(current.project.places, closed))
-    return Plan(current.names, files, list(withdrawn.values()), current.still_open)
+    return Plan(current.names, files, list(withdrawn.values()), current.still_open, list(short))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from contenox_render.analysis.harden.goals import FileAxis, Goal, in_every_spelling
 from contenox_render.analysis.reach.routes import Route
+from contenox_render.analysis.reach.vouches import Vouches
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Rule
 from contenox_render.model.wording import tool_name
@@ -39,8 +40,8 @@ def _needs_its_whole_pattern_closed(route: Route, rule: Rule) -> bool:
 class Remedies:
     """For one envelope. `ask` is what a closed route gets: `deny` where `approve` would loosen another call."""
 
-    def __init__(self, build: Build, name: str, ask: Action) -> None:
-        self.build, self.name, self.ask = build, name, ask
+    def __init__(self, build: Build, name: str, ask: Action, vouches: Vouches) -> None:
+        self.build, self.name, self.ask, self.vouches = build, name, ask, vouches
         self.envelope = build.envelopes[name].envelope
         self.globs: dict[FileAxis, Globs] = {"read": {}, "write": {}}
         self.patterns: dict[str, None] = {}
@@ -93,7 +94,8 @@ class Remedies:
         """The shipped entries that never ran. Restated in the user's file, each would be a finding of `lint`."""
         listed = self.envelope.shell.prefix_allowlist if self.envelope.shell and self.entries else ()
         kept = (entry for entry, origin in listed if not origin.by_user and tuple(entry.split()) not in self.entries)
-        return [entry for entry in kept if program_refusal(root_access(self.build), entry.split()[0])]
+        unvouched = (entry for entry in kept if not self.vouches.for_command(entry.split()))
+        return [entry for entry in unvouched if program_refusal(root_access(self.build), entry.split()[0])]
 
     def withdrawn(self) -> list[Withdrawn]:
         if self.closes_default:

@@ -129,7 +129,9 @@ def search_substrings(glob: str, folders_only: bool = False, ignore_case: bool =
 
 def without_redundant(substrings: Iterable[str]) -> tuple[str, ...]:
     unique = list(dict.fromkeys(substrings))
-    return tuple(each for each in unique if not any(other in each for other in unique if other != each))
+    # A very short one is likely to be narrowed by hand, so none is left out for its sake.
+    lasting = [each for each in unique if len(each) >= MIN_SUBSTRING]
+    return tuple(each for each in unique if not any(other in each for other in lasting if other != each))
 
 
 def _in_any_case(token: object) -> str:
