@@ -164,6 +164,14 @@ def test_a_vouch_does_not_say_that_git_add_stages_nothing(ws):
     assert ask(ws, SEALED + allowing("git add", "git show"), "read-secrets").action == "allow"
 
 
+def test_of_two_agents_with_one_id_the_one_that_the_runtime_takes_counts_too(ws):
+    ws.agent(fields="tools: Read", path=".contenox/agents/a.md")
+    assert ask(ws, "", "write-files", "helper").action == "approve"
+    ws.agent(fields="posture: auto_edit", path=".contenox/agents/z.md")
+    answer = ask(ws, "", "write-files", "helper")
+    assert (answer.action, answer.routes[0].runtime_only) == ("allow", True)
+
+
 def test_jq_trims_a_path_after_the_policy_has_seen_it(ws):
     rule = '{ tools = "*", when_key = "path", when_op = "glob", when_value = "**/.env" }'
     answer = ask(ws, SEALED + f'always_deny = [{rule}]\ntools.native-jq = "allow"', Question("read", ("**/.env",)))

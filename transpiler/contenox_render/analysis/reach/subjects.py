@@ -29,15 +29,31 @@ def _distinct(accesses: list[ToolAccess]) -> tuple[ToolAccess, ...]:
     return tuple({access.identity: access for access in reversed(accesses)}.values())[::-1]
 
 
+def _builds(project: Project) -> dict[Reading, Build]:
+    """Of two declarations with one id we take the first, and the runtime the one whose path sorts last."""
+    paths: dict[str, list[str]] = {}
+    for declared, _ in project.inputs.discovery.agents:
+        paths.setdefault(declared.stem, []).append(declared.origin.source.path)
+    outranked = [path for rivals in paths.values() if rivals[0] != max(rivals) for path in sorted(rivals)[:-1]]
+    builds = dict(project.builds())
+    if outranked:
+        builds["runtime"] = project.with_files(dict.fromkeys(outranked)).build("runtime")
+    return builds
+
+
 class Subjects:
     def __init__(self, project: Project, session: bool) -> None:
         self.project, self.session = project, session
         self._every_access: dict[Reading, tuple[ToolAccess, ...]] = {}
 
     @cached_property
-    def _chains(self) -> Project:
+    def _policies(self) -> dict[Reading, Build]:
+        return _builds(self.project)
+
+    @cached_property
+    def _chains(self) -> dict[Reading, Build]:
         """Where the chains come from. A session has no workspace, and nothing lies below the null device."""
-        return evolve(self.project, workspace=os.devnull) if self.session else self.project
+        return _builds(evolve(self.project, workspace=os.devnull)) if self.session else self._policies
 
     def _any_chain(self, build: Build) -> tuple[ToolAccess, ...]:
         if build.reading not in self._every_access:
@@ -51,7 +67,7 @@ class Subjects:
         if not self.session:
             return False
         hiding = {MISSION_START[1], ".".join(MISSION_START)}
-        accesses = [each for build in self._chains.builds().values() for each in accesses_of(build, SESSION_AGENT)]
+        accesses = [each for build in self._chains.values() for each in accesses_of(build, SESSION_AGENT)]
         return not accesses or not all(hiding & set(access.toolbox.hidden) for access in accesses)
 
     def of(self, name: str) -> list[Subject]:
@@ -62,7 +78,9 @@ class Subjects:
         for reading, build in self.project.builds().items():
             if name not in build.enforced_names:  # An agent that one reading refuses has no policy there.
                 continue
-            policy, chains = build.enforced_policy(name), self._chains.build(reading)
+            if name in self._policies[reading].enforced_names:
+                build = self._policies[reading]
+            policy, chains = build.enforced_policy(name), self._chains[reading]
             if name in build.agents and name not in build.envelopes and not self.session:
                 found.append(Subject(policy, _distinct(accesses_of(build, name)), reading == "runtime"))
             else:
