@@ -1,6 +1,6 @@
 """Two whole workspaces, compared under both readings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
 from contenox_render.analysis.diff.causes import Causes, setting_path
@@ -18,9 +18,6 @@ from contenox_render.model.config import READINGS, Reading
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.project import Project
 from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER
-from contenox_render.targets.contenox.build import Build
-
-Builds = Mapping[Reading, Build]
 
 SETTINGS = f"{STATE_FOLDER}/{CONFIG_NAME}"
 
