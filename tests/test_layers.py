@@ -54,5 +54,5 @@ def test_a_render_without_declarations_imports_only_what_it_needs(ws):
         "tree_sitter",
         *(f"contenox_render.{layer}" for layer in ("analysis", "inventory", "targets.contenox.engine")),
     )
-    assert "cattrs" in modules
+    assert "attrs" in modules
     assert [name for name in modules if name.startswith(unwanted)] == []

@@ -30,13 +30,13 @@ def edit_in_place(path, old, new):
 def heavy_imports(ws, **env):
     probe = "import sys; from contenox_render.cli.main import main; main([]); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, env=os.environ | env)
-    return {"attrs", "cattrs", "orjson", "yaml", "argparse"} & set(done.stdout.split())
+    return {"attrs", "orjson", "yaml", "argparse"} & set(done.stdout.split())
 
 
 def test_an_unchanged_render_imports_nothing_heavy(rendered):
     assert heavy_imports(rendered) == set()
     rendered.config("")
-    assert "cattrs" in heavy_imports(rendered)
+    assert "attrs" in heavy_imports(rendered)
 
 
 def test_a_change_to_the_tool_itself_is_noticed(rendered, tmp_path):

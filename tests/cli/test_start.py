@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-HEAVY = {"argparse", "attrs", "cattrs", "hashlib", "orjson", "tomli", "typing", "yaml"}
+HEAVY = {"argparse", "attrs", "hashlib", "orjson", "tomli", "typing", "yaml"}
 NEVER = {"difflib", "pygls", "sqlite3", "subprocess", "tomlrt", "tree_sitter", "yaml"}
 FOR_THE_CACHE = {
     "cli.cache",
@@ -43,7 +43,7 @@ def below(modules, *packages):
 
 def test_a_full_render(imports):
     libraries, ours = imports()
-    assert "cattrs" in libraries
+    assert "attrs" in libraries
     assert libraries & (NEVER | {"hashlib", "shutil"}) == set()
     assert (
         below(ours, "analysis", "inventory", "lsp", "shell", "targets.claude_code", "targets.contenox.engine") == set()
@@ -74,5 +74,5 @@ def test_an_unchanged_hook(ws, imports):
     imports("hook", "claude-code", "e", given=event)
     libraries, ours = imports("hook", "claude-code", "e", given=event)
     assert "targets.contenox.engine.evaluator" in ours
-    assert libraries & (NEVER | {"argparse", "cattrs", "tomli"}) == set()
+    assert libraries & (NEVER | {"argparse", "tomli"}) == set()
     assert below(ours, "analysis", "cli.commands", "inventory", "lsp", "operations", "project", "resolve") == set()

@@ -264,5 +264,5 @@ def test_a_broken_installation_denies(ws):
 def test_an_unchanged_hook_does_not_load_the_workspace(ws, send):
     argv, data = [sys.executable, "-X", "importtime", "-m", "contenox_render", *HOOK], event(ws, "Bash", command="ls")
     runs = [subprocess.run(argv, capture_output=True, text=True, input=json.dumps(data)) for _ in range(2)]
-    assert ["cattrs" in run.stderr for run in runs] == [True, False]
+    assert ["tomli" in run.stderr for run in runs] == [True, False]
     assert runs[0].stdout == runs[1].stdout

@@ -1,4 +1,4 @@
-"""cattrs hooks that turn nodes into the model without coercing anything, and collect every fault."""
+"""Hooks that turn nodes into the model without coercing anything, and collect every fault."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -6,7 +6,6 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
-from cattrs import BaseConverter
 
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
@@ -141,31 +140,29 @@ class StrictReader:
     def __init__(self) -> None:
         self.sugar: dict[type, Callable[[Node], Node]] = {}
         self.checks: dict[type, Callable[[Any], Iterable[Diagnostic]]] = {}
-        self._converter = converter = BaseConverter()
-        for kind in (str, int, bool):
-            converter.register_structure_hook(kind, _scalar)
-        converter.register_structure_hook_func(lambda kind: kind is Any, lambda node, _: node.value)
-        converter.register_structure_hook_factory(attrs.has, self._table)
-        factories: dict[object, Callable[[Any], Hook]] = {
+        self._hooks: dict[object, Hook] = {str: _scalar, int: _scalar, bool: _scalar, Any: lambda node, _: node.value}
+        self._makers: dict[object, Callable[[Any], Hook]] = {
             Literal: lambda _: _choice,
             Stated: self._stated,
             Annotated: self._bounded,
             tuple: self._list,
             dict: self._mapping,
         }
-        converter.register_structure_hook_factory(
-            lambda kind: get_origin(kind) in factories, lambda kind: factories[get_origin(kind)](kind)
-        )
 
     def register(self, kind: object, parse: Callable[[Node], object]) -> None:
         """How to read a `NewType`."""
-        self._converter.register_structure_hook_func(lambda each: each is kind, lambda node, _: parse(node))
+        self._hooks[kind] = lambda node, _: parse(node)
 
     def read(self, node: Node, kind: type[T]) -> T:
-        return self._converter.structure(node, kind)
+        result: T = self._hook(kind)(node, kind)
+        return result
 
     def _hook(self, kind: Any) -> Hook:
-        return self._converter.get_structure_hook(kind)
+        """Made once for each type. One that is neither a table, a known form nor registered is a `KeyError`."""
+        if kind not in self._hooks:
+            make = self._table if get_origin(kind) is None and attrs.has(kind) else self._makers[get_origin(kind)]
+            self._hooks[kind] = make(kind)
+        return self._hooks[kind]
 
     def _stated(self, kind: Any) -> Hook:
         (inner,) = get_args(kind)
