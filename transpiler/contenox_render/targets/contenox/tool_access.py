@@ -1,6 +1,7 @@
 """What a chain hands a task: which tools, and with which `tools_policies`."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from contenox_render.model.config import ToolsPolicies
@@ -13,6 +14,11 @@ from contenox_render.targets.contenox.build import Build
 from contenox_render.targets.contenox.tools import known_setting
 
 EVERY_TOOL = Toolbox(("*",), (), None)
+
+
+@lru_cache(maxsize=256)  # A stream of calls asks for the same few lists.
+def _entries(value: str) -> tuple[str, ...]:
+    return tuple(list_entries(value))
 
 
 class ToolAccess(NamedTuple):
@@ -31,7 +37,7 @@ class ToolAccess(NamedTuple):
         return (stated.value.strip() if stated else "") or (known.unset if known else "")
 
     def entries(self, toolset: str, key: str) -> list[str]:
-        return list_entries(self.value(toolset, key))
+        return list(_entries(self.value(toolset, key)))
 
     def values_for(self, toolset: str) -> tuple[tuple[str, str], ...]:
         return tuple(sorted((key, stated.value) for key, stated in self.settings.get(toolset, {}).items()))

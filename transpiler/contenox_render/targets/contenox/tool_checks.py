@@ -47,23 +47,29 @@ def _shell_refusal(access: ToolAccess, call: Call) -> str | None:
     return program_refusal(access, command.strip()) if isinstance(command, str) else None
 
 
+@lru_cache(maxsize=64)
+def _absolute_root(root: str, workspace: str | None) -> str | None:
+    """With a final /. None where only the runtime can tell."""
+    base = "/" if root.startswith("/") else workspace
+    if base is None or root.startswith(("~", "$", "{")):
+        return None
+    return clean(posixpath.join(base, root)).rstrip("/") + "/"
+
+
 def _path_refusal(access: ToolAccess, call: Call, workspace: str | None) -> str | None:
-    path, root = call.args.get("path"), access.value(call.tools, ALLOWED_DIR)
+    path, toolset = call.args.get("path"), built_in_toolsets()[call.tools]
     if not isinstance(path, str):
         return None
-    path = clean(path.strip() if built_in_toolsets()[call.tools].trims_paths else path)
-    if (
-        path.startswith(("/", ".."))
-        and not root.startswith(("~", "$", "{"))
-        and (base := "/" if root.startswith("/") else workspace)
-    ):
-        root = clean(posixpath.join(base, root))
-        path = posixpath.relpath(posixpath.join(root, path), root)
-        if path.split("/")[0] == "..":
+    path = clean(path.strip() if toolset.trims_paths else path)
+    if path.partition("/")[0] in ("", ".."):
+        if (root := _absolute_root(access.value(call.tools, ALLOWED_DIR), workspace)) is None:
+            return None
+        absolute = path if path.startswith("/") else clean(root + path)
+        if not f"{absolute}/".startswith(root):
             return ALLOWED_DIR
-    if path.startswith(("/", "..")) or known_setting(call.tools, DENIED_SUBSTRINGS) is None:
-        return None
-    return DENIED_SUBSTRINGS if any(part in path for part in access.entries(call.tools, DENIED_SUBSTRINGS)) else None
+        path = absolute[len(root) :] or "."
+    substrings = access.entries(call.tools, DENIED_SUBSTRINGS) if DENIED_SUBSTRINGS in toolset.settings else ()
+    return DENIED_SUBSTRINGS if any(part in path for part in substrings) else None
 
 
 def _web_refusal(access: ToolAccess, call: Call) -> str | None:

@@ -45,7 +45,14 @@ def listed_names(value: str) -> frozenset[str]:
 
 def _glob_test(key: str, glob: str) -> Test:
     matches = glob_matcher(glob)
-    return lambda arguments: YES if any(map(matches, arguments.paths(key))) else NO
+
+    def test(arguments: Arguments) -> Truth:
+        for path in arguments.paths(key):
+            if matches(path):
+                return YES
+        return NO
+
+    return test
 
 
 def _host_test(key: str, value: str) -> Test:
@@ -83,6 +90,9 @@ def condition_test(condition: Condition) -> Test:
 
 
 def all_hold(conditions: Sequence[Condition], arguments: Arguments) -> Truth:
+    if len(conditions) == 1:  # As in every rule of an envelope.
+        truth = condition_test(conditions[0])(arguments)
+        return truth if not truth.certain else YES if truth.holds else NO
     result = YES
     for condition in conditions:
         truth = condition_test(condition)(arguments)

@@ -49,6 +49,9 @@ class Pattern(NamedTuple):
 
 def clean(path: str) -> str:
     """Go's `path.Clean`. Python's `normpath` keeps a leading `//`, and in some versions stops at a NUL."""
+    enclosed = f"/{path.removeprefix('/')}/"
+    if "//" not in enclosed and "/./" not in enclosed and "/../" not in enclosed:
+        return path
     rooted = path.startswith("/")
     kept: list[str] = []
     for part in path.split("/"):
