@@ -128,7 +128,7 @@ def test_the_users_layout_stays_and_their_keys_are_not_shown(ws, denying):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('{\n"a": 1,\n}', "settings.json:3"),
+        ('{\n\n"a": 1,}', "settings.json:3"),
         ('{\n"model": 5}', "settings.json:2"),
         ('{"hooks": {\n"PreToolUse": {}}}', "settings.json:2"),
         ('{"hooks": {"PreToolUse": [\n{"command": "x"}]}}', "settings.json:2"),
