@@ -50,7 +50,7 @@ def test_a_full_render(imports):
     )
     assert below(ours, "cli.commands") == {"cli.commands.render"}
     operations = {name.removeprefix("operations.") for name in below(ours, "operations")}
-    assert operations == {"documents", "head_start", "locking", "output_folder", "render"}
+    assert operations == {"documents", "head_start", "locking", "first_render", "output_folder", "render"}
 
 
 def test_an_unchanged_render(imports):

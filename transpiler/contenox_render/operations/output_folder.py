@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
+from contenox_render.operations.first_render import create_file, create_whole
 from contenox_render.operations.locking import locked
 from contenox_render.syntax.disk import Disk, Fingerprint, read_file
 from contenox_render.syntax.text_file import MIB
-from contenox_render.syntax.two_processes import map_in_two_processes
+from contenox_render.syntax.two_processes import MIN_ITEMS, map_in_two_processes
 
 MANIFEST = ".contenox-render-files"
 STAGING_PREFIX = ".contenox-render-tmp."
 
 _DERIVED = re.compile(r"(?:hitl-policy|chain-agent)-[^/\\]*\.json")
 _MAX_MANIFEST_BYTES = 16 * MIB
-_CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 class FolderUpdate(NamedTuple):
@@ -91,12 +91,7 @@ class OutputFolder:
             raise Invalid(*faults)
 
     def _stage(self, name: str, data: bytes) -> None:
-        descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
-        try:
-            while data:
-                data = data[os.write(descriptor, data) :]
-        finally:
-            os.close(descriptor)
+        create_file(self.file(STAGING_PREFIX + name), data)
 
     def _unstage(self, name: str) -> None:
         with suppress(OSError):
@@ -116,6 +111,8 @@ class OutputFolder:
 
     def write(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> FolderUpdate:
         """Every file is staged before any is replaced, so a full disk leaves the folder as it was."""
+        if self.is_generated and len(names) >= MIN_ITEMS and create_whole(self.path, names, content, self.disk):
+            return FolderUpdate(list(names), [], [], [])
         try:
             with locked(self.path):
                 try:
