@@ -9,7 +9,7 @@ from contenox_render.analysis.solver.outcomes import contenders
 from contenox_render.analysis.solver.solver import Conditions, Solver
 from contenox_render.analysis.solver.tool_classes import general_tools
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import PERMISSIVENESS, Call, Condition, Tool, is_wider
+from contenox_render.model.policy import PERMISSIVENESS, Call, Condition, is_wider, pattern_tool
 from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
 from contenox_render.targets.contenox.engine.calls import AXIS_TOOLS, parse_tool, short_form_calls
 from contenox_render.targets.contenox.engine.evaluator import ANY, Decision, Evaluator
@@ -46,16 +46,11 @@ def try_test(test: PolicyTest, evaluator: Evaluator) -> Breach | None:
     return None
 
 
-def _pattern(text: str) -> Tool:
-    toolset, _, tool = text.partition(".")
-    return toolset, tool or ANY
-
-
 def ungated_breach(invariant: Invariant) -> Breach | None:
     """For an invariant whose pattern takes in a tool that no policy can stop."""
     if invariant.call is None or invariant.at_most == "allow":
         return None
-    toolset, name = _pattern(invariant.call)
+    toolset, name = pattern_tool(invariant.call)
     if not is_gated(toolset) and name != ANY:
         return _ungated(Call(toolset, name, {}))
     free = [tool for tool in built_in_tools() if not is_gated(tool[0]) and toolset in (ANY, tool[0])]
@@ -79,9 +74,9 @@ def _is_in_scope(invariant: Invariant, call: Call) -> bool:
 def try_invariant(invariant: Invariant, evaluator: Evaluator, solver: Solver) -> Breach | None:
     """Over the tools of its axis or its pattern."""
     ((form, text),) = forms(invariant).items()
-    if _pattern(text) != (ANY, ANY) and (breach := ungated_breach(invariant)):
+    if pattern_tool(text) != (ANY, ANY) and (breach := ungated_breach(invariant)):
         return breach
-    tools = general_tools(evaluator, within=_pattern(text)) if form == "call" else AXIS_TOOLS[form]
+    tools = general_tools(evaluator, within=pattern_tool(text)) if form == "call" else AXIS_TOOLS[form]
     too_loose = [action for action in PERMISSIVENESS if is_wider(action, invariant.at_most)]
     budget, doubtful = Budget(), None
     for tool, scope in ((tool, scope) for tool in tools for scope in _scopes(invariant)):

@@ -77,5 +77,11 @@ def list_entries(value: str) -> list[str]:
     return [entry for written in value.split(",") if (entry := written.strip())]
 
 
+def pattern_tool(pattern: str) -> Tool:
+    """In a tools pattern, a toolset alone stands for all of its tools."""
+    toolset, _, tool = pattern.partition(".")
+    return toolset, tool or "*"
+
+
 def is_wider(action: Action, than: Action) -> bool:
     return PERMISSIVENESS[action] > PERMISSIVENESS[than]

@@ -14,8 +14,7 @@ from contenox_render.operations.documents import Document, origin_document
 from contenox_render.project import Project, is_path
 from contenox_render.read.braces import brace_fault
 from contenox_render.targets.contenox.engine.calls import call_document
-
-FALLBACK_POLICY = "default"
+from contenox_render.targets.contenox.entry_points import FALLBACK_POLICY
 
 _NO_PLAIN_WORD_HAS = frozenset("*;|&<>`$'\"")
 

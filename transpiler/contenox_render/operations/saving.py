@@ -14,13 +14,8 @@ from contenox_render.operations.documents import Document
 from contenox_render.syntax.disk import MISSING, read_file
 from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.paths import shown_from
-from contenox_render.syntax.text_file import BOM
+from contenox_render.syntax.text_file import saved_lines
 from contenox_render.syntax.toml_file import MAX_TOML_BYTES
-
-
-def _lines(data: bytes | None) -> list[str]:
-    text = (data or b"").decode(errors="replace").removeprefix(BOM).replace("\r\n", "\n")
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 class FileChange(NamedTuple):
@@ -35,7 +30,7 @@ class FileChange(NamedTuple):
 
         label = label or self.path
         old_label = "/dev/null" if self.before is None else label
-        return list(unified_diff(_lines(self.before), _lines(self.after), old_label, label, lineterm=""))
+        return list(unified_diff(saved_lines(self.before), saved_lines(self.after), old_label, label, lineterm=""))
 
 
 def file_changes(fs: FileSystem, files: Mapping[str, bytes]) -> list[FileChange]:

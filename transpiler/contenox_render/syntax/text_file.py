@@ -39,3 +39,9 @@ def read_text(source: Source, read: Callable[[str, int], bytes], limit: int) -> 
                 quote_line=False,
             )
         ) from None
+
+
+def saved_lines(data: bytes | None) -> list[str]:
+    """Without the byte order mark or line ends. A missing file has none."""
+    text = (data or b"").decode(errors="replace").removeprefix(BOM).replace("\r\n", "\n")
+    return text.removesuffix("\n").split("\n") if text else []

@@ -14,7 +14,7 @@ from contenox_render.analysis.diff.vouches import compare_vouches, vouched_for
 from contenox_render.analysis.reach.vouches import Vouches
 from contenox_render.analysis.solver.solver import Solver
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.model.policy import PERMISSIVENESS, Action, Condition, Policy, Rule
+from contenox_render.model.policy import PERMISSIVENESS, Action, Condition, Policy, Rule, pattern_tool
 from contenox_render.model.policy_tests import EVERY_POLICY, Invariant, PolicyTest, PolicyTests, forms
 from contenox_render.model.table import stated_keys
 from contenox_render.model.text import listing, mask_secrets
@@ -68,9 +68,8 @@ def _tried(entry: Entry) -> dict[str, object]:
 
 
 def _denying(form: str, text: str) -> Policy:
-    toolset, _, tool = text.partition(".")
     on_path = Rule("*", "*", "deny", (Condition("path", "glob", text),))
-    return Policy(rules=(Rule(toolset, tool or "*", "deny") if form == "call" else on_path,), default_action="allow")
+    return Policy(rules=(Rule(*pattern_tool(text), "deny") if form == "call" else on_path,), default_action="allow")
 
 
 class _Checks:

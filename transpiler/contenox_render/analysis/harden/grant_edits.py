@@ -2,24 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from contenox_render.analysis.envelope_to_edit import as_written
 from contenox_render.model.edit import Edit, SetValue
 from contenox_render.model.envelope import Grant
-from contenox_render.model.origin import KeyPath, Stated
-from contenox_render.model.table import stated_keys
-from contenox_render.read.duration import wait_in_words
+from contenox_render.model.origin import KeyPath
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.syntax.nodes import lookup
 from contenox_render.targets.contenox.build import Build
-
-
-def as_written(grant: Grant) -> dict[str, object]:
-    written: dict[str, object] = {}
-    for key, stated in stated_keys(grant).items():
-        if isinstance(stated, Stated):
-            written[key] = wait_in_words(stated.value) if key == "timeout" else stated.value
-        elif stated:
-            written[key] = [entry.value for entry in stated]
-    return written
 
 
 def grant_edits(

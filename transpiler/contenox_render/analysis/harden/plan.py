@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from contenox_render.analysis.envelope_to_edit import envelope_of
 from contenox_render.analysis.harden.envelope_edits import envelope_edits
 from contenox_render.analysis.harden.goals import Goal, Goals, in_every_spelling
 from contenox_render.analysis.harden.invariants import invariant_edits
@@ -17,7 +18,6 @@ from contenox_render.project import Project
 from contenox_render.resolve.envelopes import MAX_CHAIN
 from contenox_render.syntax.edits import edited
 from contenox_render.targets.contenox.axes import READ_TOOLS, WRITE_TOOLS
-from contenox_render.targets.contenox.build import Build
 
 # Each envelope of a chain waits for its ancestors, and may need a few rounds of its own.
 _MOST_ROUNDS = 4 * MAX_CHAIN
@@ -49,12 +49,6 @@ class Plan(NamedTuple):
     still_open: list[StillOpen]
     short_substrings: list[str]
     """New ones that are likely to hide ordinary files from a search."""
-
-
-def envelope_of(build: Build, name: str) -> str | None:
-    """The envelope whose edit reaches a policy. None for a hand-written one."""
-    envelope = name if name in build.envelopes else build.agents[name].posture.value if name in build.agents else None
-    return envelope if envelope in build.envelopes and name not in build.inputs.hand_written else None
 
 
 class _Round:

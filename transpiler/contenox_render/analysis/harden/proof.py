@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from contenox_render.analysis.diff.comparison import Compared
 from contenox_render.analysis.diff.projects import compare_projects
-from contenox_render.analysis.harden.plan import Plan, Request, envelope_of, make_plan
+from contenox_render.analysis.envelope_to_edit import envelope_of
+from contenox_render.analysis.harden.plan import Plan, Request, make_plan
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.policy import Action
 from contenox_render.model.text import quote

@@ -17,7 +17,7 @@ from contenox_render.analysis.reach.spellings import (
     without_redundant,
 )
 from contenox_render.analysis.reach.wording import route_in_words
-from contenox_render.analysis.search_setting import search_edits
+from contenox_render.analysis.search_setting import SEARCH_TOOLSET, search_edits
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Related
 from contenox_render.model.origin import Origin
@@ -31,8 +31,7 @@ from contenox_render.targets.contenox.tool_checks import DENIED_SUBSTRINGS
 
 CODE: Code = "deny-bypass"
 
-_BROWSE = "native-fs-browse"
-_SEARCH = (_BROWSE, "grep")
+_SEARCH = (SEARCH_TOOLSET, "grep")
 _ASKED_OF_A_KIND = 3
 _SKIPPABLE, _UNSKIPPABLE = "a search", "a search that no substring stops"
 
@@ -82,7 +81,9 @@ def _in_the_workspace(subject: Subject, glob: str) -> list[str]:
 
 def _is_searched(subject: Subject, name: str, glob: str) -> bool:
     texts = _in_the_workspace(subject, glob)
-    skipped = (each.entries(_BROWSE, DENIED_SUBSTRINGS) for each in subject.accesses(name) if each.offers(_SEARCH))
+    skipped = (
+        each.entries(SEARCH_TOOLSET, DENIED_SUBSTRINGS) for each in subject.accesses(name) if each.offers(_SEARCH)
+    )
     return any(not is_skipped(text, substrings) for substrings in skipped for text in texts)
 
 
@@ -96,7 +97,7 @@ def _substrings(subject: Subject, glob: str) -> list[str] | None:
 def _by_cause(
     subject: Subject, name: str, route: Route, denies: Sequence[ReadDeny]
 ) -> Mapping[Hashable, Sequence[ReadDeny]]:
-    if route.tool[0] != _BROWSE:
+    if route.tool[0] != SEARCH_TOOLSET:
         return {place_of(route.rule.origin if route.rule else None) or "the default action": denies}
     searched: dict[Hashable, list[ReadDeny]] = {}
     for deny in denies:
@@ -130,13 +131,15 @@ def _skipping(subject: Subject, denies: Sequence[ReadDeny]) -> Remedy | None:
     edits = search_edits(
         subject.build, wanted, "A search looks inside folders, where no path rule sees it. It skips these."
     )
-    description = f"add {listing(map(quote, wanted), most=4)} to {DENIED_SUBSTRINGS} under [tools_policies.{_BROWSE}]"
+    description = (
+        f"add {listing(map(quote, wanted), most=4)} to {DENIED_SUBSTRINGS} under [tools_policies.{SEARCH_TOOLSET}]"
+    )
     return Remedy(description, tuple(edits), is_what_was_meant=True)
 
 
 def _help(routes: Sequence[Route]) -> str:
     ways = listing((quote(route.way) for route in routes), most=6)
-    if routes[0].tool[0] == _BROWSE:
+    if routes[0].tool[0] == SEARCH_TOOLSET:
         return f'no path rule sees what a search finds: make it ask, with tools."{".".join(_SEARCH)}" = "approve"'
     if routes[0].is_allowlisted:
         return (

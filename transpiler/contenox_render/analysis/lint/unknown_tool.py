@@ -15,7 +15,7 @@ from contenox_render.model.policy import Rule
 from contenox_render.model.text import asking_if, listing, nearest, quote
 from contenox_render.resolve.tools import ToolNames
 from contenox_render.targets.contenox.build import Build
-from contenox_render.targets.contenox.tools import built_in_tools, built_in_toolsets
+from contenox_render.targets.contenox.tools import MISSING_TOOLSETS, built_in_tools, built_in_toolsets
 
 CODE: Code = "unknown-tool"
 
@@ -26,7 +26,7 @@ _A_LIMIT = r"^_max_|timeout|backoff|retr|redirect"
 def _connected(build: Build | None) -> set[str]:
     """A declaration vouches that these exist, whatever they resemble."""
     declarations = (each for agent in build.agents.values() for each in agent.toolboxes) if build else ()
-    return {name for each in declarations for name in each.granted_servers} - {*built_in_toolsets(), "webtools"}
+    return {name for each in declarations for name in each.granted_servers} - {*built_in_toolsets(), *MISSING_TOOLSETS}
 
 
 def _key_remedy(origin: Origin, name: str | None) -> Remedy | None:
@@ -61,7 +61,7 @@ def _settings(subject: Subject, build: Build, connected: set[str]) -> Iterator[F
 def hides_nothing(name: str, resolved: str | None) -> tuple[str, str] | None:
     """Why, and what to write. The runtime compares each entry with `toolset.tool` and with the bare tool."""
     toolset, _, tool = (resolved or name).lstrip("!").partition(".")
-    if resolved is None and toolset not in (*built_in_toolsets(), "webtools"):
+    if resolved is None and toolset not in (*built_in_toolsets(), *MISSING_TOOLSETS):
         return None
     unknown = unknown_tool(toolset, tool or "*")
     if not unknown and tool not in ("", "*") and toolset != "*":

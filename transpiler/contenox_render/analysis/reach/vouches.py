@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import Tool
+from contenox_render.model.policy import Tool, pattern_tool
 from contenox_render.model.policy_tests import Effect, Effects
 from contenox_render.model.text import quote, toml_key
 from contenox_render.targets.contenox.tools import built_in_toolsets
@@ -30,11 +30,11 @@ class Vouches:
         for words, (listed, origin) in effects.commands.items() if effects else ():
             self.commands[tuple(words.split())] = Vouch(words, frozenset(listed), origin)
         for pattern, (listed, origin) in effects.tools.items() if effects else ():
-            toolset, _, tool = pattern.partition(".")
+            toolset, tool = pattern_tool(pattern)
             if toolset in built_in_toolsets():
                 message = f"{quote(toolset)} is built in, so what its tools do is known"
                 raise Invalid(error("bad-name", origin, message, "remove this vouch", at_key=True))
-            self.tools[toolset, tool or "*"] = Vouch(pattern, frozenset(listed), origin)
+            self.tools[toolset, tool] = Vouch(pattern, frozenset(listed), origin)
 
     def for_command(self, words: Sequence[str]) -> Vouch | None:
         """The longest that the words start with."""

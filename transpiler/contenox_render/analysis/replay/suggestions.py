@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from contenox_render.analysis.envelope_to_edit import envelope_of
 from contenox_render.analysis.reach.questions import abilities
 from contenox_render.analysis.reach.reach import Reach
 from contenox_render.analysis.reach.routes import LOOSENESS, Level
@@ -11,11 +12,11 @@ from contenox_render.analysis.reach.subjects import Subject
 from contenox_render.analysis.replay.candidates import Candidate
 from contenox_render.analysis.replay.questions import Questions, stopped_by
 from contenox_render.analysis.replay.tally import PastCall
-from contenox_render.analysis.replay.trial import Paste, allowing_rule, envelope_of, with_entry, with_rule
+from contenox_render.analysis.replay.trial import Paste, allowing_rule, with_entry, with_rule
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.policy import Call, Policy, Rule, list_entries
 from contenox_render.model.policy_tests import Ability
-from contenox_render.project import Project
+from contenox_render.project import Project, is_path
 from contenox_render.targets.contenox.engine.evaluator import Evaluator
 from contenox_render.targets.contenox.tool_access import ToolAccess
 
@@ -87,7 +88,7 @@ class Suggester:
         return bool(candidate.prefix) and any(candidate.prefix[0] in list_entries(value) for value in lists)
 
     def _tried(self, candidate: Candidate, questions: Questions, refused: Sequence[PastCall]) -> Suggestion | None:
-        envelope = envelope_of(self.project, self.name)
+        envelope = None if is_path(self.name) else envelope_of(self.project.build(), self.name)
         try:
             trial = self._in_envelope(envelope, candidate) if envelope else self._as_a_rule(candidate)
         except Invalid:  # No envelope can hold it: a model may send any name for a tool.

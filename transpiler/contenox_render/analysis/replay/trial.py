@@ -4,17 +4,15 @@ from typing import Any, NamedTuple
 
 from attrs import evolve
 
+from contenox_render.analysis.envelope_to_edit import as_written
 from contenox_render.analysis.replay.candidates import Candidate
 from contenox_render.model.edit import Edit, SetValue
-from contenox_render.model.envelope import ShellGrant
 from contenox_render.model.policy import Condition, Policy, Rule
-from contenox_render.model.table import stated_keys
-from contenox_render.project import Project, is_path
-from contenox_render.read.duration import wait_in_words
+from contenox_render.project import Project
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.edits import edited
-from contenox_render.syntax.text_file import BOM
+from contenox_render.syntax.text_file import saved_lines
 from contenox_render.syntax.toml_file import MAX_TOML_BYTES
 
 
@@ -27,38 +25,15 @@ class Paste(NamedTuple):
     text: str
 
 
-def envelope_of(project: Project, name: str) -> str | None:
-    """The one to edit. A policy file, and an agent whose posture is no envelope, have none."""
-    if is_path(name) or name in project.inputs.hand_written:
-        return None
-    build = project.build()
-    envelope = name if name in build.envelopes else build.agents[name].posture.value
-    return envelope if envelope in build.envelopes else None
-
-
-def _restated(grant: ShellGrant | None) -> dict[str, Any]:
-    """A grant replaces the inherited one whole, so all of it is said again. With none, the default action asked."""
-    table: dict[str, Any] = {"grant": "approve"}
-    for key, stated in stated_keys(grant).items():
-        if hasattr(stated, "origin"):
-            table[key] = wait_in_words(stated.value) if key == "timeout" else stated.value
-        elif stated:
-            table[key] = [entry.value for entry in stated]
-    return table
-
-
 def _edit(project: Project, envelope: str, candidate: Candidate) -> Edit:
     file = project.places.state(CONFIG_NAME)
     if not candidate.prefix:
         return SetValue(file, ("envelopes", envelope, "tools", candidate.entry), "allow")
-    shell = _restated(project.build().envelopes[envelope].envelope.shell)
+    # A grant replaces the inherited one whole, so all of it is said again. With none, the default action asked.
+    grant = project.build().envelopes[envelope].envelope.shell
+    shell: dict[str, Any] = as_written(grant) if grant else {"grant": "approve"}
     shell["prefix_allowlist"] = [*shell.get("prefix_allowlist", ()), candidate.entry]
     return SetValue(file, ("envelopes", envelope, "shell"), shell)
-
-
-def _lines(data: bytes) -> list[str]:
-    text = data.decode().removeprefix(BOM).replace("\r\n", "\n")
-    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _lines_in_common(one: list[str], other: list[str]) -> int:
@@ -78,7 +53,7 @@ def with_entry(project: Project, envelope: str, candidate: Candidate) -> tuple[P
     edit, fs = _edit(project, envelope, candidate), project.fs
     before = b"" if fs.kind(edit.file) == MISSING else fs.read(edit.file, MAX_TOML_BYTES)
     files = edited(fs, [edit])
-    paste = _paste(project.places.label(edit.file), _lines(before), _lines(files[edit.file]))
+    paste = _paste(project.places.label(edit.file), saved_lines(before), saved_lines(files[edit.file]))
     return evolve(project.with_files(files), progress=lambda status: None), paste
 
 

@@ -6,7 +6,18 @@ from typing import Any, Literal
 
 from contenox_render.model.envelope import Envelope, Grant, NetworkGrant, PathGrant, ShellGrant, StandingRule
 from contenox_render.model.origin import Origin, Stated, value_or
-from contenox_render.model.policy import PERMISSIVENESS, Action, Axis, Block, Condition, Operator, Policy, Rule, Tool
+from contenox_render.model.policy import (
+    PERMISSIVENESS,
+    Action,
+    Axis,
+    Block,
+    Condition,
+    Operator,
+    Policy,
+    Rule,
+    Tool,
+    pattern_tool,
+)
 from contenox_render.model.table import Table, stated_keys
 from contenox_render.read.duration import wait_in_words
 from contenox_render.resolve.envelopes import Resolved
@@ -70,14 +81,9 @@ def _shell(grant: ShellGrant) -> Rules:
     )
 
 
-def _pattern_tool(pattern: str) -> Tool:
-    toolset, _, tool = pattern.partition(".")
-    return toolset, tool or "*"
-
-
 def _pattern_order(entry: tuple[str, Grant]) -> tuple[int, int, str]:
     pattern, grant = entry
-    return _pattern_tool(pattern).count("*"), PERMISSIVENESS[grant.grant.value], pattern
+    return pattern_tool(pattern).count("*"), PERMISSIVENESS[grant.grant.value], pattern
 
 
 @cache
@@ -181,7 +187,7 @@ class Emitter:
             *deny_reads,
             *ask_reads,
             *ask_writes,
-            *(rule for pattern, grant in patterns for rule in _bare(grant, "tools", [_pattern_tool(pattern)])),
+            *(rule for pattern, grant in patterns for rule in _bare(grant, "tools", [pattern_tool(pattern)])),
             *self._standing(resolved.always_allow, "allow"),
             *(_MISSION_RULES if is_mission else ()),
             *(_bare(fire, "missions.fire", [MISSION_START]) if fire else ()),
