@@ -29,7 +29,7 @@ _ISSUED_TOKEN = r"""(?x)(?<![A-Za-z0-9_-])(?:
     |(?:npm|hf|gsk)_[A-Za-z0-9]{30,}+ |sk-(?=[\w-]{0,40}[0-9A-Z])[\w-]{20,}+ |A[KS]IA[0-9A-Z]{16}\b
     |(?:eyJ|SG\.)[\w-]{8,}+\.[\w.-]{8,}+
 )"""
-_PRIVATE_KEY = r"PRIVATE KEY(?: BLOCK)?-----((?:[\s\w+/=\\:,]|-(?!-)){16,}+)"
+_PRIVATE_KEY = r"PRIVATE KEY(?: BLOCK)?-----((?>(?:[\s\w+/=\\:,]|-(?!-)){16,}))"
 _URL_USER = r"://([^\s/\"'<>?#]+)@"
 _LONG_WORD = r"[A-Za-z0-9+/_-]{20,}+={0,2}"
 _DIGEST_LABEL = r"(?i:sha-?\d+[-:=]|h1:)"
@@ -90,7 +90,7 @@ def _values_after(lead: _Lead, text: str) -> Iterator[Span]:
     pattern, at = re.compile(rf"(?:{lead.pattern})(?:\\?([\"'])(?![\s,\]]))?(?:{_SCHEME})?"), 0
     while found := pattern.search(text, at):
         at = found.end()
-        value = re.compile(_QUOTED_CHARACTER.get(found[1], _WORD_CHARACTER) + "++")
+        value = re.compile(f"(?>{_QUOTED_CHARACTER.get(found[1], _WORD_CHARACTER)}+)")
         start = value.match(text, at, at + _JUDGED_LENGTH)
         if start and is_literal(start[0]) and lead.accepts(start[0]):
             whole = value.match(text, at) or start

@@ -7,7 +7,7 @@ from contenox_render.shell.script import Script, UnparsableError
 from contenox_render.shell.statements import BASH_TOKEN, StatementReader
 from contenox_render.shell.words import TooDeepError
 
-_TOKEN = re.compile(r"(?:\\\n|[^\s;&|()])++")
+_TOKEN = re.compile(r"(?>(?:\\\n|[^\s;&|()])+)")
 _SPLIT_OPERATOR = re.compile(r"[$&|<>(;)\\]\\\n(?!\s)|\\\\\n")
 _ORDINARY_WORD = re.compile(r"(?!in$)[\w./-]*")
 

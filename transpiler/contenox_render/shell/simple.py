@@ -6,7 +6,7 @@ from typing import NamedTuple
 from contenox_render.shell.script import Assignment, Script, UnparsableError, Word
 from contenox_render.shell.words import NAME, WORD_END, WordReader
 
-_BLANKS = re.compile(r"(?:[ \t\r]|\\\n)*+(?:#[^\n]*)?")
+_BLANKS = re.compile(r"(?>(?:[ \t\r]|\\\n)*)(?:#[^\n]*)?")
 _COMMAND_END = re.compile(r"[\n;|()]|&(?!>)|\Z")
 _REDIRECT = re.compile(rf"([0-9]*+|\{{{NAME}\}})(<<<|<<-?|>>|<>|[<>]&|>\||[<>](?!\())|&>>?")
 _ASSIGNMENT = re.compile(rf"({NAME})(\+?)=")

@@ -28,13 +28,13 @@ _BASH_BRACE_HEAD = re.compile(
     rf"[#!]?{NAME}(?:\[(?:[@*]|[0-9]+)\])?(?=\}})|{NAME}(?:[/^,]|(?:: ?-?[0-9]+){{1,2}}(?=\}}))"
 )
 _BRACE_TEXT = re.compile(r"""[^}'"`\\$]+""")
-_BACKTICK_BODY = re.compile(r"((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_BACKTICK_BODY = re.compile(r"((?>(?:[^`\\]|\\.)*))`", re.DOTALL)
 _BACKTICK_ESCAPE = re.compile(r"\\([$`\\])")
-_ANSI_C_BODY = re.compile(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_ANSI_C_BODY = re.compile(r"'((?>(?:[^'\\]|\\.)*))'", re.DOTALL)
 _HEREDOC_TEXT = re.compile(r"(?:[^`\\$]|\\.?)+", re.DOTALL)
 _ARITHMETIC_TEXT = re.compile(r"[^()`$]+")
-_OPERAND = r"(?:[ (]|[-+](?![-+])|!(?!=))*+[A-Za-z0-9_]++[ )]*+"
-_ORDINARY_ARITHMETIC = re.compile(rf"{_OPERAND}(?:(?:[-+](?![-+])|[*/%^]|[<>=!]=|<<?|>>?|&&?|\|\|?){_OPERAND})*+")
+_OPERAND = r"(?>(?:[ (]|[-+](?![-+])|!(?!=))*)[A-Za-z0-9_]++[ )]*+"
+_ORDINARY_ARITHMETIC = re.compile(rf"{_OPERAND}(?>(?:(?:[-+](?![-+])|[*/%^]|[<>=!]=|<<?|>>?|&&?|\|\|?){_OPERAND})*)")
 
 
 class TooDeepError(Exception):

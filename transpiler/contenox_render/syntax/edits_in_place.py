@@ -8,7 +8,7 @@ from contenox_render.model.origin import KeyPath, Span
 from contenox_render.model.text import toml_key
 from contenox_render.syntax.positions import scan_toml
 
-_COMMA_AHEAD = re.compile(r"((?:\s|#[^\n]*)*+),[ \t]*")
+_COMMA_AHEAD = re.compile(r"((?>(?:\s|#[^\n]*)*)),[ \t]*")
 
 
 def line_end(text: str) -> str:

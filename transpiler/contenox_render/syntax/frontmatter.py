@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MAX_MARKDOWN_BYTES = 256 * KIB
 MAY_HOLD_SECRETS = ("mcpServers", "remoteTools")
 
-_OPENING = re.compile(r"(?:[ \t]*+\n)*+---([ \t]*)\n")
+_OPENING = re.compile(r"(?>(?:[ \t]*+\n)*)---([ \t]*)\n")
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _LONGEST_CORRECTED_LINE = 160
 _TEMPLATE = "start the file with:\n---\nname: my-agent\ndescription: What it is for\n---"

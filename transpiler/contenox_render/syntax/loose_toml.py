@@ -7,18 +7,18 @@ from contenox_render.syntax.loose_words import Part, Word
 from contenox_render.syntax.nodes import MAX_DEPTH
 
 _SPACES = re.compile(r"[ \t]*")
-_BLANK = re.compile(r"(?:\s++|#.*+)*+")
+_BLANK = re.compile(r"(?>(?:\s++|#.*+)*)")
 _REST_OF_LINE = re.compile(r".*")
 _STRINGS = (
-    re.compile(r'(""")((?:[^"\\]++|\\[\s\S]|"(?!""(?!")))*+)(""")'),
-    re.compile(r"(''')((?:[^']++|'(?!''(?!')))*+)(''')"),
-    re.compile(r'(")((?:[^"\\\n]++|\\.)*+)("?)'),
+    re.compile(r'(""")((?>(?:[^"\\]++|\\[\s\S]|"(?!""(?!")))*))(""")'),
+    re.compile(r"(''')((?>(?:[^']++|'(?!''(?!')))*))(''')"),
+    re.compile(r'(")((?>(?:[^"\\\n]++|\\.)*))("?)'),
     re.compile(r"(')([^'\n]*+)('?)"),
 )
 _BARE_KEY = re.compile(r"""[^\s.,=#"'\[\]{}]+""")
 _BARE_VALUE = re.compile(r"""[^\s,=#"'\[\]{}]+""")
 # No entry of a list looks like a header or like `key =`, so such a line ends a list that was left open.
-_STATEMENT = re.compile(r"""\[+[ \t]*[A-Za-z_\0]|(?:[\w.\0-]|"[^"\n]*+")++[ \t]*=""")
+_STATEMENT = re.compile(r"""\[+[ \t]*[A-Za-z_\0]|(?>(?:[\w.\0-]|"[^"\n]*+")+)[ \t]*=""")
 
 
 class _Scanner:

@@ -35,10 +35,10 @@ _CAUSES = (
     ("Unclosed inline", "in TOML 1.0 an inline table stays on one line, with commas between its keys"),
     ("Expected '='", 'write key = value; a key that holds *, / or a space needs "quotes"'),
 )
-_STATEMENT = r"""(?m)^[ \t]*+(\[[^\n#]*\]|(?:[\w.-]|"[^"\n]*+"|'[^'\n]*+')++(?=[ \t]*=))"""
+_STATEMENT = r"""(?m)^[ \t]*+(\[[^\n#]*\]|(?>(?:[\w.-]|"[^"\n]*+"|'[^'\n]*+')+)(?=[ \t]*=))"""
 
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_TOO_DEEP_KEY = rf"(?m)^[ \t]*+\[{{0,2}}(?:{_KEY_PART}\.){{{MAX_DEPTH},}}+{_KEY_PART}(?=[=\]])"
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?>(?:[^"\\\n]|\\.)*)"|'[^'\n]*+')[ \t]*+"""
+_TOO_DEEP_KEY = rf"(?m)^[ \t]*+\[{{0,2}}(?>(?:{_KEY_PART}\.){{{MAX_DEPTH},}}){_KEY_PART}(?=[=\]])"
 
 
 class TomlFile(NamedTuple):

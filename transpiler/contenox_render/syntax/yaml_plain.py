@@ -15,7 +15,7 @@ _TIMESTAMP = r"\d{4}-\d\d?-\d\d?(?:[Tt ]\d\d?:\d\d?:\d\d?(?:\.\d+)?(?:Z|[-+]\d\d
 # Far from the parser's limits on nodes and on the length of a key.
 _MAX_LINES = 100
 # In a value, a colon before a blank or the line's end would start another mapping.
-_LINE = re.compile(r"^([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9](?:[^:\n]++|:[^ \n:])*+)\n", re.MULTILINE)
+_LINE = re.compile(r"^([A-Za-z][A-Za-z0-9_-]{0,99}): +([A-Za-z0-9](?>(?:[^:\n]++|:[^ \n:])*))\n", re.MULTILINE)
 
 
 class Timestamp:

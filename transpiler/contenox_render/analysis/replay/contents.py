@@ -19,9 +19,9 @@ _LONGEST_TEXT = 300
 _MOST_WORDS = 40
 _PRINTERS = ("echo", "printf")
 _SENDS_TEXT = r"(?:-d|--data(?:-raw|-binary)?|--json|--body|--post-data)"
-_SHELL_WORD = r"""(?:'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\.|[^\s'";&|<>])++"""
+_SHELL_WORD = r"""(?>(?:'[^']*+'?|"(?>(?:[^"\\]|\\.)*)"?|\\.|[^\s'";&|<>])+)"""
 _TEXT_IN_A_LINE = (
-    rf"(?s)(\b(?:{'|'.join(_PRINTERS)}) )(?: *+{_SHELL_WORD})++(?= *+(?:&?>|\|(?!\|)))",
+    rf"(?s)(\b(?:{'|'.join(_PRINTERS)}) )(?>(?: *+{_SHELL_WORD})+)(?= *+(?:&?>|\|(?!\|)))",
     rf"(?s)(<<< *+){_SHELL_WORD}",
     rf"(?s)(\b(?:curl|wget|gh) [^;|&]*?(?<= ){_SENDS_TEXT}[ =]++){_SHELL_WORD}",
     r"(?s)(\n).+",  # A here-document, or a script.

@@ -13,7 +13,9 @@ from contenox_render.targets.contenox.engine.shell_call import NO, YES
 from contenox_render.targets.portable_policy import PortablePolicy, Ruling, strictest
 
 # The runtime calls no word with a backslash, a tilde or a brace literal. In these places, no shell expands one.
-_ONLY_LITERAL_WORDS = r"""(?:[^\\'"*?\[{}~$`#]|\\.|'[^']*+'|"(?:[^"\\$`]|\\.)*+"|(?<=[\w^}])~|(?<=@)\{[\w-]++\})*+"""
+_ONLY_LITERAL_WORDS = (
+    r"""(?>(?:[^\\'"*?\[{}~$`#]|\\.|'[^']*+'|"(?>(?:[^"\\$`]|\\.)*)"|(?<=[\w^}])~|(?<=@)\{[\w-]++\})*)"""
+)
 
 
 class _Line(NamedTuple):

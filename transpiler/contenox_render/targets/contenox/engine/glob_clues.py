@@ -7,7 +7,7 @@ from functools import lru_cache
 from contenox_render.read.braces import blur_braces, expand_braces
 from contenox_render.targets.contenox.engine.glob_syntax import has_many_patterns, pattern_texts
 
-_CLASS_OR_ESCAPE = r"(?s)\\.|\[(?:\\.|[^\]\\])*+\]"
+_CLASS_OR_ESCAPE = r"(?s)\\.|\[(?>(?:\\.|[^\]\\])*)\]"
 
 
 def _blurred(text: str) -> str:

@@ -33,7 +33,7 @@ Token = str | CharSet | Wildcard
 _WILDCARDS: dict[str, Token] = {"*": STAR, "?": ANY_BUT_SLASH}
 _MEMBER = r"(?:\\.|[^\\\]-])"
 # Left to `re` to compile on first use, as most globs have no class.
-_CLASS = rf"(?s)\[(\^?+)((?:{_MEMBER}(?:-{_MEMBER})?+)++)\]"
+_CLASS = rf"(?s)\[(\^?+)((?>(?:{_MEMBER}(?>(?:-{_MEMBER})?))+))\]"
 _RANGE = rf"(?s)({_MEMBER})(?:-({_MEMBER}))?"
 
 
