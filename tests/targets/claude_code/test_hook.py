@@ -266,3 +266,10 @@ def test_an_unchanged_hook_does_not_load_the_workspace(ws, send):
     runs = [subprocess.run(argv, capture_output=True, text=True, input=json.dumps(data)) for _ in range(2)]
     assert ["tomli" in run.stderr for run in runs] == [True, False]
     assert runs[0].stdout == runs[1].stdout
+
+
+@pytest.mark.parametrize("control", ["\r", "\v", "\f", "\0", "\x1b", "\x7f", "\x85"])
+@pytest.mark.parametrize("policy", ["default", "open"])
+def test_a_control_character_cannot_hide_a_command_behind_a_comment(decide, policy, control):
+    assert decide("Bash", policy, command="pwd #; rm -rf x") == "allow"
+    assert decide("Bash", policy, command=f"pwd {control}#; rm -rf x") == "ask"

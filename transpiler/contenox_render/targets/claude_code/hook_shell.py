@@ -16,6 +16,7 @@ from contenox_render.targets.portable_policy import PortablePolicy, Ruling, stri
 _ONLY_LITERAL_WORDS = (
     r"""(?>(?:[^\\'"*?\[{}~$`#]|\\.|'[^']*+'|"(?>(?:[^"\\$`]|\\.)*)"|(?<=[\w^}])~|(?<=@)\{[\w-]++\})*)"""
 )
+_CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 class _Line(NamedTuple):
@@ -80,4 +81,7 @@ def judge_line(policy: PortablePolicy, line: str) -> Ruling:
     rulings = [ruling for call in calls for ruling in _call_rulings(policy, call)]
     # A shell runs what comes before a syntax error, and the evaluator sees no command in such a line.
     unread = [] if is_parsed else [Ruling("approve", "the line cannot be parsed")]
+    # contenox's parser takes a carriage return for a blank, so a `#` after it hides what bash would run.
+    if re.search(_CONTROL_CHARACTER, line):
+        unread.append(Ruling("approve", "the line holds a control character"))
     return strictest(*rulings, *_substitution_rulings(policy, line), *unread)
