@@ -1,8 +1,10 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from contenox_render.inventory.agentcookie import discovery
-from support import Sandbox
+from support import REPOSITORY, Sandbox
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -28,4 +30,16 @@ def machine_root(tmp_path, monkeypatch):
     folder = tmp_path.resolve() / "machine"
     folder.mkdir()
     monkeypatch.setattr(discovery, "MACHINE_ROOT", str(folder))
+    return folder
+
+
+@pytest.fixture(params=["agents", "code-review", "hardened", "team"])
+def golden(request, ws):
+    """The folder in the checkout. Its workspace is copied, so that nothing above the checkout is read."""
+    folder = REPOSITORY / "golden" / request.param
+    shutil.copytree(
+        folder, ws.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("rendered", "home", ".generated")
+    )
+    if (folder / "home").is_dir():
+        shutil.copytree(folder / "home", ws.home, dirs_exist_ok=True)
     return folder

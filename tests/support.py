@@ -28,6 +28,11 @@ class Result(NamedTuple):
     def json(self):
         return json.loads(self.out)
 
+    @property
+    def transcript(self):
+        """The exit code and both streams, for a snapshot."""
+        return f"exit {self.code}\n{self.out}" + (f"stderr:\n{self.err}" if self.err else "")
+
 
 def deny_rule(glob, tools="local_fs"):
     return f'{{ tools = "{tools}", tool = "*", when_key = "path", when_op = "glob", when_value = "{glob}" }}'

@@ -1,23 +1,7 @@
 import shutil
 
-import pytest
-
 import contenox_render
-from support import REPOSITORY, contents
-
-GOLDEN = REPOSITORY / "golden"
-
-
-@pytest.fixture(params=["agents", "code-review", "hardened", "team"])
-def golden(request, ws):
-    """The folder in the checkout. Its workspace is copied, so that nothing above the checkout is read."""
-    folder = GOLDEN / request.param
-    shutil.copytree(
-        folder, ws.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("rendered", "home", ".generated")
-    )
-    if (folder / "home").is_dir():
-        shutil.copytree(folder / "home", ws.home, dirs_exist_ok=True)
-    return folder
+from support import contents
 
 
 def test_renders_the_committed_bytes(golden, request):
