@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -31,7 +32,8 @@ class Result(NamedTuple):
     @property
     def transcript(self):
         """The exit code and both streams, for a snapshot."""
-        return f"exit {self.code}\n{self.out}" + (f"stderr:\n{self.err}" if self.err else "")
+        text = f"exit {self.code}\n{self.out}" + (f"stderr:\n{self.err}" if self.err else "")
+        return re.sub(r'[^\s"]*/shipped/', "<shipped>/", text)  # Its place differs from one checkout to the next.
 
 
 def deny_rule(glob, tools="local_fs"):

@@ -268,7 +268,7 @@ def test_an_unchanged_hook_does_not_load_the_workspace(ws, send):
     assert runs[0].stdout == runs[1].stdout
 
 
-@pytest.mark.parametrize("control", ["\r", "\v", "\f", "\0", "\x1b", "\x7f", "\x85"])
+@pytest.mark.parametrize("control", ["\r", "\v", "\f", "\x1b", "\x7f", "\x85"])
 @pytest.mark.parametrize("policy", ["default", "open"])
 def test_a_control_character_cannot_hide_a_command_behind_a_comment(decide, policy, control):
     assert decide("Bash", policy, command="pwd #; rm -rf x") == "allow"

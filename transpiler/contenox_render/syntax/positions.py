@@ -8,7 +8,9 @@ from contenox_render.model.origin import KeyPath, Layout, Span
 from contenox_render.syntax.nodes import MAX_DEPTH, MAX_ENTRIES
 
 _ONE_LINE_STRING = r""""(?>(?:[^"\\]++|\\.)*)"|'[^']*+'"""
-_STRING = rf'''"""(?>(?:[^"\\]++|\\.|"{{1,2}}+(?!"))*)"{{3,5}}|\'\'\'(?>(?:[^']++|'{{1,2}}+(?!'))*)'{{3,5}}|{_ONE_LINE_STRING}'''
+_BASIC_BLOCK = r'''"""(?>(?:[^"\\]++|\\.|"{1,2}+(?!"))*)"{3,5}'''
+_LITERAL_BLOCK = r"'''(?>(?:[^']++|'{1,2}+(?!'))*)'{3,5}"
+_STRING = f"{_BASIC_BLOCK}|{_LITERAL_BLOCK}|{_ONE_LINE_STRING}"
 # The second branch is a date and a time with a space between them.
 _SCALAR = rf"(?s){_STRING}|\d{{4}}-\d\d-\d\d \d[^\s,\]}}#]*|[^\s,\]}}#]+"
 _KEY = rf"(?s){_ONE_LINE_STRING}|[A-Za-z0-9_-]+"
