@@ -7,7 +7,7 @@ import pytest
 from contenox_render.read.places import shipped_file
 from contenox_render.shell.catalogue import EFFECTS, catalogue, fill, program_for
 
-FLAGS = ("complete", "builds", "interprets", "appendable", "builtin", "only_changes", "writes_anywhere")
+FLAGS = ("complete", "builds", "interprets", "reader", "appendable", "builtin", "only_changes", "writes_anywhere")
 TABLES = [
     (words, table)
     for path in sorted(Path(shipped_file("commands")).glob("*.toml"))
@@ -59,6 +59,8 @@ def test_examples_use_only_the_placeholders_of_their_effect():
         "writes": {"file"},
         "network": {"url", "host", "port"},
         "runs": {"command", "argv", "url"},
+        "environment": set(),
+        "links": {"file"},
     }
     for words, effect, example in EXAMPLES:
         used = set(re.findall(r"\{(\w+)\}", " ".join(example)))
@@ -99,7 +101,7 @@ def test_a_program_with_subcommands_makes_no_claim_for_those_not_listed():
         ("git status", {"tracked"}),
         ("git log", {"tracked", "writes"}),
         ("wc", {"reads"}),
-        ("cp", {"reads", "writes"}),
+        ("cp", {"reads", "writes", "links"}),
     ],
 )
 def test_everyday_commands_are_known_in_full(command, effects):
