@@ -3,6 +3,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from contenox_render.cli import dispatch
 from contenox_render.inventory.agentcookie import discovery
 from support import REPOSITORY, Sandbox
 
@@ -43,3 +44,10 @@ def golden(request, ws):
     if (folder / "home").is_dir():
         shutil.copytree(folder / "home", ws.home, dirs_exist_ok=True)
     return folder
+
+
+@pytest.fixture
+def full_runs(monkeypatch):
+    runs, real = [], dispatch.dispatch
+    monkeypatch.setattr(dispatch, "dispatch", lambda argv: runs.append(argv) or real(argv))
+    return runs

@@ -1,8 +1,8 @@
 """Linting a sandbox, and holding a rule to its case."""
 
-from contenox_render.operations.lint import lint
-from contenox_render.operations.saving import file_changes, save
-from contenox_render.syntax.edits import edited
+from contenox_render.edit.edits import edited
+from contenox_render.edit.saving import file_changes, save
+from contenox_render.lint.lint import lint
 
 SAFE, OFFERED = "safe", "offered"
 # Keeps a search out of the folder that the cases deny.

@@ -4,9 +4,9 @@ import json
 import re
 from itertools import product
 
+from contenox_render.engine.glob_syntax import clean
 from contenox_render.model.origin import Source
-from contenox_render.targets.contenox.engine.glob_syntax import clean
-from contenox_render.targets.contenox.policy_file import read_policy
+from contenox_render.read.policy_file import read_policy
 
 GLOB_PIECES = ("a", "b", ".", "/", "/", "*", "*", "?", "**", "**/", "/**", "[ab]", "[^a]", "{a,b/}", "\\a", "[")
 SHORT_PATHS = sorted({clean("".join(chars)) for size in range(6) for chars in product("abx./", repeat=size)})

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import contenox_render
 from contenox_render.cli.main import main
+from contenox_render.files.disk import Disk
 from contenox_render.project import Project
-from contenox_render.syntax.disk import Disk
 
 REPOSITORY = Path(__file__).parent.parent
 COMMAND = [sys.executable, "-m", "contenox_render"]

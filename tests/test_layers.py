@@ -10,17 +10,32 @@ from contenox_render.read.places import PACKAGE_FOLDER
 
 LAYERS = [
     "cli",
-    "lsp",
-    "report",
-    "operations",
+    "editor",
+    "_api",
+    "starter",
+    "enforce",
+    "render",
+    "harden",
+    "lint",
+    "importing",
+    "replay",
+    "queries",
+    "testing",
+    "diff",
     "inventory",
-    "analysis",
+    "reach",
+    "solver",
+    "edit",
+    "runtimes",
+    "report",
     "project",
-    "targets",
+    "emit",
+    "engine",
     "shell",
     "resolve",
     "read",
     "syntax",
+    "files",
     "model",
 ]
 
@@ -39,6 +54,16 @@ def test_imports_point_down_only(layer):
     assert used
 
 
+def test_every_package_has_its_place():
+    found = {path.name.removesuffix(".py") for path in Path(PACKAGE_FOLDER).iterdir()}
+    assert {name for name in found if not name.startswith("__")} - {"py.typed", "shipped"} == set(LAYERS)
+
+
+def test_the_engine_stands_alone():
+    used = set().union(*map(imported_layers, Path(PACKAGE_FOLDER, "engine").glob("*.py")))
+    assert used == {"engine", "shell", "model"}
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_help_has_examples(ws, command):
     result = ws.run(command, "--help")
@@ -52,7 +77,7 @@ def test_a_render_without_declarations_imports_only_what_it_needs(ws):
     unwanted = (
         "yaml",
         "tree_sitter",
-        *(f"contenox_render.{layer}" for layer in ("analysis", "inventory", "targets.contenox.engine")),
+        *(f"contenox_render.{layer}" for layer in ("solver", "inventory", "engine")),
     )
     assert "attrs" in modules
     assert [name for name in modules if name.startswith(unwanted)] == []

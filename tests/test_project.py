@@ -5,12 +5,12 @@ from typing import get_args
 
 import pytest
 
+from contenox_render.engine.conditions import condition_test
+from contenox_render.files.disk import FILE, FOLDER, MISSING, Disk
+from contenox_render.files.file_system import Overlay
 from contenox_render.model.codes import CODES, Code
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.policy import Condition
-from contenox_render.syntax.disk import FILE, FOLDER, MISSING, Disk
-from contenox_render.syntax.file_system import Overlay
-from contenox_render.targets.contenox.engine.conditions import condition_test
 from support import COMMAND, CONFIG
 
 PARTLY_BROKEN = """

@@ -42,7 +42,7 @@ def test_an_unchanged_render_imports_nothing_heavy(rendered):
 def test_a_change_to_the_tool_itself_is_noticed(rendered, tmp_path):
     copy = shutil.copytree(PACKAGE_FOLDER, tmp_path / "site/contenox_render")
     shutil.copytree(REPOSITORY / "shipped", copy / "shipped", dirs_exist_ok=True)
-    for changed in ("targets/contenox/rules.py", "shipped/agents.toml"):
+    for changed in ("emit/rules.py", "shipped/agents.toml"):
         heavy_imports(rendered, PYTHONPATH=str(copy.parent))
         assert not heavy_imports(rendered, PYTHONPATH=str(copy.parent))
         with (copy / changed).open("a") as stream:

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import contenox_render
-from contenox_render.report import console
+from contenox_render.cli import console
 from support import COMMAND, CONFIG, contents
 
 # Runs the command, and sends itself a signal just before the Nth call that changes the disk.

@@ -12,10 +12,9 @@ FOR_THE_CACHE = {
     "cli.cache",
     "cli.main",
     "read.places",
-    "report.terminal",
-    "syntax.disk",
-    "syntax.paths",
-    "syntax.two_processes",
+    "files.disk",
+    "files.paths",
+    "files.two_processes",
 }
 
 
@@ -45,19 +44,17 @@ def test_a_full_render(imports):
     libraries, ours = imports()
     assert "attrs" in libraries
     assert libraries & (NEVER | {"hashlib", "shutil"}) == set()
-    assert (
-        below(ours, "analysis", "inventory", "lsp", "shell", "targets.claude_code", "targets.contenox.engine") == set()
-    )
+    assert below(ours, "editor", "engine", "inventory", "reach", "runtimes", "shell", "solver") == set()
     assert below(ours, "cli.commands") == {"cli.commands.render"}
-    operations = {name.removeprefix("operations.") for name in below(ours, "operations")}
-    assert operations == {"documents", "head_start", "locking", "first_render", "output_folder", "render"}
+    operations = {name.removeprefix("render.") for name in below(ours, "render")}
+    assert operations == {"head_start", "first_render", "output_folder", "render"}
 
 
 def test_an_unchanged_render(imports):
     imports()
     libraries, ours = imports()
     assert libraries & (HEAVY | NEVER) == set()
-    assert ours == FOR_THE_CACHE | {"cli.last_render"}
+    assert ours == FOR_THE_CACHE
 
 
 def test_an_unchanged_exec(imports):
@@ -65,7 +62,7 @@ def test_an_unchanged_exec(imports):
     imports(*argv)
     libraries, ours = imports(*argv)
     assert libraries & (HEAVY | NEVER) == set()
-    assert ours == FOR_THE_CACHE | {"cli.launch", "targets.contenox.entry_points"}
+    assert ours == FOR_THE_CACHE | {"cli.launch", "runtimes.contenox.entry_points"}
 
 
 def test_an_unchanged_hook(ws, imports):
@@ -73,6 +70,6 @@ def test_an_unchanged_hook(ws, imports):
     event = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(ws.root), **call})
     imports("hook", "claude-code", "e", given=event)
     libraries, ours = imports("hook", "claude-code", "e", given=event)
-    assert "targets.contenox.engine.evaluator" in ours
+    assert "engine.evaluator" in ours
     assert libraries & (NEVER | {"argparse", "tomli"}) == set()
-    assert below(ours, "analysis", "cli.commands", "inventory", "lsp", "operations", "project", "resolve") == set()
+    assert below(ours, "cli.commands", "editor", "enforce", "inventory", "project", "resolve", "solver") == set()

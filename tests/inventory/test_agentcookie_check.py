@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contenox_render.cli.dispatch import dispatch
-from contenox_render.inventory.agentcookie.canonical import canonical_toml
 from contenox_render.inventory.agentcookie.check import check_manifest
-from contenox_render.inventory.private_file import Parsed
+from contenox_render.inventory.agentcookie.manifest import canonical_toml
+from contenox_render.inventory.machine import Parsed
 from contenox_render.model.origin import Source
 
 PLANTED = "hunter2-planted"

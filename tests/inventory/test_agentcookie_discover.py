@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import pytest
 
-from contenox_render.syntax import disk
+from contenox_render.files import disk
 
 OWN = "~/.agentcookie/manifests"
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from contenox_render.operations.secrets import declared_secrets
+from contenox_render.inventory.secrets import declared_secrets
 
 CONFIG = ".cookie-agent/config.toml"
 WITH_KEY = '[providers.p]\nsource = "models_dev"\napi_key = "planted"\n'
@@ -115,7 +115,7 @@ def test_an_invalid_file_does_not_hide_the_other(ws):
 def test_a_render_imports_neither_format(ws):
     code = "import sys; from contenox_render.cli.main import main; main([]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert "contenox_render.targets" in modules
+    assert "contenox_render.emit" in modules
     assert "contenox_render.inventory" not in modules
 
 

@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
+from contenox_render.engine.shell_call import Allowlist, ShellCall, Truth
 from contenox_render.shell.line import ShellLine
 from contenox_render.shell.plain import could_spell
-from contenox_render.targets.contenox.engine.shell_call import Allowlist, ShellCall, Truth
 
 WIPE = frozenset({"wipe"})
 ALLOWLIST = Allowlist("ls,echo")

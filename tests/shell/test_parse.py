@@ -1,6 +1,6 @@
 import pytest
 
-from contenox_render.shell.parse import parse
+from contenox_render.shell.line import parse
 from contenox_render.shell.plain import MAX_LINE_BYTES
 
 

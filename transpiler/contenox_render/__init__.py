@@ -23,16 +23,21 @@ __all__ = [
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contenox_render._api import Decision, InvalidInput, Policy, Workspace, load, load_policy
-    from contenox_render._reports import (
+    from contenox_render._api import (
         AuditReport,
+        Decision,
         Diagnostic,
         DiffReport,
         ExplainReport,
+        InvalidInput,
         LintReport,
         ListReport,
+        Policy,
         Report,
         TestReport,
+        Workspace,
+        load,
+        load_policy,
     )
 else:
 

@@ -1,32 +1,109 @@
-"""The public API. It never prints, exits or writes. An operation is imported when it is first used."""
+"""The public library. It never prints, exits or writes, and imports an operation when it is first used."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
-from contenox_render._reports import (
-    AuditReport,
-    Diagnostic,
-    DiffReport,
-    ExplainReport,
-    LintReport,
-    ListReport,
-    Report,
-    TestReport,
-    published,
-)
+from contenox_render import report as documents
+from contenox_render.engine.evaluator import Evaluator
+from contenox_render.files.disk import Disk
 from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
-from contenox_render.model.text import quote
+from contenox_render.model.text import hide_credentials, hide_in_document, quote
 from contenox_render.project import Project
 from contenox_render.read.places import home_folder
-from contenox_render.syntax.disk import Disk
-from contenox_render.targets.contenox.engine.evaluator import Evaluator
-from contenox_render.targets.contenox.policy_file import read_policy
+from contenox_render.read.policy_file import read_policy
+
+
+@frozen(kw_only=True)
+class Diagnostic:
+    """An error, a warning or a note. `file` is absolute; `line` and `column` count from 1."""
+
+    severity: Literal["error", "warning", "note"]
+    code: str
+    message: str
+    help: str
+    file: str | None
+    line: int | None
+    column: int | None
+
+    def __str__(self) -> str:
+        place = "".join(f"{part}:" for part in (self.file, self.line, self.column) if part)
+        return f"{place} {self.severity}: {self.message}".lstrip()
+
+
+def published(diagnostics: Iterable[internal.Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(
+        Diagnostic(
+            severity=each.severity,
+            code=each.code,
+            message=hide_credentials(each.message),
+            help=hide_credentials(each.help),
+            file=each.origin.source.path if each.origin else None,
+            line=position.line if (position := each.position()) else None,
+            column=position.column if position else None,
+        )
+        for each in diagnostics
+    )
+
+
+@frozen(kw_only=True, eq=False)
+class Report:
+    ok: bool
+    """The command would exit 0."""
+    _whole: documents.Report = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that the command prints under `--format json`."""
+        document: dict[str, Any] = hide_in_document(documents.as_plain_json(self._whole.to_json()))
+        return document
+
+
+@frozen(kw_only=True, eq=False)
+class ListReport(Report):
+    envelopes: tuple[str, ...]
+    agents: tuple[str, ...]
+
+
+@frozen(kw_only=True, eq=False)
+class ExplainReport(Report):
+    action: Literal["allow", "approve", "deny"]
+    """The policy's answer."""
+    rule: int | None
+    certain: bool
+    gated: bool
+    """False when the runtime never puts the call to the policy."""
+    refused_by: str | None
+    """The setting by which the tool itself refuses the call."""
+
+
+@frozen(kw_only=True, eq=False)
+class TestReport(Report):
+    __test__ = False  # Or pytest takes it for a test wherever it is imported.
+
+    passed: int
+    failed: int
+
+
+@frozen(kw_only=True, eq=False)
+class LintReport(Report):
+    findings: tuple[Diagnostic, ...]
+
+
+@frozen(kw_only=True, eq=False)
+class DiffReport(Report):
+    verdict: Literal["wider", "narrower", "equivalent", "unknown"]
+
+
+@frozen(kw_only=True, eq=False)
+class AuditReport(Report):
+    actions: Mapping[str, Mapping[str, Literal["allow", "approve", "deny", "unknown"]]]
+    """By policy, then by ability or question."""
+
 
 NameOrPath = str | os.PathLike[str]
 
@@ -104,7 +181,7 @@ class Workspace:
 
     @_public_errors()
     def list(self) -> ListReport:
-        from contenox_render.operations.list import list_policies
+        from contenox_render.queries.list import list_policies
 
         whole = list_policies(self._project)
         envelopes, agents = tuple(each.name for each in whole.envelopes), tuple(each.name for each in whole.agents)
@@ -112,7 +189,7 @@ class Workspace:
 
     @_public_errors()
     def show(self, name: NameOrPath) -> Report:
-        from contenox_render.operations.show import show
+        from contenox_render.queries.show import show
 
         return Report(ok=True, whole=show(self._project, _name_or_path(name)))
 
@@ -121,7 +198,7 @@ class Workspace:
         self, policy: NameOrPath, tools: str, tool: str, args: Mapping[str, object] | None = None
     ) -> ExplainReport:
         """What really happens to one call. Nothing is executed."""
-        from contenox_render.operations.explain import explain
+        from contenox_render.queries.explain import explain
 
         whole = explain(self._project, _name_or_path(policy), [Call(tools, tool, args or {})])
         (answer,) = whole.answers
@@ -132,7 +209,7 @@ class Workspace:
 
     @_public_errors()
     def test(self) -> TestReport:
-        from contenox_render.operations.test import run_tests
+        from contenox_render.testing.test import run_tests
 
         whole = run_tests(self._project)
         return TestReport(
@@ -141,7 +218,7 @@ class Workspace:
 
     @_public_errors()
     def lint(self) -> LintReport:
-        from contenox_render.operations.lint import lint
+        from contenox_render.lint.lint import lint
 
         whole = lint(self._project)
         if whole.errors:
@@ -151,7 +228,7 @@ class Workspace:
     @_public_errors()
     def diff(self, old: NameOrPath, new: NameOrPath) -> DiffReport:
         """Of two names, two policy files or two rendered folders."""
-        from contenox_render.operations.diff import diff
+        from contenox_render.diff.diff import diff
 
         whole = diff(self._project, _name_or_path(old), _name_or_path(new))
         return DiffReport(ok=whole.passes, whole=whole, verdict=whole.verdict)
@@ -168,7 +245,7 @@ class Workspace:
         session: bool = False,
     ) -> AuditReport:
         """What an agent can reach by any route: the five abilities, or the questions that are asked."""
-        from contenox_render.operations.audit import audit, questions_for
+        from contenox_render.reach.audit import audit, questions_for
 
         questions = questions_for(read, write, run, untracked, ignore_case)
         whole = audit(self._project, [_name_or_path(each) for each in policies], questions, session)
@@ -177,7 +254,7 @@ class Workspace:
 
     @_public_errors()
     def status(self, *names: str) -> Report:
-        from contenox_render.operations.status import status
+        from contenox_render.enforce.status import status
 
         whole = status(self._project, names)
         return Report(ok=not whole.stale, whole=whole)
@@ -191,7 +268,7 @@ class Workspace:
         calls: NameOrPath | None = None,
         everywhere: bool = False,
     ) -> Report:
-        from contenox_render.operations.replay import replay
+        from contenox_render.replay.replay import replay
 
         db, calls = (None if each is None else os.fspath(each) for each in (db, calls))
         whole = replay(self._project, _name_or_path(policy), db=db, calls=calls, everywhere=everywhere)

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from attrs import evolve, field, frozen
 
+from contenox_render.emit.build import Build
+from contenox_render.emit.inputs import Inputs, read_inputs
+from contenox_render.files.file_system import FileSystem, Overlay
 from contenox_render.model.config import READINGS, Config, Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Policy
 from contenox_render.read.places import Places
-from contenox_render.syntax.file_system import FileSystem, Overlay
-from contenox_render.targets.contenox.build import Build
-from contenox_render.targets.contenox.inputs import Inputs, read_inputs
 
 
 def is_path(policy: str) -> bool:
@@ -88,6 +88,6 @@ class Project:
         return Source(self.path(written), written, "workspace")
 
     def policy_file(self, written: str) -> Policy:
-        from contenox_render.targets.contenox.policy_file import read_policy
+        from contenox_render.read.policy_file import read_policy
 
         return read_policy(self.source(written), self.fs.read_named)

@@ -1,20 +1,20 @@
-"""Keeping the result of a run for as long as nothing that it looked at changes.
+"""Keep the result of a run for as long as nothing that it read changes. This runs first, so it imports little.
 
-That is decided by content alone: the caller's key, every input and output, and the tool's own code. This module
-runs before any other work, so it must import next to nothing.
+Only content decides: the caller's key, every input and output, and our own code.
 """
 
 import marshal
 import os
 import sys
 
-from contenox_render.read.places import CACHE_FOLDER, PACKAGE_FOLDER, STATE_FOLDER, home_folder, shipped_file
-from contenox_render.report.terminal import wants_colour
-from contenox_render.syntax.disk import LIGHT_DIGEST_BYTES, Disk, light_digest, read_file
+from contenox_render.cli.main import wants_colour
+from contenox_render.files.disk import LIGHT_DIGEST_BYTES, Disk, light_digest, read_file
+from contenox_render.read.places import CACHE_FOLDER, PACKAGE_FOLDER, STATE_FOLDER, Places, home_folder, shipped_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
 
 _MAX_BYTES = 64 * 2**20
 _MAX_ENTRIES = 256
@@ -104,3 +104,28 @@ class HomeEntry(CacheEntry):
             disk.entries(folder)
             for name in names:
                 disk.read(os.path.join(folder, name), _MAX_BYTES)
+
+
+def _entry(argv: list[str], places: Places) -> CacheEntry:
+    return CacheEntry(places.state(CACHE_FOLDER), "last-render", (argv, os.getcwd()))
+
+
+def repeat_render(argv: list[str]) -> int | None:
+    """The exit code, once the last run's words are printed; or None if there is work to do."""
+    try:
+        start = argv[argv.index("-C") + 1] if "-C" in argv else "."
+        places = Places(os.path.abspath(start), Disk(), home_folder(), "--no-home" not in argv)
+        last = _entry(argv, places).recall()
+    except (OSError, IndexError):
+        return None
+    if last is None:
+        return None
+    out, err, exit_code = last
+    sys.stderr.write(err)
+    sys.stdout.write(out)
+    return int(exit_code)
+
+
+def remember_render(argv: list[str], disk: Disk, places: Places, out: str, err: str, exit_code: int) -> None:
+    if os.path.isdir(places.state()):
+        _entry(argv, places).remember(disk, (out, err, exit_code))

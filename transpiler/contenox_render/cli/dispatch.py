@@ -5,12 +5,12 @@ from functools import partial
 from typing import NoReturn
 
 from contenox_render import __version__
-from contenox_render.cli.command_word import plain_words
 from contenox_render.cli.commands import JOBS, command_module, command_names
+from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation
+from contenox_render.cli.main import plain_words
 from contenox_render.model.diagnostic import Invalid, usage_error
 from contenox_render.model.text import did_you_mean, quote
-from contenox_render.report.console import Console
 
 COMMANDS = command_names()
 _FIRST_STEPS = "Three commands are enough to start: init writes a workspace, audit checks it, and exec runs an agent."

@@ -9,11 +9,11 @@ import sys
 from typing import TYPE_CHECKING, NoReturn
 
 from contenox_render.cli.cache import HomeEntry
-from contenox_render.cli.command_word import plain_words
-from contenox_render.targets.by_name import TARGETS, BadEventError, hook_denial, hook_target
+from contenox_render.cli.main import plain_words
+from contenox_render.runtimes.by_name import TARGETS, BadEventError, hook_denial, hook_target
 
 if TYPE_CHECKING:
-    from contenox_render.targets.portable_policy import PortablePolicy
+    from contenox_render.runtimes.portable_policy import PortablePolicy
 
 _MAX_EVENT_BYTES = 64 * 2**20
 # Well within the time after which a hook is given up on.
@@ -38,7 +38,7 @@ def _loaded_policy(argv: list[str], folder: str, entry: HomeEntry) -> "PortableP
 
 
 def _answer(argv: list[str], target_name: str) -> str:
-    from contenox_render.targets.portable_policy import unpacked  # Here, as even a failed import must be answered.
+    from contenox_render.runtimes.portable_policy import unpacked  # Here, as even a failed import must be answered.
 
     target = hook_target(target_name)
     if sys.stdin.isatty():

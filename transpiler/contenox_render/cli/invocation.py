@@ -5,13 +5,13 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import TypeVar
 
+from contenox_render.cli.console import Console
+from contenox_render.files.disk import Disk
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import quote
-from contenox_render.operations.documents import Report
 from contenox_render.project import Project
 from contenox_render.read.places import home_folder
-from contenox_render.report.console import Console
-from contenox_render.syntax.disk import Disk
+from contenox_render.report import Report
 
 R = TypeVar("R", bound=Report)
 

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from contenox_render.cli.cache import HomeEntry
-from contenox_render.targets.contenox.entry_points import EntryPoint, entry_point_of, overriding_flag, with_policy
+from contenox_render.runtimes.contenox.entry_points import EntryPoint, entry_point_of, overriding_flag, with_policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

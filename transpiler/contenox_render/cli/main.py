@@ -4,6 +4,19 @@ import gc
 import os
 import sys
 
+_TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out")
+
+
+def plain_words(argv: list[str]) -> list[tuple[int, str]]:
+    """Those that are neither an option nor its value, each with its index. Options may come before the command."""
+    is_value = [False, *(word in _TAKE_A_VALUE for word in argv)]
+    return [(index, word) for index, word in enumerate(argv) if not word.startswith("-") and not is_value[index]]
+
+
+def wants_colour(is_terminal: bool) -> bool:
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
@@ -17,7 +30,6 @@ def _last_words(message: str, exit_code: int) -> int:
 
 
 def _is_hook(argv: list[str]) -> bool:
-    from contenox_render.cli.command_word import plain_words
 
     return [word for _, word in plain_words(argv)[:1]] == ["hook"] and not {"-h", "--help"} & set(argv)
 
@@ -32,7 +44,7 @@ def _exit_code(argv: list[str]) -> int:
         from contenox_render.cli.launch import launch_if_unchanged
 
         launch_if_unchanged(argv)
-    from contenox_render.cli.last_render import repeat_render
+    from contenox_render.cli.cache import repeat_render
 
     if (exit_code := repeat_render(argv)) is not None:
         return exit_code

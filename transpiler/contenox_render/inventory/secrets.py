@@ -1,4 +1,4 @@
-"""Every path that another tool declares to be a secret.
+"""Find every path that another tool declares to be a secret.
 
 Most machines have neither tool, so the readers of their formats are imported only once there is a file to read.
 """
@@ -9,11 +9,21 @@ from typing import NamedTuple
 from attrs import evolve
 
 from contenox_render.inventory.agentcookie.discovery import discover
-from contenox_render.inventory.cookie_agent.faults import key_and_reason
-from contenox_render.inventory.cookie_agent.files import config_files
+from contenox_render.inventory.cookie_agent.files import config_files, key_and_reason
 from contenox_render.inventory.machine import Machine
 from contenox_render.model.diagnostic import Diagnostic
-from contenox_render.model.secret import Secret
+from contenox_render.model.origin import Origin
+from contenox_render.project import Project
+
+
+class Secret(NamedTuple):
+    path: str
+    """Absolute; or as written, if that is relative or `~user/...`. With no home, `~/...` keeps its `~`."""
+    origin: Origin
+    """The declaration. Its source is private, so its lines are never quoted."""
+    declared_by: str
+    is_folder: bool = False
+    """Known to be a folder, whose contents are the secret."""
 
 
 class DeclaredSecrets(NamedTuple):
@@ -56,3 +66,8 @@ def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredS
 
     first_by_path = {secret.path: secret for secret in reversed(secrets)}
     return DeclaredSecrets([first_by_path[path] for path in sorted(first_by_path)], warnings)
+
+
+def declared_secrets(project: Project, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
+    """`extra_folders` hold more manifests, and count from the start folder."""
+    return secrets_on(Machine.of(project), extra_folders)

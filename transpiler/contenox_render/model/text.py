@@ -1,4 +1,4 @@
-"""Users' text, made safe to show, and the small pieces that messages are built from."""
+"""Make users' text safe to show in a terminal or in Markdown, and build the small pieces of messages."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -156,3 +156,10 @@ def did_you_mean(word: str, candidates: Collection[str]) -> str:
 
 def asking_if(guess: str | None) -> str:
     return f"did you mean {quote(guess)}? " if guess else ""
+
+
+def markdown_code(text: str) -> str:
+    """A code span that nothing in the text can close."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if "`" in text or not text.strip() else ""
+    return f"{fence}{padding}{visible(text)}{padding}{fence}"

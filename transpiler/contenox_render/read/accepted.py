@@ -4,12 +4,12 @@ from typing import Annotated
 
 from attrs import frozen
 
+from contenox_render.files.disk import MISSING
 from contenox_render.model.envelope import Sha256
 from contenox_render.model.table import Between, Matching, Table
 from contenox_render.read.config import source_in
 from contenox_render.read.places import Places
 from contenox_render.read.strict import StrictReader
-from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.toml_file import read_toml
 
 ACCEPTED_NAME = "accepted.toml"

@@ -5,11 +5,11 @@ from typing import BinaryIO
 
 import orjson
 
+from contenox_render.files.text_file import BOM, MIB
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import Call
 from contenox_render.model.text import did_you_mean, quote
-from contenox_render.syntax.text_file import BOM, MIB
 
 MAX_LINE_BYTES = 4 * MIB
 

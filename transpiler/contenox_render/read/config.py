@@ -1,4 +1,4 @@
-"""The layers of `agents.toml`: found, merged and read into one `Config`."""
+"""Find the layers of `agents.toml`, merge them, and read them into one `Config`."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,18 +7,73 @@ from typing import NamedTuple, cast
 
 from attrs import evolve
 
+from contenox_render.files.disk import MISSING
+from contenox_render.files.paths import is_inside
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
 from contenox_render.model.edit import RenameKey
 from contenox_render.model.origin import KeyPath, Layer, Origin, Source, Stated
 from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places, shipped_file
-from contenox_render.read.stock import with_stock_marked
 from contenox_render.read.strict import StrictReader
-from contenox_render.syntax.disk import MISSING
-from contenox_render.syntax.nodes import Node
-from contenox_render.syntax.paths import is_inside
+from contenox_render.syntax.nodes import Node, plain
 from contenox_render.syntax.toml_file import read_toml
+
+
+class StockOrigin(Origin):
+    """A value that repeats the shipped one. It merges as any other value of its file, but is not the user's."""
+
+    __slots__ = ()
+
+    @property
+    def by_user(self) -> bool:
+        return False
+
+    def child(self, *steps: str | int) -> Origin:
+        return StockOrigin(self.source, self.path + steps)
+
+
+def _as_stock(node: Node) -> Node:
+    value = node.value
+    if isinstance(value, dict):
+        value = {name: _as_stock(child) for name, child in value.items()}
+    elif isinstance(value, list):
+        value = list(map(_as_stock, value))
+    return Stated(value, StockOrigin(*node.origin))
+
+
+def _meaning(node: Node) -> object:
+    """`x = "deny"` means `x = { grant = "deny" }`."""
+    value = plain(node)
+    return value["grant"] if isinstance(value, dict) and list(value) == ["grant"] else value
+
+
+def _drops_keys(table: Node, shipped: Node) -> bool:
+    """The runtime lets an inline table of a toolset's settings replace the shipped one, so leaving out is a choice."""
+    lacks_keys = not table.value.keys() >= shipped.value.keys()
+    return table.origin.path[:1] == ("tools_policies",) and lacks_keys and table.origin.is_inline_table
+
+
+def _marked_table(table: Node, shipped: Node) -> Node:
+    known = shipped.value
+    keys = {name: with_stock_marked(each, known[name]) if name in known else each for name, each in table.value.items()}
+    # The runtime's copy words its descriptions otherwise than ours.
+    is_own = any(each.origin.by_user for name, each in keys.items() if name != "description")
+    return Stated(keys, table.origin if is_own or _drops_keys(table, shipped) else StockOrigin(*table.origin))
+
+
+def with_stock_marked(node: Node, shipped: Node) -> Node:
+    """The same values, with a `StockOrigin` for each that equals the shipped one in its place."""
+    if isinstance(node.value, dict) and isinstance(shipped.value, dict):
+        return _marked_table(node, shipped)
+    if _meaning(node) == _meaning(shipped):
+        return _as_stock(node)
+    if isinstance(node.value, list) and isinstance(shipped.value, list):
+        # A list of words is one value, but each standing rule is a value of its own.
+        rules = [plain(rule) for rule in shipped.value if isinstance(rule.value, dict)]
+        return Stated([_as_stock(each) if plain(each) in rules else each for each in node.value], node.origin)
+    return node
+
 
 SHIPPED_LABEL = "shipped/agents.toml"
 

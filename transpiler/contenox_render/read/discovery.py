@@ -1,4 +1,4 @@
-"""Finding declarations and trees in the agent folders."""
+"""Find the declarations, trees and skills in the agent folders."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from contenox_render.model.declaration import Declaration, DeclaredAgent, Dialect, TreeNode
+from contenox_render.files.disk import FOLDER, MISSING
+from contenox_render.model.declaration import Declaration, DeclaredAgent, Dialect, Skill, TreeNode
 from contenox_render.model.diagnostic import Diagnostic, Invalid, Severity, error, note
 from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Origin
@@ -14,7 +15,6 @@ from contenox_render.model.text import asking_if, listing, nearest, quote
 from contenox_render.read.config import source_in
 from contenox_render.read.declaration import detect_dialect, read_declaration
 from contenox_render.read.places import STATE_FOLDER, Places
-from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.frontmatter import read_markdown
 from contenox_render.syntax.nodes import MAX_DEPTH
 
@@ -185,3 +185,30 @@ def discover(places: Places, scoped: bool) -> FoundAgents:
             if places.fs.kind(path) != MISSING:
                 _Folder(places, root, tool_folder, scoped, found).search(path)
     return found
+
+
+def _read_skill(places: Places, path: str, fallback_name: str) -> Skill:
+    origin, fields, body = read_markdown(source_in(places, places.workspace, path), places.fs)
+
+    def field(key: str) -> str:
+        value = (fields or {}).get(key)
+        return " ".join(value.split()) if isinstance(value, str) else ""
+
+    prose = next((line.strip() for line in body.split("\n") if line.strip()[:1] not in ("", "#")), "")
+    return Skill(field("name") or fallback_name, field("description") or prose, origin.source.label)
+
+
+def read_skills(places: Places) -> tuple[list[Skill], list[Diagnostic]]:
+    folder = places.state("skills")
+    skills: list[Skill] = []
+    warnings: list[Diagnostic] = []
+    for name, is_folder in places.fs.entries(folder) if places.fs.kind(folder) == FOLDER else ():
+        path = os.path.join(folder, name, "SKILL.md") if is_folder else os.path.join(folder, name)
+        if not (places.fs.kind(path) != MISSING if is_folder else is_markdown(name)):
+            continue
+        try:
+            skills.append(_read_skill(places, path, name if is_folder else name[: -len(".md")]))
+        except Invalid as invalid:
+            for fault in invalid.diagnostics:
+                warnings.append(evolve(fault, severity="warning", message=f"skill left out: {fault.message}"))
+    return sorted(skills), warnings

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from contenox_render.model.braces import brace_fault
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.envelope import (
     Glob,
@@ -17,7 +18,6 @@ from contenox_render.model.envelope import (
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy import WAIT_FOREVER
 from contenox_render.model.text import dotted, nearest, quote, toml_string
-from contenox_render.read.braces import brace_fault
 from contenox_render.read.duration import wait_seconds
 from contenox_render.read.strict import StrictReader, bad_value, string, subject, wrong_type
 from contenox_render.syntax.nodes import Node

@@ -5,12 +5,12 @@ An unchanged render imports this module, so it must import next to nothing.
 
 import os
 
-from contenox_render.syntax.disk import FILE
-from contenox_render.syntax.paths import ancestors, is_inside
+from contenox_render.files.disk import FILE
+from contenox_render.files.paths import ancestors, is_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from contenox_render.syntax.file_system import FileSystem
+    from contenox_render.files.file_system import FileSystem
 
 STATE_FOLDER = ".contenox"
 CONFIG_NAME = "agents.toml"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from contenox_render.files.disk import MISSING
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.envelope import Glob
 from contenox_render.model.origin import Origin, Stated
@@ -21,7 +22,6 @@ from contenox_render.read.config import source_in
 from contenox_render.read.envelope_hooks import read_glob
 from contenox_render.read.places import Places
 from contenox_render.read.strict import StrictReader, string, wrong_type
-from contenox_render.syntax.disk import MISSING
 from contenox_render.syntax.nodes import Node, plain
 from contenox_render.syntax.toml_file import read_toml
 

@@ -11,8 +11,7 @@ from contenox_render.model.origin import Stated, value_or
 from contenox_render.model.policy import Action, is_wider
 from contenox_render.model.table import sets_any_key
 from contenox_render.resolve.agents import Agent
-from contenox_render.resolve.envelopes import Resolved
-from contenox_render.resolve.overlay import without_duplicates
+from contenox_render.resolve.envelopes import Resolved, without_duplicates
 
 G = TypeVar("G", bound=Grant)
 

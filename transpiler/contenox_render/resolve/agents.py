@@ -12,7 +12,7 @@ from contenox_render.model.edit import respelt
 from contenox_render.model.origin import Source, Stated, value_or
 from contenox_render.model.text import asking_if, listing, nearest, quote, toml_key
 from contenox_render.read.discovery import FoundAgents, refusal
-from contenox_render.resolve.overlay import overlay, stated_rules
+from contenox_render.resolve.envelopes import overlay, stated_rules
 from contenox_render.resolve.tools import Toolbox, ToolNames
 
 _NEEDED_CHAIN_KEYS = ("token_limit", "main_rounds", "recovery_rounds")

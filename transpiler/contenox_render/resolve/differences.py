@@ -8,12 +8,11 @@ from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, warning
 from contenox_render.model.envelope import StandingRule, StandingRules
 from contenox_render.model.origin import KeyPath, Origin
+from contenox_render.model.policy import tool_name
 from contenox_render.model.text import count, dotted, listing, quote
-from contenox_render.model.wording import tool_name
 from contenox_render.resolve.agent_envelope import overrides_default_action, posture_envelope
 from contenox_render.resolve.agents import Agent
-from contenox_render.resolve.envelopes import Resolved, resolve_envelopes
-from contenox_render.resolve.overlay import stated_rules, without_duplicates
+from contenox_render.resolve.envelopes import Resolved, resolve_envelopes, stated_rules, without_duplicates
 from contenox_render.syntax.nodes import Node, lookup
 
 CODE: Code = "runtime-differs"

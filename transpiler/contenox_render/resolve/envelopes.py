@@ -1,14 +1,55 @@
-"""`extends`: each envelope with all that it inherits."""
+"""Resolve `extends`: lay each envelope over all that it inherits."""
 
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
 from contenox_render.model.config import Config, Reading
 from contenox_render.model.diagnostic import Diagnostic, error
 from contenox_render.model.edit import respelt
-from contenox_render.model.envelope import Envelope, StandingRule
+from contenox_render.model.envelope import Envelope, Grant, StandingRule, StandingRules
+from contenox_render.model.table import Table, key_names
 from contenox_render.model.text import asking_if, listing, nearest, quote
-from contenox_render.resolve.overlay import overlay, stated_rules, without_duplicates
+
+T = TypeVar("T")
+
+
+def overlay(weak: T, strong: T) -> T:
+    """Key by key, at every depth. A grant is one value, so it replaces the weaker one whole."""
+    if strong is None or weak is None:
+        return weak if strong is None else strong
+    if isinstance(weak, dict) and isinstance(strong, dict):
+        if not strong:
+            return weak
+        return cast(T, weak | {name: overlay(weak.get(name), value) for name, value in strong.items()})
+    if isinstance(strong, Table) and not isinstance(strong, Grant):
+        return cast(T, _overlaid_table(weak, strong))
+    return strong
+
+
+def _overlaid_table(weak: object, strong: Table) -> Table:
+    values: dict[str, Any] = {"origin": strong.origin}
+    for name in key_names(strong):
+        below, above = getattr(weak, name), getattr(strong, name)
+        values[name] = below if above is None else overlay(below, above)
+    return type(strong)(**values)
+
+
+def stated_rules(rules: StandingRules | None, reading: Reading) -> tuple[StandingRule, ...]:
+    """A list's rules. The runtime keeps only those of the strongest file that sets the list."""
+    if rules is None:
+        return ()
+    if reading == "runtime":
+        return tuple(rule for rule in rules.value if rule.origin.source is rules.origin.source)
+    return rules.value
+
+
+def without_duplicates(*lists: Iterable[StandingRule]) -> tuple[StandingRule, ...]:
+    unique: dict[tuple[object, ...], StandingRule] = {}
+    for rules in lists:
+        for rule in rules:
+            unique.setdefault(rule.identity, rule)
+    return tuple(unique.values())
+
 
 MAX_CHAIN = 8
 

@@ -1,1 +1,1 @@
-"""The file system; TOML, YAML and JSON with ranges; edits."""
+"""Parse TOML, YAML and JSON into nodes that keep their place in the text."""

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve
 
+from contenox_render.files.file_system import FileSystem
+from contenox_render.files.text_file import BOM, KIB, read_text
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Layout, Origin, Source
 from contenox_render.model.text import clip, mask_secrets, toml_string
-from contenox_render.syntax.file_system import FileSystem
-from contenox_render.syntax.text_file import BOM, KIB, read_text
 from contenox_render.syntax.yaml_plain import plain_fields
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import Any, NoReturn
 
 from attrs import evolve
 
+from contenox_render.files.text_file import BOM, MIB, read_text
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import quote
 from contenox_render.syntax.nodes import MAX_DEPTH, Node, to_nodes
 from contenox_render.syntax.positions import scan_json
-from contenox_render.syntax.text_file import BOM, MIB, read_text
 
 MAX_JSON_BYTES = 16 * MIB
 MAX_JSON_VALUES = 500_000

@@ -4,9 +4,9 @@ import json
 import re
 from typing import Any
 
+from contenox_render.files.text_file import BOM
 from contenox_render.model.origin import KeyPath
 from contenox_render.syntax.positions import scan_json
-from contenox_render.syntax.text_file import BOM
 
 _Step = str | int
 

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from contenox_render.files.text_file import KIB
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import KeyPath, Origin, Source, Stated
 from contenox_render.model.text import clip, dotted, mask_secrets, names_a_secret, quote
-from contenox_render.syntax.text_file import KIB
 
 Node = Stated[Any]
 """Its value is a scalar, a list of nodes or a dict of nodes."""

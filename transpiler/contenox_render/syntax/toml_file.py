@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import tomli
 from attrs import evolve
 
+from contenox_render.files.text_file import BOM, MIB, read_text
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source, Span
 from contenox_render.syntax.nodes import MAX_DEPTH, Node, to_nodes
 from contenox_render.syntax.positions import scan_toml
-from contenox_render.syntax.text_file import BOM, MIB, read_text
 
 MAX_TOML_BYTES = 1 * MIB
 

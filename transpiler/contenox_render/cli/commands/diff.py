@@ -2,12 +2,11 @@
 
 from argparse import ArgumentParser
 
+from contenox_render.cli.console import print_remarks, shown_path
+from contenox_render.cli.diff_text import markdown_diff, print_diff
 from contenox_render.cli.invocation import Invocation
+from contenox_render.diff.diff import DiffReport, diff, diff_base
 from contenox_render.model.diagnostic import usage_error
-from contenox_render.operations.diff import DiffReport, diff, diff_base
-from contenox_render.report.console import shown_path
-from contenox_render.report.diff import markdown_diff, print_diff
-from contenox_render.report.remarks import print_remarks
 
 JOB = "review"
 SUMMARY = "say what a change makes wider or narrower"
@@ -31,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _accept(run: Invocation) -> DiffReport:
-    from contenox_render.operations.accept import accept
+    from contenox_render.diff.accept import accept
 
     if not run.options.base:
         raise usage_error("--accept goes only with --base", 'contenox-render diff --base origin/main --accept "Why"')

@@ -4,9 +4,9 @@ from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.launch import become, cache_entry, find_program, split_at_separator
+from contenox_render.enforce.exec import EXAMPLE, Ready, checked_entry_point, prepare
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import quote
-from contenox_render.operations.exec import EXAMPLE, Ready, checked_entry_point, prepare
 
 JOB = "run"
 SUMMARY = "start contenox with a policy enforced"
@@ -41,7 +41,7 @@ def run(run: Invocation) -> int:
         raise usage_error(f"there is no program {quote(command[0])} to run", "put it on PATH, or give its path")
     outcome = prepare(run.project, run.options.policy, entry_point, test=not run.options.no_test)
     if not isinstance(outcome, Ready):
-        from contenox_render.report.test import print_failures
+        from contenox_render.cli.commands.test import print_failures
 
         print_failures(console, outcome, as_result=False)
         console.aside("Nothing was started, as a policy test fails. --no-test starts it all the same.")

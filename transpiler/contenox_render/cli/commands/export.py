@@ -1,15 +1,17 @@
-"""`contenox-render export`"""
+"""`contenox-render export`
+
+The user's own settings are never shown, as they may hold keys.
+"""
 
 from argparse import ArgumentParser
 from functools import partial
 
+from contenox_render.cli.console import Colour, Console, json_text
 from contenox_render.cli.invocation import Invocation
+from contenox_render.edit.saving import save
+from contenox_render.enforce.export import ExportReport, export
 from contenox_render.model.diagnostic import usage_error
-from contenox_render.operations.export import export
-from contenox_render.operations.saving import save
-from contenox_render.report.console import json_text
-from contenox_render.report.export import print_change, print_differences
-from contenox_render.targets.by_name import TARGETS
+from contenox_render.runtimes.by_name import TARGETS
 
 JOB = "bring in and out"
 SUMMARY = "make another agent tool follow a policy"
@@ -22,6 +24,31 @@ EXAMPLES = """
   contenox-render export claude-code review --write  merge them into .claude/settings.json
   contenox-render export claude-code review --check  fail if that file is out of date
 """
+
+_ENTRIES_SHOWN = 5
+
+
+def _print_entries(console: Console, sign: str, entries: list[str], colour: Colour) -> None:
+    for entry in entries[:_ENTRIES_SHOWN]:
+        console.line(f"  {sign} {entry}", colour)
+    if len(entries) > _ENTRIES_SHOWN:
+        console.line(f"  {sign} and {len(entries) - _ENTRIES_SHOWN} more", colour)
+
+
+def print_change(console: Console, report: ExportReport, is_saved: bool) -> None:
+    if report.is_current:
+        console.line(f"{report.file}: up to date with {report.policy}")
+        return
+    outcome = f"now follows {report.policy}" if is_saved else "out of date; run the same command with --write"
+    console.line(f"{report.file}: {outcome}")
+    _print_entries(console, "+", report.added, "green")
+    _print_entries(console, "-", report.removed, "red")
+
+
+def print_differences(console: Console, report: ExportReport, target: str) -> None:
+    console.aside(f"What differs under {target}:")
+    for difference in report.differences:
+        console.aside(f"  - {difference}")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

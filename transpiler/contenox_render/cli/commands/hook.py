@@ -5,16 +5,16 @@ from argparse import ArgumentParser
 
 from attrs import evolve
 
+from contenox_render.cli.console import Console
 from contenox_render.cli.dispatch import parse_command_line
 from contenox_render.cli.invocation import Invocation
+from contenox_render.enforce.hook import portable_policy
+from contenox_render.files.disk import Disk
 from contenox_render.model.diagnostic import Invalid, in_reading_order
 from contenox_render.model.text import hide_credentials, visible
-from contenox_render.operations.hook import portable_policy
 from contenox_render.read.places import CONFIG_NAME
-from contenox_render.report.console import Console
-from contenox_render.syntax.disk import Disk
-from contenox_render.targets.by_name import TARGETS
-from contenox_render.targets.portable_policy import PortablePolicy
+from contenox_render.runtimes.by_name import TARGETS
+from contenox_render.runtimes.portable_policy import PortablePolicy
 
 JOB = "run"
 SUMMARY = "judge another agent tool's call by a policy"

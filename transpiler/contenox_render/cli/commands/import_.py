@@ -1,10 +1,17 @@
 """`contenox-render import`"""
 
+import textwrap
 from argparse import ArgumentParser
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import get_args
 
+from contenox_render.cli.console import Console
+from contenox_render.cli.diff_text import sentence
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.import_ import import_rules
-from contenox_render.report.import_ import print_import
+from contenox_render.importing.draft import Fate, RuleFate, without_home
+from contenox_render.importing.importing import ImportReport, import_rules
+from contenox_render.model.text import clip, count, listing, visible
 
 JOB = "bring in and out"
 SUMMARY = "turn a contenox policy or Claude Code's settings into an envelope"
@@ -16,6 +23,70 @@ EXAMPLES = """
   contenox-render import .claude/settings.json
   contenox-render import .contenox/hitl-policy-ci.json --name ci --write
 """
+
+_WIDTH = 116
+_MOST_SHOWN = 10
+_VERDICTS = {
+    "equivalent": "equivalent: proved that {name} decides every call as {file} does",
+    "narrower": "narrower: proved that {name} is no wider than {file}",
+    "wider": "not imported: no envelope was found that is no wider than {file}",
+    "unknown": "not imported: cannot prove how an envelope compares with {file}",
+}
+
+
+def _left_out(total: int, shown: int) -> list[str]:
+    return [f"  and {total - shown} more; --format json lists every one"] if total > shown else []
+
+
+def _proof(report: ImportReport) -> Iterator[str]:
+    yield _VERDICTS[str(report.verdict)].format(name=report.name, file=report.file)
+    order = ("wider", "unknown", "narrower", "same")
+    for change in sorted(report.changes, key=lambda change: order.index(change.direction))[:_MOST_SHOWN]:
+        place = f" ({change.old_origin.place()})" if change.old_origin else ""
+        yield f"  {sentence(change, report.compared, '`{}`'.format)}{place}"
+    yield from _left_out(len(report.changes), _MOST_SHOWN)
+
+
+def _groups(rules: Sequence[RuleFate], most: int) -> Iterator[str]:
+    """Rules that fare alike for one reason share a line. Denies and asks come before allows."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for rule in rules:
+        groups.setdefault((rule.list, rule.why), []).append(clip(rule.rule, 60))
+    for (kind, why), texts in list(groups.items())[:most]:
+        yield f"  {kind} {listing(dict.fromkeys(texts), most=max(3, most - _MOST_SHOWN))}: {why}"
+    yield from _left_out(len(rules), sum(map(len, list(groups.values())[:most])))
+
+
+def _fates(report: ImportReport) -> Iterator[str]:
+    totals = Counter(rule.fate for rule in report.rules)
+    counted = ", ".join(f"{totals[fate]} {fate}" for fate in get_args(Fate) if totals[fate])
+    yield f"{count(len(report.rules), 'rule')} in {report.file}{': ' * bool(counted)}{counted}"
+    for fate, most in (("lost", len(report.rules) + _MOST_SHOWN), ("stricter", _MOST_SHOWN)):
+        if rules := [rule for rule in report.rules if rule.fate == fate]:
+            yield from (fate.capitalize(), *_groups(rules, most))
+    if totals["dropped"] or totals["dead"]:
+        yield "--format json says why each of the others was dropped, or does nothing."
+
+
+def _summary(report: ImportReport, width: int) -> Iterator[str]:
+    lines = [*(_proof(report) if report.verdict else _fates(report))]
+    lines += ["Notes", *(f"  {note}" for note in report.notes)] if report.notes else []
+    for line in lines:
+        text = visible(without_home(line, report.home))
+        yield from textwrap.wrap(
+            text, width, subsequent_indent="      ", break_on_hyphens=False, break_long_words=False
+        )
+
+
+def print_import(console: Console, report: ImportReport) -> None:
+    """Beside the envelope the summary is comments, so that all of the output can be pasted."""
+    if report.toml is None or report.written:
+        console.lines(_summary(report, _WIDTH))
+    else:
+        console.lines([*(f"# {line}" for line in _summary(report, _WIDTH - 2)), ""])
+        console.verbatim(report.toml)
+    if report.written:
+        console.line(f"Added [envelopes.{report.name}] to {report.written}. Next: contenox-render audit {report.name}")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

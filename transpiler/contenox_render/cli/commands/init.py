@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser
 
+from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.init import init
-from contenox_render.report.init import print_init
+from contenox_render.starter import InitReport, init
 
 JOB = "write"
 SUMMARY = "start a workspace"
@@ -16,6 +16,19 @@ EXAMPLES = """
   contenox-render init
   contenox-render init -C path/to/project
 """
+
+
+def print_init(console: Console, report: InitReport) -> None:
+    console.lines(f"created {path}" for path in report.created)
+    console.lines(f"kept {path}, which already exists" for path in report.kept)
+    name = report.starter or "NAME"
+    console.line("Next:")
+    steps = [
+        (f"contenox-render audit {name}", "what can an agent really do under it?"),
+        (f"contenox-render harden {name}", "close the ways round its rules"),
+        (f"contenox-render exec {name} -- contenox run ...", "run an agent with it enforced"),
+    ]
+    console.table(steps, indent="  ")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser
 
+from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.install import install, uninstall
-from contenox_render.report.install import print_installed
+from contenox_render.enforce.install import InstallReport, install, uninstall
 
 JOB = "run"
 SUMMARY = "copy policies to where the runtime enforces them"
@@ -17,6 +17,15 @@ EXAMPLES = """
   contenox-render install           bring this workspace's copies up to date
   contenox-render install --remove  take them all away
 """
+
+
+def print_installed(console: Console, report: InstallReport) -> None:
+    console.diagnostics(report.diagnostics)
+    for copy in report.removed:
+        console.aside(f"removed {copy.name}")
+    console.lines(copy.name for copy in report.installed)
+    if not (report.installed or report.removed or report.diagnostics):
+        console.aside("this workspace has no installed policy; `contenox-render install NAME` installs one")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.commands.protect import add_arguments as add_secret_arguments
+from contenox_render.cli.console import Console, file_and_line, print_remarks, shown_path
 from contenox_render.cli.invocation import Invocation
+from contenox_render.lint.lint import FixReport, LintReport, lint, safe_fixes
 from contenox_render.model.diagnostic import usage_error
-from contenox_render.operations.lint import LintReport, lint, safe_fixes
-from contenox_render.report.lint import print_findings, print_fixed, print_proposed
-from contenox_render.report.remarks import print_remarks
+from contenox_render.model.text import count, listing
 
 JOB = "check"
 SUMMARY = "find rules that do not do what they seem to, and fix them"
@@ -25,6 +25,40 @@ EXAMPLES = """
 """
 MORE_FORMATS = ("github", "sarif")
 
+_TO_ACCEPT = "To accept one, put `# lint: allow CODE` on or above its line."
+
+
+def print_findings(console: Console, report: LintReport) -> None:
+    if report.findings:
+        console.diagnostics(report.findings, as_result=True)
+        console.line(f"{count(len(report.findings), 'finding')}. {_TO_ACCEPT}")
+    if report.fixable:
+        console.line(
+            f"`lint --fix` mends up to {report.fixable}, once it has proved that safe; `lint --diff` shows how."
+        )
+
+
+def print_fixed(console: Console, report: FixReport) -> None:
+    if report.fixed:
+        files = listing(shown_path(change.path) for change in report.changes)
+        console.line(f"Fixed {count(len(report.fixed), 'finding')} in {files}. Nothing got wider.", "green")
+        rows = [(file_and_line(each), each.code, each.fixes[0].description) for each in report.fixed]
+        console.table(rows, indent="  ")
+    elif report.left.findings:
+        console.line("No finding has a safe fix, so nothing is changed.")
+    print_findings(console, report.left)
+
+
+def print_proposed(console: Console, report: FixReport) -> None:
+    from contenox_render.cli.file_changes import print_file_changes
+
+    print_file_changes(console, report.changes)
+    left = count(len(report.left.findings), "finding")
+    if report.fixed:
+        console.aside(f"`lint --fix` makes these changes: it fixes {len(report.fixed)}, and leaves {left}.")
+    elif report.left.findings:
+        console.aside(f"{left}, and no safe fix. `lint` shows them.")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.json", help="lint these policies instead of the workspace")
@@ -36,7 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _annotate(run: Invocation, report: LintReport) -> None:
-    from contenox_render.report.lint_formats import github_line, sarif_document
+    from contenox_render.cli.lint_formats import github_line, sarif_document
 
     found = [*run.project.errors, *report.errors, *report.findings, *report.refusals]
     if run.options.format == "sarif":
@@ -59,7 +93,7 @@ def _fix(run: Invocation) -> int:
     report = safe_fixes(run.project, shipped=options.shipped, add_paths=options.add_path)
     print_remarks(run.console, report.left.remarks)
     if options.fix:
-        from contenox_render.operations.saving import save
+        from contenox_render.edit.saving import save
 
         save(report.changes)
     if options.format in MORE_FORMATS:

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(run: Invocation) -> int:
     if find_spec("pygls") is None:
         raise usage_error("the language server needs pygls, which is not installed", _HOW_TO_INSTALL)
-    from contenox_render.lsp.server import serve
+    from contenox_render.editor.lsp.server import serve
 
     run.console.stop_progress()
     # The protocol asks for 1 when a client leaves without a shutdown.

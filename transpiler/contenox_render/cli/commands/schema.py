@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.schema import config_schema, tests_schema
+from contenox_render.queries.schema import config_schema, tests_schema
 
 JOB = "write"
 SUMMARY = "print a JSON Schema of agents.toml or policy-tests.toml, for editors"

@@ -1,10 +1,15 @@
 """`contenox-render status`"""
 
 from argparse import ArgumentParser
+from collections.abc import Iterator
 
+from contenox_render.cli.console import Colour, Console
 from contenox_render.cli.invocation import Invocation
-from contenox_render.operations.status import status
-from contenox_render.report.status import print_status
+from contenox_render.diff.change import Change, Verdict
+from contenox_render.enforce.install import Installed
+from contenox_render.enforce.status import PlainRun, PolicyStatus, StatusReport, status
+from contenox_render.engine.calls import call_in_words
+from contenox_render.model.text import clip, count, listing
 
 JOB = "run"
 SUMMARY = "say what is enforced right now"
@@ -16,6 +21,71 @@ EXAMPLES = """
   contenox-render status
   contenox-render status review --format json
 """
+
+_PARAGRAPHS_SHOWN = 6
+_COPIES: dict[Installed, tuple[str, Colour]] = {
+    "stale": ("the installed copy is stale", "red"),
+    "no": ("not installed", "yellow"),
+    "current": ("installed and current", "green"),
+}
+_VERDICTS: dict[Verdict, str] = {
+    "wider": "is wider than yours",
+    "narrower": "is narrower than yours",
+    "equivalent": "is equivalent to yours",
+    "unknown": "may differ from yours",
+}
+
+
+def _example(change: Change) -> str:
+    subject = call_in_words(change.call) if change.call else change.setting
+    before, after = ("not set" if value is None else clip(str(value)) for value in (change.before, change.after))
+    return f"{subject}: {after} there, {before} in yours"
+
+
+def _plain_run_rows(run: PlainRun) -> Iterator[tuple[str, str]]:
+    if run.file:
+        yield "plain run", f"loads {run.file}, which {_VERDICTS[run.verdict]}"
+    if run.example:
+        yield "such as", _example(run.example)
+    if run.doubt:
+        yield "note" if run.file else "plain run", run.doubt
+
+
+def _rows(status: PolicyStatus) -> tuple[tuple[str, str], ...]:
+    return (
+        *([("copy", status.installed_name)] if status.installed != "no" else []),
+        *(_plain_run_rows(status.plain_run) if status.plain_run else ()),
+        *(("note", note) for note in status.notes),
+    )
+
+
+def _advice(report: StatusReport) -> Iterator[str]:
+    runs = [each.plain_run for each in report.policies if each.plain_run]
+    if runs:
+        yield "A plain run is `contenox run --policy NAME`, which takes its policy from home."
+        if any(run.is_fallback for run in runs):
+            yield "For a name that home lacks, its default decides, and yours judges only what that asks about."
+        yield "To enforce yours: contenox-render exec NAME -- contenox run ..."
+    if report.stale:
+        yield "To refresh the stale copies: contenox-render install"
+    if not report.has_workspace_id:
+        yield "There is no .contenox/workspace.id, so a subfolder gets the defaults: `contenox-render init` writes one."
+
+
+def print_status(console: Console, report: StatusReport) -> None:
+    groups: dict[tuple[Installed, tuple[tuple[str, str], ...]], list[str]] = {}
+    for policy in sorted(report.policies, key=lambda each: each.installed != "stale"):
+        groups.setdefault((policy.installed, _rows(policy)), []).append(policy.name)
+    for (installed, rows), names in list(groups.items())[:_PARAGRAPHS_SHOWN]:
+        words, colour = _COPIES[installed]
+        console.line(f"{listing(names, most=5)}: {words}", colour)
+        console.table(rows, indent="  ")
+    if left := sum(map(len, list(groups.values())[_PARAGRAPHS_SHOWN:])):
+        console.line(f"and {count(left, 'more policy', 'more policies')}: name them, or use --format json")
+    if not report.policies:
+        console.line("This workspace defines, changes and has installed no policy, so the runtime enforces home's.")
+    if advice := list(_advice(report)):
+        console.lines(("", *advice))
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from contenox_render.engine.glob_syntax import clean
+from contenox_render.files.disk import MISSING
 from contenox_render.inventory.agentcookie.paths import (
     STATE_FOLDER,
     SecretPaths,
@@ -16,13 +18,10 @@ from contenox_render.inventory.agentcookie.paths import (
     declared_paths,
     is_in_a_bus_folder,
 )
-from contenox_render.inventory.machine import Machine
-from contenox_render.inventory.private_file import private_source
+from contenox_render.inventory.machine import Machine, private_source
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.text import listing, quote
-from contenox_render.syntax.disk import MISSING
-from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 if TYPE_CHECKING:
     from contenox_render.inventory.agentcookie.check import Checked
@@ -143,7 +142,7 @@ class _Scan:
         for path in sorted(os.path.join(folder, METADATA_NAME) for folder in folders):
             if self.fs.kind(path) == MISSING:
                 continue
-            from contenox_render.inventory.agentcookie.printing_press import derive_manifest
+            from contenox_render.inventory.agentcookie.check import derive_manifest
 
             try:
                 checked = derive_manifest(self.source(path), self.fs.read, home)

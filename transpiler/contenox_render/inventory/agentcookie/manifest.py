@@ -1,10 +1,18 @@
-"""An agentcookie manifest, as its file is laid out."""
+"""An agentcookie manifest: its layout, the rule for each kind of value, and its canonical TOML."""
 
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import NewType
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from contenox_render.model.table import Table
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.origin import Origin, Stated
+from contenox_render.model.table import Table, keys_of
+from contenox_render.model.text import BARE_KEY, clip, did_you_mean, dotted, listing, toml_string
+from contenox_render.read.strict import StrictReader, string, without_none, wrong_type
+from contenox_render.syntax.nodes import Node
 
 SCHEMA_VERSION = 2
 SLUG = r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?"
@@ -84,3 +92,151 @@ class Manifest(Table):
             "homepage": self.homepage,
             "signed_by": self.signed_by,
         }
+
+
+MAX_LABEL_CHARACTERS = 200
+MAX_QUOTED_CHARACTERS = 4096
+PROJECT_KINDS = ("cli", "skill", "service", "other")
+
+
+def quoted(text: str) -> str:
+    """Long enough for any real path to be shown whole."""
+    return toml_string(clip(text, MAX_QUOTED_CHARACTERS))
+
+
+def broken_rule(origin: Origin, text: str, complaint: str, help: str = "") -> Diagnostic:
+    """The one kind of error that quotes a value: a name or a path, in a place that is meant for one."""
+    return error("bad-value", origin, f"{dotted(origin.path)}: {quoted(text)} {complaint}", help)
+
+
+def not_an_env_name(origin: Origin, text: str) -> Diagnostic:
+    help = "use ASCII letters, digits and _, and do not start with a digit"
+    return broken_rule(origin, text, "is not an environment variable's name", help)
+
+
+def with_full_key(fault: Diagnostic) -> Diagnostic:
+    """Names a missing key by its whole path."""
+    if fault.code == "missing-key" and fault.origin:
+        return evolve(fault, message=f"{dotted(fault.origin.path)} is missing")
+    return fault
+
+
+def _schema_version(node: Node) -> int:
+    help = f"write schema_version = {SCHEMA_VERSION}"
+    if type(node.value) is not int:
+        raise wrong_type(node, "an integer", help)
+    if node.value == SCHEMA_VERSION:
+        return SCHEMA_VERSION
+    if node.value == 1:
+        complaint, help = "1 marks the older per-tool sync file, not a manifest", f"a manifest has {SCHEMA_VERSION}"
+    elif node.value > SCHEMA_VERSION:
+        complaint, help = f"a version above {SCHEMA_VERSION} needs a newer reader", ""
+    else:
+        complaint = "there is no such version"
+    raise Invalid(error("bad-value", node.origin, f"schema_version: {complaint}", help))
+
+
+def _slug(node: Node) -> str:
+    if not re.fullmatch(SLUG, text := string(node)):
+        help = "use 1 to 64 of a-z, 0-9 and -, with no - at either end"
+        raise Invalid(broken_rule(node.origin, text, "is not a slug", help))
+    return text
+
+
+def _env_name(node: Node) -> str:
+    if not re.fullmatch(ENV_NAME, text := string(node)):
+        raise Invalid(not_an_env_name(node.origin, text))
+    return text
+
+
+def _label(node: Node) -> str:
+    if len(text := string(node)) > MAX_LABEL_CHARACTERS:
+        message = f"{dotted(node.origin.path)} has {len(text)} characters; the limit is {MAX_LABEL_CHARACTERS}"
+        raise Invalid(error("limit", node.origin, message))
+    return text
+
+
+def _project_kind(node: Node) -> str:
+    if (text := string(node)) not in PROJECT_KINDS:
+        help = f"{did_you_mean(text, PROJECT_KINDS)}write {listing(map(toml_string, PROJECT_KINDS), 'or')}"
+        raise Invalid(broken_rule(node.origin, text, "is not a kind of project", help))
+    return text
+
+
+def source_path(node: Node) -> str:
+    if ".." in (text := string(node)):
+        raise Invalid(broken_rule(node.origin, text, "holds ..", "agentcookie refuses it even inside a file's name"))
+    return text
+
+
+def target_path(node: Node) -> str:
+    if (text := source_path(node)).startswith("/"):
+        raise Invalid(broken_rule(node.origin, text, "starts with /", "write it relative to ~/.agentcookie/"))
+    return text
+
+
+def _without_empty_strings(table: type[Table]) -> Callable[[Node], Node]:
+    """An empty string stands for an absent one. Where no string belongs, it stays, as a wrong type."""
+    kinds = {each.name: without_none(each.type) for each in keys_of(table)}
+    strings = {name for name, kind in kinds.items() if getattr(kind, "__supertype__", kind) is str}
+
+    def drop(node: Node) -> Node:
+        if not isinstance(node.value, dict):
+            return node
+        kept = {name: child for name, child in node.value.items() if child.value != "" or name not in strings}
+        return Stated(kept, node.origin)
+
+    return drop
+
+
+@cache
+def reader() -> StrictReader:
+    strict = StrictReader()
+    strict.register(SchemaVersion, _schema_version)
+    strict.register(Slug, _slug)
+    strict.register(EnvName, _env_name)
+    strict.register(Label, _label)
+    strict.register(ProjectKind, _project_kind)
+    strict.register(SourcePath, source_path)
+    strict.register(TargetPath, target_path)
+    for table in (Manifest, SecretsFile, CarriedFile):
+        strict.sugar[table] = _without_empty_strings(table)
+    return strict
+
+
+Value = str | int | bool
+
+
+def _string(text: str) -> str:
+    """Only what TOML cannot hold as it is, and the tab, is escaped."""
+    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: toml_string(found[0])[1:-1], text) + '"'
+
+
+def _line(name: str, value: Value) -> str:
+    key = name if re.fullmatch(BARE_KEY, name) else _string(name)
+    return f"{key} = {_string(value) if isinstance(value, str) else str(value).lower()}\n"
+
+
+def _lines(pairs: Mapping[str, Value | None]) -> str:
+    return "".join(_line(name, value) for name, value in pairs.items() if value is not None)
+
+
+def _blocks(manifest: Manifest) -> Iterator[str]:
+    yield _lines(manifest.heading)
+    if manifest.secrets_file:
+        yield "[secrets.file]\n" + _line("path", manifest.secrets_file.path)
+    sync = manifest.key_filter
+    if sync.keys or not sync.default:
+        yield "[sync]\n" + _line("default", sync.default)
+    if sync.keys:
+        yield "[sync.keys]\n" + _lines(dict(sorted(sync.keys.items())))
+    if manifest.aliases:
+        yield "[aliases]\n" + _lines(dict(sorted(manifest.aliases.items())))
+    for item in manifest.files:
+        yield "[[files]]\n" + _lines(
+            {"source": item.source, "key": item.key, "target": item.target, "optional": item.optional, "env": item.env}
+        )
+
+
+def canonical_toml(manifest: Manifest) -> str:
+    return "\n".join(_blocks(manifest))

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from contenox_render.engine.glob_syntax import clean
+from contenox_render.files.file_system import FileSystem
+from contenox_render.files.paths import is_inside
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.origin import Origin
-from contenox_render.syntax.file_system import FileSystem
 from contenox_render.syntax.nodes import Node
-from contenox_render.syntax.paths import is_inside
-from contenox_render.targets.contenox.engine.glob_syntax import clean
 
 STATE_FOLDER = ".agentcookie"
 
@@ -48,7 +48,7 @@ def _children(node: Node, *names: str) -> Iterator[Node]:
 
 def declared_paths(root: Node, home: str | None) -> SecretPaths:
     """Each path that passes its own rule, whatever else is wrong with the manifest."""
-    from contenox_render.inventory.agentcookie.values import source_path, target_path
+    from contenox_render.inventory.agentcookie.manifest import source_path, target_path
 
     found: SecretPaths = {}
     for names, check, resolve in (

@@ -1,9 +1,12 @@
-"""The checks that each file must pass alone, even in the parts that a stronger layer replaces."""
+"""Run the checks that each file must pass alone, even in the parts that a stronger layer replaces."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from ipaddress import IPv4Address
+from urllib.parse import SplitResult, urlsplit
 
-from contenox_render.inventory.cookie_agent.headers import read_headers
+from contenox_render.inventory.cookie_agent.files import refusal
 from contenox_render.inventory.cookie_agent.interpolation import interpolate
 from contenox_render.inventory.cookie_agent.tables import (
     AnyProvider,
@@ -20,12 +23,103 @@ from contenox_render.inventory.cookie_agent.tables import (
     Trigger,
     Unchecked,
 )
-from contenox_render.inventory.cookie_agent.urls import read_endpoint
-from contenox_render.inventory.private_file import Parsed
+from contenox_render.inventory.machine import Parsed
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.origin import Origin
 from contenox_render.model.text import listing, toml_string
 from contenox_render.read.strict import StrictReader, bad_value, string, wrong_type
 from contenox_render.syntax.nodes import Node, plain, to_nodes
+
+MAX_ENDPOINT_BYTES = 2048
+
+
+def web_url(text: str, origin: Origin) -> SplitResult:
+    try:
+        url = urlsplit(text)
+        _ = url.port  # It is checked only when it is asked for.
+    except ValueError:
+        raise refusal(origin, "is not a well-formed URL") from None
+    if url.scheme not in ("http", "https") or not url.hostname or " " in url.hostname:
+        raise refusal(origin, "must be an http or https URL with a host")
+    return url
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or IPv4Address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def read_endpoint(node: Node) -> str:
+    text = string(node)
+    if len(text.encode()) > MAX_ENDPOINT_BYTES:
+        raise refusal(node.origin, f"is longer than {MAX_ENDPOINT_BYTES} bytes")
+    url = web_url(text, node.origin)
+    if "@" in url.netloc or "?" in text or "#" in text:
+        raise refusal(node.origin, "may hold no user name, password, query or fragment")
+    if url.scheme == "http" and not _is_loopback(url.hostname):
+        raise refusal(node.origin, "must use https, as its host is not this machine's own name or IPv4 loopback")
+    return text
+
+
+CONTROL_CHARACTER = r"[\x00-\x1f\x7f-\x9f]"
+MAX_HEADERS = 64
+MAX_VALUE_BYTES = 8192
+MAX_TABLE_BYTES = 65536
+
+BUILT_IN_HEADERS = {
+    "user-agent": "cookie-agent/<version>",
+    "x-session-id": "${session_id}",
+    "x-session-affinity": "${session_id}",
+    "x-session-parent-id": "${parent_session_id}",
+}
+_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}"
+_RESERVED = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "proxy-authorization",
+    "accept",
+    "content-type",
+    "anthropic-version",
+    "anthropic-beta",
+}
+_RESERVED_PREFIX = "x-amz-"
+
+
+def check_size(headers: Headers, origin: Origin, counting: str = "") -> None:
+    if len(headers) > MAX_HEADERS:
+        raise refusal(origin, f"has {len(headers)} entries{counting}; the limit is {MAX_HEADERS}")
+    if sum(len(name) + len(header.value.encode()) for name, header in headers.items()) > MAX_TABLE_BYTES:
+        raise refusal(origin, f"has more than {MAX_TABLE_BYTES} bytes of names and values{counting}")
+
+
+def check_none_reserved(headers: Headers) -> None:
+    for name, header in headers.items():
+        if name in _RESERVED or name.startswith(_RESERVED_PREFIX):
+            raise refusal(header.origin, f"cookie-agent does not let a file set the header {name}")
+
+
+def read_headers(node: Node) -> Headers:
+    if not isinstance(node.value, dict):
+        raise wrong_type(node, "a table")
+    headers = Headers({})
+    for name, header in node.value.items():
+        if not re.fullmatch(_NAME, name):
+            help = "use 1 to 128 of the ASCII letters, digits and !#$%&'*+-.^_`|~"
+            raise refusal(header.origin, "is not a header's name", help)
+        if name.lower() in headers:
+            raise refusal(header.origin, f"differs only in case from {headers[name.lower()].origin.path[-1]}")
+        if len(string(header).encode()) > MAX_VALUE_BYTES:
+            raise refusal(header.origin, f"is longer than {MAX_VALUE_BYTES} bytes")
+        if re.search(CONTROL_CHARACTER, header.value):
+            raise refusal(header.origin, "holds a control character")
+        headers[name.lower()] = header
+    check_size(headers, node.origin)
+    return headers
+
 
 _PROVIDERS: dict[str, type[Provider]] = {"models_dev": CatalogueProvider, "custom": CustomProvider}
 

@@ -1,13 +1,45 @@
-"""Where cookie-agent's two files are."""
+"""Locate cookie-agent's two files, and report faults in them in its own form, which quotes no value."""
 
 import os
+from itertools import takewhile
 
 from attrs import evolve
 
-from contenox_render.inventory.machine import Machine
-from contenox_render.inventory.private_file import private_source
-from contenox_render.model.origin import Layer, Source
-from contenox_render.syntax.disk import FOLDER, MISSING
+from contenox_render.files.disk import FOLDER, MISSING
+from contenox_render.inventory.machine import Machine, private_source
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error
+from contenox_render.model.origin import KeyPath, Layer, Origin, Source
+
+
+def refusal(origin: Origin, reason: str, help: str = "") -> Invalid:
+    return Invalid(error("bad-value", origin, reason, help))
+
+
+def _key_path(origin: Origin) -> KeyPath:
+    """What is inside a list goes by the list's key."""
+    return tuple(takewhile(lambda step: isinstance(step, str), origin.path))
+
+
+def _line(fault: Diagnostic, origin: Origin) -> int | None:
+    path = _key_path(origin)
+    while path and path not in origin.source.layout.keys:
+        path = path[:-1]
+    position = fault.position() if fault.span else Origin(origin.source, path).position()
+    return position.line if position else None
+
+
+def key_and_reason(fault: Diagnostic) -> str:
+    if fault.origin is None or not fault.origin.path:
+        return fault.message
+    reason = (fault.reason or fault.message) + (f"; {fault.help}" if fault.help else "")
+    return f"{'.'.join(map(str, _key_path(fault.origin)))}: {reason}"
+
+
+def fault_line(fault: Diagnostic) -> str:
+    assert fault.origin, "every fault is in a file"
+    line = _line(fault, fault.origin)
+    return f"{fault.origin.source.path}{f':{line}' if line else ''}: {key_and_reason(fault)}"
+
 
 CONFIG_FOLDER = ".cookie-agent"
 CONFIG_NAME = "config.toml"

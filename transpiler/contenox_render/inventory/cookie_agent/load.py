@@ -2,14 +2,12 @@
 
 from typing import NamedTuple
 
-from contenox_render.inventory.cookie_agent.credentials import first_literal_secret
 from contenox_render.inventory.cookie_agent.file_checks import check_file
 from contenox_render.inventory.cookie_agent.files import CONFIG_FOLDER, config_files, has_no_folder
-from contenox_render.inventory.cookie_agent.merge import Merged, merge
-from contenox_render.inventory.cookie_agent.merged_checks import check_merged
+from contenox_render.inventory.cookie_agent.interpolation import first_literal_secret
+from contenox_render.inventory.cookie_agent.merge import Merged, check_merged, merge
 from contenox_render.inventory.cookie_agent.tables import ConfigFile
-from contenox_render.inventory.machine import Machine
-from contenox_render.inventory.private_file import parse_toml
+from contenox_render.inventory.machine import Machine, parse_toml
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order
 from contenox_render.model.origin import Origin, Source
 

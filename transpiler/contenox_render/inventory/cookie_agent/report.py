@@ -1,12 +1,17 @@
-"""The merged configuration as plain data that is safe to print."""
+"""Report cookie-agent's merged configuration without its secrets, and which files hold a literal one."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from contenox_render.inventory.cookie_agent.credentials import redact
+from contenox_render.inventory.cookie_agent.interpolation import redact
+from contenox_render.inventory.cookie_agent.load import load_config
 from contenox_render.inventory.cookie_agent.merge import Merged
+from contenox_render.inventory.machine import Machine
+from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Layer, Stated
 from contenox_render.model.table import Table, keys_of
+from contenox_render.project import Project
+from contenox_render.report import Document
 
 _LAYER_NAMES: dict[Layer, str] = {"shipped": "default", "home": "user", "workspace": "workspace"}
 
@@ -53,3 +58,23 @@ def sources(merged: Merged) -> dict[str, Any]:
 
 def enabled_servers(merged: Merged) -> list[str]:
     return sorted(name for name, server in merged.servers.items() if server.enabled)
+
+
+class ConfigReport(NamedTuple):
+    config: Document
+    sources: Document
+    """The layer that each part of `config` comes from."""
+    mcp_servers: list[str]
+    credential_files: list[str]
+
+    def to_json(self) -> Document:
+        return self._asdict()
+
+
+def cookie_agent_config(project: Project) -> ConfigReport:
+    """Raises `Invalid` with the first fault alone, as cookie-agent stops there."""
+    result, credentials = load_config(Machine.of(project))
+    if isinstance(result, Diagnostic):
+        raise Invalid(result)
+    files = [origin.source.path for origin in credentials]
+    return ConfigReport(redacted_config(result), sources(result), enabled_servers(result), files)

@@ -1,1 +1,0 @@
-"""Reasoning about every call at once: diff, invariants and lint."""

@@ -1,1 +1,0 @@
-"""What an editor asks about a place in a file that is being typed."""

@@ -1,1 +1,0 @@
-"""Turning rules from elsewhere into an envelope."""

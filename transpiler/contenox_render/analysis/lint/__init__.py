@@ -1,1 +1,0 @@
-"""One file a rule. `rules.py` lists them, and `subject.py` is what they look at."""

@@ -1,1 +1,0 @@
-"""Past calls, judged by a policy of today."""

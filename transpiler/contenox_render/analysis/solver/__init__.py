@@ -1,1 +1,0 @@
-"""Is there a call like this that these rules let through?"""

@@ -1,0 +1,1 @@
+"""`diff`: what changed in effect between two versions of the policies."""

@@ -1,0 +1,97 @@
+"""Which of `audit`'s abilities a change opens. They explain a verdict, and never make one."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from contenox_render.diff.change import Compared, Opened
+from contenox_render.diff.version import FALLBACK, UNREADABLE, Version
+from contenox_render.model.config import Reading
+from contenox_render.model.diagnostic import Invalid
+from contenox_render.project import Project
+from contenox_render.reach.questions import abilities
+from contenox_render.reach.routes import LOOSENESS
+from contenox_render.reach.subjects import Subject, Subjects
+from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.runtimes.contenox.tool_access import ToolAccess, chain_accesses
+
+if TYPE_CHECKING:
+    from contenox_render.reach.reach import Reach
+
+# Past this, abilities would take longer than the comparison that they only explain.
+MOST_TOOLS_NAMED = 200
+
+
+def subjects_in_files(version: Version) -> list[Subject]:
+    if version.policy is None:
+        return []
+    origin = version.origin_of("toolsets")
+    if origin and version.chain and UNREADABLE not in version.chain:
+        return [Subject(version.policy, tuple(chain_accesses(version.chain, origin.source)))]
+    return [Subject(version.policy, (ToolAccess(),))]
+
+
+def subjects_of(subjects: Subjects, name: str, reading: Reading | None = None) -> list[Subject]:
+    """None where a hand-written chain does not load. The verdict says so, if that one changed."""
+    try:
+        found = subjects.of(name)
+    except Invalid:
+        return []
+    return [each for each in found if reading is None or each.runtime_only == (reading == "runtime")]
+
+
+def _is_affordable(subject: Subject) -> bool:
+    return len({(rule.tools, rule.tool) for rule in subject.policy.rules}) <= MOST_TOOLS_NAMED
+
+
+class Abilities:
+    """Both sides are judged with today's vouches, and share the work on the rules that they have in common."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @cached_property
+    def _reach(self) -> "Reach":
+        from contenox_render.reach.reach import Reach
+
+        try:
+            return Reach(self.project)
+        except Invalid:  # A file that does not load vouches for nothing.
+            return Reach(self.project.with_files({self.project.places.state(TESTS_NAME): None}))
+
+    def _opened(self, old: list[Subject], new: list[Subject]) -> Iterator[Opened]:
+        for ability, question in abilities().items():
+            before = self._reach.answer_for(old, question).action
+            if before != "allow":
+                answer = self._reach.answer_for(new, question)
+                if LOOSENESS[answer.action] > LOOSENESS[before]:
+                    yield Opened(ability, before, answer.action, answer.routes[0])
+
+    def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
+        if not (old and new):
+            return policy
+        if not all(map(_is_affordable, old + new)):
+            return policy._replace(is_audited=False)
+        return policy._replace(opens=tuple(self._opened(old, new)))
+
+    def marked(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
+        return self.audited(policy, old, new) if policy.needs_acceptance else policy
+
+
+def with_abilities(policies: list[Compared], old: Project, new: Project) -> list[Compared]:
+    """An envelope is named with any chain, so looser `tools_policies` can open one whose rules are as they were."""
+    changes = (change for each in policies for change in each.changes if change.direction in ("wider", "unknown"))
+    has_looser_tools = any(change.setting.startswith("tools_policies.") for change in changes)
+    build = new.build("default")
+    exposed = {FALLBACK, *build.own_names} & build.envelopes.keys() if has_looser_tools else set()
+    judge, was, now = Abilities(new), Subjects(old, session=False), Subjects(new, session=False)
+
+    def marked(number: int, policy: Compared) -> Compared:
+        if policy.kind != "policy" or policy.renamed_from or not (policy.needs_acceptance or policy.name in exposed):
+            return policy
+        new.progress(f"auditing {number} of {len(policies)} policies")
+        before = subjects_of(now, policy.compared_with) if policy.is_new else subjects_of(was, policy.name)
+        after = subjects_of(now, policy.compared_with if policy.is_gone else policy.name)
+        return judge.audited(policy, before, after)
+
+    return [marked(*each) for each in enumerate(policies, 1)]

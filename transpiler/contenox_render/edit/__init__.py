@@ -1,0 +1,1 @@
+"""The one way to change a user's file: describe the edit, apply it in memory, and save it."""

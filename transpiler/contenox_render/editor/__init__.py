@@ -1,0 +1,1 @@
+"""What an editor shows and offers for our files."""

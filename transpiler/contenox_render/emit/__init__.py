@@ -1,0 +1,1 @@
+"""The last stage of the compiler: rule order, chains and JSON bytes."""

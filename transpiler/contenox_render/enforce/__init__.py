@@ -1,0 +1,1 @@
+"""Getting a policy enforced: `exec`, `install`, `status`, `export` and `hook`."""

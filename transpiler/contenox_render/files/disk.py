@@ -1,0 +1,143 @@
+"""The real disk as a `FileSystem`. Each look is remembered, so that a later run can repeat it.
+
+An unchanged render imports this module, so it must import next to nothing.
+"""
+
+import errno
+import os
+import stat
+from _blake2 import blake2b
+
+from contenox_render.files.two_processes import map_in_two_processes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+FILE, FOLDER, MISSING, OTHER = "file", "folder", "missing", "other"
+LIGHT_DIGEST_BYTES = 40
+
+# Without O_NONBLOCK, opening a pipe that was left in a file's place would wait for ever.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+# SHA-256 is twice as quick as BLAKE2, but loading it takes as long as hashing this much.
+_BYTES_WORTH_SHA256 = 3 * 2**20
+# These take in each `agents.toml`, so an edit to one is noticed without reading all else.
+_FIRST_LOOKS = 50
+
+Look = tuple[str | int, ...]
+Fingerprint = tuple[int, bytes]
+"""A file's size, and either of two digests, which differ in length."""
+
+
+def digest(data: bytes) -> bytes:
+    """SHA-256."""
+    import hashlib
+
+    return hashlib.sha256(data).digest()
+
+
+def light_digest(data: bytes) -> bytes:
+    """As safe as `digest`, for what only the cache reads. It does without `hashlib`, which loads OpenSSL."""
+    return blake2b(data, digest_size=LIGHT_DIGEST_BYTES).digest()
+
+
+def read_file(path: str, limit: int) -> bytes:
+    """A regular file's bytes. Of a file past the limit, one byte more than the limit."""
+    descriptor = os.open(path, _OPEN_FLAGS)
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "It is a folder" if stat.S_ISDIR(status.st_mode) else "Not a regular file")
+        return os.read(descriptor, min(status.st_size, limit) + 1)
+    finally:
+        os.close(descriptor)
+
+
+def _still_holds(path: str, fingerprint: Fingerprint) -> bool:
+    size, expected = fingerprint
+    data = read_file(path, size)
+    return (light_digest(data) if len(expected) == LIGHT_DIGEST_BYTES else digest(data)) == expected
+
+
+class Disk:
+    def __init__(self) -> None:
+        self.seen: dict[Look, Any] = {}
+        self.repeatable = True
+        self._bytes_hashed = 0
+
+    def fingerprint(self, data: bytes) -> Fingerprint:
+        self._bytes_hashed += len(data)
+        return len(data), digest(data) if self._bytes_hashed > _BYTES_WORTH_SHA256 else light_digest(data)
+
+    def read(self, path: str, limit: int) -> bytes:
+        try:
+            data = read_file(path, limit)
+        except OSError:
+            self.repeatable = False
+            raise
+        self.seen["read", path, limit] = self.fingerprint(data)
+        return data
+
+    def read_named(self, path: str, limit: int) -> bytes:
+        """A file that was named on the command line, where a pipe such as `<(git show ...)` is welcome."""
+        if self.kind(path) != OTHER:
+            return self.read(path, limit)
+        self.repeatable = False
+        with open(path, "rb") as stream:
+            return stream.read(limit + 1)
+
+    def kind(self, path: str) -> str:
+        """What is at a path, links followed. A broken link, or anything we may not look at, is OTHER."""
+        try:
+            mode = os.stat(path).st_mode
+            kind = FILE if stat.S_ISREG(mode) else FOLDER if stat.S_ISDIR(mode) else OTHER
+        except (FileNotFoundError, NotADirectoryError):
+            kind = OTHER if os.path.islink(path) else MISSING
+        except OSError:
+            kind = OTHER
+        self.seen["kind", path] = kind
+        return kind
+
+    def entries(self, path: str, prefix: str = "") -> list[tuple[str, bool]]:
+        """A folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
+        try:
+            with os.scandir(path) as found:
+                wanted = (entry for entry in found if entry.name.startswith(prefix))
+                entries = sorted((e.name, os.path.isdir(e) if e.is_symlink() else e.is_dir()) for e in wanted)
+        except OSError:
+            self.repeatable = False
+            raise
+        self.seen["entries", path, prefix] = entries
+        return entries
+
+    def plain_files(self, path: str) -> dict[str, bool]:
+        """A folder's names, each with whether it is a regular file and no link."""
+        with os.scandir(path) as found:
+            files = {entry.name: entry.is_file(follow_symlinks=False) for entry in found}
+        self.seen["plain_files", path] = files
+        return files
+
+    def wrote(self, path: str, fingerprint: Fingerprint) -> None:
+        self.seen["read", path, fingerprint[0]] = fingerprint
+
+    def real(self, path: str) -> str:
+        self.seen["real", path] = real = os.path.realpath(path)
+        return real
+
+    def _sees_again(self, earlier: "tuple[tuple[Any, ...], Any]") -> bool:
+        look, answer = earlier
+        if look[0] == "read":
+            return _still_holds(look[1], answer)
+        getattr(self, look[0])(*look[1:])
+        return bool(self.seen[look] == answer)
+
+    def still_sees(self, seen: "dict[Look, Any]") -> bool:
+        """Whether each of an earlier run's looks has the same result now."""
+
+        def compare(looks: "Sequence[tuple[Look, Any]]") -> list[bool]:
+            return list(map(self._sees_again, looks))
+
+        looks = list(seen.items())
+        first, others = looks[:_FIRST_LOOKS], looks[_FIRST_LOOKS:]
+        return all(map(self._sees_again, first)) and all(map_in_two_processes(compare, others))

@@ -1,0 +1,239 @@
+"""Claude Code's rules on commands, as the shell's grant and its lists."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+
+from contenox_render.engine.glob import glob_matches
+from contenox_render.importing.claude_code import ledger as built_ins
+from contenox_render.importing.claude_code.command_rules import (
+    Prefix,
+    Stop,
+    Words,
+    prefix_for,
+    reads_files,
+    shows_tracked_files,
+    stop_for,
+    subcommands,
+    why_dead,
+)
+from contenox_render.importing.claude_code.files import PathDenies
+from contenox_render.importing.claude_code.ledger import Ledger, Meant, in_words, strictest
+from contenox_render.importing.claude_code.path_rules import any_of
+from contenox_render.importing.draft import Draft, DraftGrant, Standing
+from contenox_render.model.axes import SHELL_TOOL
+from contenox_render.model.braces import expand_braces
+from contenox_render.model.credentials import holds_credential
+from contenox_render.model.policy import PARTICIPLES, Action, Condition
+from contenox_render.model.text import listing
+from contenox_render.shell.catalogue import catalogue
+
+_LISTS: dict[Action, str] = {"deny": "blacklist", "approve": "ask_always"}
+_POWERSHELL = ("pwsh *", "powershell *", "powershell.exe *")
+_EVERYDAY_WORDS = (".", "build", "test", "tests", "lint", "check", "dev", "start", "main", "src")
+
+
+def _program(entry: Words) -> str:
+    return posixpath.basename(entry[0])
+
+
+def _starts_with(words: Sequence[str], entry: Words) -> bool:
+    return tuple(words[: len(entry)]) == entry
+
+
+def _stops(ledger: Ledger) -> Iterator[tuple[Meant, Stop]]:
+    for rule in ledger.on(*built_ins.SHELL_TOOLS):
+        if rule.spec and (why := why_dead(rule.spec)):
+            ledger.bury(rule.written, why)
+        if rule.restricts and rule.spec is None and rule.tool == "Monitor":
+            ledger.settle(rule, "carried", "contenox has no such tool")
+        elif rule.restricts:
+            specs = [rule.spec] if rule.spec else _POWERSHELL if rule.tool == "PowerShell" else ["*"]
+            stops = (stop_for(spec) for spec in specs)
+            yield from ((rule, Stop(s.head, s.is_open) if holds_credential(s.program) else s) for s in stops)
+
+
+class _Shell:
+    def __init__(self, ledger: Ledger, draft: Draft, paths: PathDenies) -> None:
+        self.ledger, self.draft, self.paths = ledger, draft, paths
+        self.stops = list(_stops(ledger))
+        self.allows = [r for r in ledger.on(*built_ins.SHELL_TOOLS) if not r.restricts and not why_dead(r.spec or "")]
+        self.allows_all = any(rule[2:] == ("Bash", None) for rule in self.allows)
+        self.against_all = [
+            *paths.reading,
+            *paths.writing,
+            *(rule for rule, stop in self.stops if not stop.program or (stop.program_glob and rule.action != "deny")),
+        ]
+        """The rules that no list can hold to, if the grant allows."""
+        loosest: Action = "allow" if self.allows_all and not self.against_all else ledger.asking
+        self.grant = DraftGrant(strictest([loosest, *(r.action for r, _ in self.stops if r[2:] == ("Bash", None))]))
+        self.listed = self._listed_programs()
+        self.can_deny_operands = self._can_deny_operands()
+        self.entries: dict[Words, None] = {}
+        self.costs: dict[Meant, list[Meant]] = {}
+
+    def _listed_programs(self) -> dict[str, Action]:
+        listed: dict[str, Action] = {}
+        for rule, stop in self.stops if self.grant.action != "deny" else ():
+            if stop.program and (stop.is_whole or rule.action != self.grant.action):
+                listed[stop.program] = strictest([rule.action, listed.get(stop.program, "allow")])
+        if listed and self.grant.action == "allow":
+            listed |= {wrapper: self.ledger.asking for wrapper in built_ins.SEEN_THROUGH if wrapper not in listed}
+        return listed
+
+    def _can_deny_operands(self) -> bool:
+        """Such a rule is on the words of every command, so it must not take in ordinary ones such as `build`."""
+        words = {*_EVERYDAY_WORDS, *(word for each in catalogue() for word in each[1:])}
+        words |= {word for rule in self.allows for word in re.findall(r"[\w.-]+", rule.spec or "")}
+        globs = self.paths.unreadable
+        names = (posixpath.basename(each.removesuffix("/**")) for glob in globs for each in expand_braces(glob))
+        is_vague = any("*" in name and "." not in name for name in names)
+        return bool(globs) and not is_vague and not any(glob_matches(g, w) for g in any_of(globs) for w in words)
+
+    def _got_round(self, entry: Words) -> list[Meant]:
+        """The denies and asks that an entry would get round."""
+        program = _program(entry)
+        is_wrapper = program in built_ins.SEEN_THROUGH
+        found = [rule for rule, stop in self.stops if is_wrapper or stop.overlaps(entry)]
+        if is_wrapper or program in built_ins.CHECKED_WRITERS:
+            return found + self.paths.reading + self.paths.writing
+        is_checked = program in built_ins.CHECKED_LISTERS and not self.can_deny_operands
+        return found + self.paths.reading if self.paths.reading and (is_checked or reads_files(entry)) else found
+
+    def _keep_subcommands(self, entry: Words) -> list[Words]:
+        kept = [words for words in subcommands(entry) if not self._got_round(words)]
+        self.entries |= dict.fromkeys(kept)
+        return kept
+
+    def _charge(self, rule: Meant, obstacles: Sequence[Meant]) -> None:
+        for obstacle in obstacles:
+            self.costs.setdefault(obstacle, []).append(rule)
+
+    def _drop(self, rule: Meant, obstacles: Sequence[Meant], kept: Sequence[Words]) -> None:
+        self._charge(rule, obstacles)
+        paths = [each for each in obstacles if each.tool not in built_ins.SHELL_TOOLS]
+        instead = f"; kept in its place: {listing(map(' '.join, kept), most=3)}" if kept else ""
+        how = "with a file as its operand, it" if len(paths) == len(obstacles) else "it"
+        self.ledger.settle(rule, "dropped", f"{how} would get round {in_words(obstacles[:1])}{instead}")
+
+    def _allow_all(self, rule: Meant) -> None:
+        kept = [words for program in self.listed for words in self._keep_subcommands((program,))]
+        self._charge(rule, [each for each, stop in self.stops if stop.program in self.listed and not stop.is_whole])
+        if self.grant.action != "allow":
+            self._drop(rule, self.against_all, kept)
+        elif self.listed:
+            self.ledger.settle(rule, "stricter", "commands are allowed, but for the listed programs and for wrappers")
+        else:
+            self.ledger.settle(rule, "carried", "every command is allowed")
+
+    def _allow_prefix(self, rule: Meant, prefix: Prefix) -> None:
+        program = _program(prefix.words)
+        if self.grant.action == "allow" and program not in self.listed:
+            self.ledger.settle(rule, "carried", "the grant allows it")
+        elif program in built_ins.ASKS_DESPITE_A_PREFIX | built_ins.LOOKED_PAST:
+            self.ledger.settle(rule, "dropped", "it would run anything here, where Claude Code checks what it runs")
+        elif obstacles := self._got_round(prefix.words):
+            self._drop(rule, obstacles, self._keep_subcommands(prefix.words))
+        else:
+            self.entries[prefix.words] = None
+            if prefix.is_whole:
+                is_leaky = self.paths.reading and shows_tracked_files(prefix.words)
+                leak = "; as in Claude Code, it can show a denied file that git tracks" if is_leaky else ""
+                self.ledger.settle(rule, "carried", f"it is allowlisted{leak}")
+            else:
+                self.ledger.settle(rule, "stricter", "an allowlist entry ends at a whole word")
+
+    def _allow_line(self, rule: Meant, line: str, why_not: str) -> None:
+        """One with no entry of its own is in force all the same, if something else allows all that it does."""
+        words = line.partition("*")[0].split(" ")[: -1 if "*" in line else None]
+        is_plain = words and not re.search(r"[;&|<>$`'\"\\()=]", line)
+        is_granted = self.grant.action == "allow" and is_plain and posixpath.basename(words[0]) not in self.listed
+        if is_granted or (is_plain and any(_starts_with(words, entry) for entry in self.entries)):
+            self.ledger.settle(rule, "carried", "a broader allow covers it")
+        else:
+            self.ledger.settle(rule, "dropped", why_not)
+
+    def _allow(self) -> None:
+        lines = []
+        for rule in self.allows:
+            if rule.tool != "Bash":
+                self.ledger.settle(rule, "dropped", "contenox has no such tool")
+            elif rule.spec is None:
+                self._allow_all(rule)
+            elif isinstance(prefix := prefix_for(rule.spec), Prefix):
+                self._allow_prefix(rule, prefix)
+            else:
+                lines.append((rule, rule.spec, prefix))
+        for words in (tuple(command.split()) for command in built_ins.UNASKED_COMMANDS):
+            sees_files = words[0] in built_ins.CHECKED_LISTERS or shows_tracked_files(words)
+            if not self._got_round(words) and not (self.paths.reading and sees_files):
+                self.entries[words] = None
+        for line in lines:
+            self._allow_line(*line)
+        for rule in filter(self.ledger.is_dropped, self.allows):
+            # With its program on the blacklist, it is not even asked about.
+            program = stop_for(rule.spec or "").program
+            denying = (each for each, stop in self.stops if stop.program == program and each.action == "deny")
+            self._charge(rule, list(denying) if program in self.listed else [])
+
+    def _settle_stop(self, rule: Meant, stop: Stop) -> None:
+        cost = f"; it costs {in_words(self.costs[rule])}" if rule in self.costs else ""
+        action = self.listed.get(stop.program, self.grant.action)
+        is_named_whole = any(s.is_whole and s.program == stop.program and r.action == action for r, s in self.stops)
+        if stop.program_glob and rule.action == "deny" and action != self.grant.action:
+            self.ledger.settle(rule, "carried" if stop.is_whole else "stricter", f"{stop.program}* is denied{cost}")
+        elif stop.program in self.listed and is_named_whole:
+            self.ledger.settle(rule, "carried", f"{stop.program} is in {_LISTS[action]}")
+        elif stop.program in self.listed:
+            kept = any(_program(entry) == stop.program for entry in self.entries)
+            why = f"all of {stop.program} is {PARTICIPLES[action]}{', but for its allowed subcommands' * kept}"
+            self.ledger.settle(rule, "stricter", why + cost)
+        elif action == rule.action and rule[2:] == ("Bash", None):
+            self.ledger.settle(rule, "carried", f"every command is {PARTICIPLES[action]}")
+        elif action == rule.action:
+            why = f"it is {PARTICIPLES[action]}, as is whatever is not allowlisted"
+            self.ledger.settle(rule, "stricter" if cost else "carried", why + cost)
+        elif action == "deny":
+            self.ledger.settle(rule, "carried", "every command is denied")
+        else:
+            why = "it names no program, so whatever it may match is asked about, not denied"
+            self.ledger.settle(rule, "stricter", why + cost)
+
+    def _fill_lists(self) -> None:
+        for action, key in _LISTS.items():
+            self.grant.extend(key, [program for program, each in self.listed.items() if each == action])
+        shortest = [e for e in self.entries if not any(e[:length] in self.entries for length in range(1, len(e)))]
+        needed = [entry for entry in shortest if self.grant.action != "allow" or _program(entry) in self.listed]
+        exceptions = [entry for entry in needed if self.listed.get(_program(entry)) == "deny"]
+        self.grant.extend("prefix_allowlist", [" ".join(entry) for entry in needed if entry not in exceptions])
+        for program in dict.fromkeys(map(_program, exceptions)):
+            value = ",".join(" ".join(entry) for entry in exceptions if _program(entry) == program)
+            self.draft.always_allow.append(
+                Standing(*SHELL_TOOL, Condition("command", "command_prefix_allowlist", value))
+            )
+        if exceptions:
+            programs = listing(dict.fromkeys(map(_program, exceptions)))
+            self.draft.comments["always_allow"] = f"Tried before the blacklist, which has the rest of {programs}."
+        if any(self.listed.get(_program(entry)) == "approve" for entry in needed):
+            self.draft.comments["shell.ask_always"] = "Their allowlisted subcommands are meant to run unasked."
+            self.draft.meant["shell.ask_always"] = "allowlist-beats-ask"
+
+    def _add_standing_denies(self) -> None:
+        named = [stop.program_glob for rule, stop in self.stops if stop.program_glob and rule.action == "deny"]
+        conditions = [Condition("command", "glob", glob) for glob in any_of(named) if self.grant.action != "deny"]
+        if self.paths.reading and any(_program(entry) in built_ins.CHECKED_LISTERS for entry in self.entries):
+            conditions += (Condition("args", "glob", glob) for glob in any_of(self.paths.unreadable))
+            self.draft.comments["always_deny"] = "The rule on args refuses a command that names an unreadable file."
+        self.draft.always_deny += (Standing(*SHELL_TOOL, condition) for condition in conditions)
+
+    def translate(self) -> None:
+        self._allow()
+        for rule, stop in self.stops:
+            self._settle_stop(rule, stop)
+        self._fill_lists()
+        self._add_standing_denies()
+        self.draft.axes["shell"] = self.grant
+
+
+def import_shell(ledger: Ledger, draft: Draft, paths: PathDenies) -> None:
+    _Shell(ledger, draft, paths).translate()

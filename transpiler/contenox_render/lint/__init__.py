@@ -1,0 +1,1 @@
+"""`lint`: find what does not do what it seems to, and fix it."""

@@ -1,1 +1,0 @@
-"""The language server: a front end over `operations/editor/`. Only this package imports pygls."""

@@ -1,0 +1,1 @@
+"""The commands that only describe a workspace: `list`, `show`, `explain` and `schema`."""

@@ -1,0 +1,1 @@
+"""What an agent can do by any route, for `audit` and for the commands that build on it."""

@@ -1,0 +1,112 @@
+"""What each policy lets an agent do, by any route."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from contenox_render.engine.calls import call_document
+from contenox_render.model.braces import brace_fault
+from contenox_render.model.diagnostic import usage_error
+from contenox_render.model.text import mask_secrets, quote
+from contenox_render.project import Project, is_path
+from contenox_render.reach.glob_mends import glob_fault
+from contenox_render.reach.questions import Question, abilities
+from contenox_render.reach.reach import Reach
+from contenox_render.reach.routes import ASSUMPTIONS, CASE_ASSUMPTION, Answer, Route
+from contenox_render.reach.vouches import Vouch
+from contenox_render.report import Document, origin_document
+from contenox_render.runtimes.contenox.entry_points import FALLBACK_POLICY
+
+_NO_PLAIN_WORD_HAS = frozenset("*;|&<>`$'\"")
+
+
+class AuditReport(NamedTuple):
+    questions: Mapping[str, Question]
+    policies: dict[str, dict[str, Answer]]
+    assumptions: tuple[str, ...]
+
+    @property
+    def vouches(self) -> list[Vouch]:
+        answers = (answer for row in self.policies.values() for answer in row.values())
+        return list(dict.fromkeys(vouch for answer in answers for vouch in answer.vouches))
+
+    def to_json(self) -> Document:
+        policies = [
+            {"name": name, "abilities": {key: _answer_document(answer) for key, answer in row.items()}}
+            for name, row in self.policies.items()
+        ]
+        return {"policies": policies, "assumptions": self.assumptions}
+
+
+def vouch_document(vouch: Vouch) -> Document:
+    subject, effects, origin = vouch
+    return {"for": mask_secrets(subject), "effects": sorted(effects), "source": origin_document(origin)}
+
+
+def route_document(route: Route) -> Document:
+    return {
+        "action": route.action,
+        "call": call_document(route.call) if route.call else None,
+        "source": origin_document(route.origin),
+        "through": mask_secrets(route.way),
+        **({"after": call_document(route.after)} if route.after else {}),
+        **({"reason": route.doubt} if route.doubt else {}),
+        **({"vouch": mask_secrets(route.vouch)} if route.vouch and route.action == "unknown" else {}),
+        "runtime_only": route.runtime_only,
+    }
+
+
+def _answer_document(answer: Answer) -> Document:
+    routes, vouches = list(map(route_document, answer.routes)), list(map(vouch_document, answer.vouches))
+    return {"action": answer.action, "routes": routes, "vouches": vouches}
+
+
+def checked_glob(glob: str, option: str) -> str:
+    """A glob that matches nothing would be proved closed, and mean nothing."""
+    if fault := brace_fault(glob):
+        raise usage_error(f"{option}: {quote(glob)} {fault}")
+    if flaw := glob_fault(glob):
+        raise usage_error(f"{option}: {quote(glob)} would prove nothing: {flaw.reason}", flaw.fix)
+    return glob
+
+
+def questions_for(
+    read: str | None = None,
+    write: str | None = None,
+    run: str | None = None,
+    untracked: bool = False,
+    ignore_case: bool = False,
+) -> Mapping[str, Question]:
+    """Those that are asked; with none, the five abilities."""
+    asked = {}
+    if read is not None:
+        asked["read"] = Question("read", (checked_glob(read, "--read"),), untracked=untracked, ignore_case=ignore_case)
+    elif untracked and (write is not None or run is not None):
+        raise usage_error("--untracked goes only with --read")
+    if write is not None:
+        asked["write"] = Question("write", (checked_glob(write, "--write"),), ignore_case=ignore_case)
+    if run is not None:
+        if not run.split() or _NO_PLAIN_WORD_HAS & set(run):
+            raise usage_error("--run takes a command's first words", "write plain words, such as --run 'git push'")
+        asked["run"] = Question("run", words=tuple(run.split()))
+    return asked or {str(name): question for name, question in abilities(ignore_case).items()}
+
+
+def audited_names(project: Project, wanted: Sequence[str]) -> list[str]:
+    """With none wanted: the workspace's own policies, and the one that any other name falls back on."""
+    if wanted:
+        found = (name if is_path(name) else project.build().find(name, hand_written=True) for name in wanted)
+        return list(dict.fromkeys(found))
+    build = project.build()
+    return [name for name in dict.fromkeys((*build.own_names, FALLBACK_POLICY)) if name in build.enforced_names]
+
+
+def audit(
+    project: Project, wanted: Sequence[str], questions: Mapping[str, Question], session: bool = False
+) -> AuditReport:
+    names, reach, policies = audited_names(project, wanted), Reach(project, session), {}
+    for number, name in enumerate(names, 1):
+        project.progress(f"auditing {number} of {len(names)} policies")
+        subjects = reach.subjects.of(name)
+        policies[name] = {key: reach.answer_for(subjects, question) for key, question in questions.items()}
+    ignores_case = any(question.ignore_case for question in questions.values())
+    return AuditReport(questions, policies, ASSUMPTIONS if ignores_case else (*ASSUMPTIONS, CASE_ASSUMPTION))

@@ -1,0 +1,139 @@
+"""Routes through the shell: which commands a rule admits, and what further arguments make of them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from contenox_render.engine.allowlist import Allowlist, allowlist_of
+from contenox_render.engine.conditions import listed_names
+from contenox_render.engine.glob import glob_matches
+from contenox_render.model.policy import NAME_OPERATORS, Condition, Rule, is_wider, list_entries
+from contenox_render.reach.command_effects import Way, Words, ways_to
+from contenox_render.reach.gate import Args, Gate
+from contenox_render.reach.questions import Question
+from contenox_render.reach.routes import Opening
+from contenox_render.reach.vouches import Vouch, Vouches
+from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal, shell_line_refusal
+from contenox_render.shell.plain import base_name
+
+# Tried first where a rule admits any program, as they make the plainest examples.
+_EVERYDAY = ("cat", "tee", "touch", "curl", "sh", "python3", "env", "head", "cp", "wget", "find", "git", "awk", "perl")
+_ANY_OTHER = "some-program"
+
+
+class CommandOpenings(NamedTuple):
+    openings: list[Opening]
+    vouches: list[Vouch]
+    """Those that rule a command out."""
+
+
+def _allowlist(rule: Rule) -> Allowlist | None:
+    return next((allowlist_of(each.value) for each in rule.when if each.op == "command_prefix_allowlist"), None)
+
+
+def _may_hold(condition: Condition, program: str) -> bool:
+    """For some call whose `command` is this one program, by its name or by a path."""
+    key, op, value = condition
+    if op in NAME_OPERATORS:
+        return base_name(program) in listed_names(value)
+    if (key, op) == ("command", "eq"):
+        return base_name(program) == base_name(value.strip())
+    if (key, op) == ("command", "glob") and "/" not in value and "**" not in value:
+        return glob_matches(value, program)
+    return True
+
+
+def _calls(way: Way, rule: Rule) -> Iterator[Args]:
+    program, *arguments = way.argv
+    yield {"command": program, "args": arguments}
+    if any(each.op == "no_command_substitution" for each in rule.when):
+        yield {"command": program, "args": [*arguments, "$(id)"]}
+
+
+def _plainest(openings: Iterable[Opening]) -> list[Opening]:
+    """The one that says most; and, if that has no call, one that has."""
+    found = []
+    for opening in openings:
+        if opening.call and opening.means == "command" and not opening.only_tracked:
+            return [opening]
+        found.append(opening)
+    found.sort(key=lambda each: (each.only_tracked, each.call is None, each.means == "build"))
+    shown = [each for each in found if each.call]
+    return found[:1] if found[:1] == shown[:1] else found[:1] + shown[:1]
+
+
+class _Shell:
+    def __init__(self, gate: Gate, question: Question, vouches: Vouches) -> None:
+        self.gate, self.question, self.vouches = gate, question, vouches
+        self.listed = gate.access.entries(gate.tool[0], ALLOWED_COMMANDS)
+        """With this list, a call is one of its programs and some arguments, and nothing else."""
+        self.takes_lines = shell_line_refusal(gate.access) is None
+        self.excused: list[Vouch] = []
+
+    def _programs(self, rule: Rule) -> list[str]:
+        """What a rule without an allowlist may decide, the plainest first."""
+        asked = self.question.words[:1]
+        if self.listed:
+            programs = sorted(self.listed, key=lambda name: (name not in asked, name not in _EVERYDAY))
+            return [name for name in programs if all(_may_hold(each, name) for each in rule.when)]
+        named = (name for _, op, value in rule.when if op in (*NAME_OPERATORS, "eq") for name in list_entries(value))
+        return list(dict.fromkeys((*asked, *named, *_EVERYDAY, _ANY_OTHER)))
+
+    def _takes_every_call(self, earlier: Rule, rule: Rule, words: Words) -> bool:
+        """Whether each call of `rule` that starts with the words meets `earlier`, or fares no worse by it."""
+        if len(earlier.when) != 1 or earlier.when[0].key != "command" or self.gate.evaluator.may_turn_down(earlier):
+            return False
+        _, op, value = earlier.when[0]
+        no_stricter = not is_wider(rule.action, earlier.action)
+        if op in NAME_OPERATORS:
+            # Without the tool's own list, a `command` such as "git push a/b" gets past a list of names.
+            return (no_stricter or bool(self.listed)) and base_name(words[0]) in listed_names(value)
+        if op != "command_prefix_allowlist" or not allowlist_of(value).covering(words):
+            return False
+        # One more argument such as ";" keeps a call off every allowlist, and "ls && git push" off one that lacks ls.
+        own = _allowlist(rule)
+        return no_stricter or bool(own and (self.listed or all(map(allowlist_of(value).covering, own.entries))))
+
+    def _opening(self, words: Words, position: int) -> Opening | None:
+        rule, earlier_rules = self.gate.options[position].rule, self.gate.options[:position]
+        if program_refusal(self.gate.access, words[0]):
+            return None
+        if any(self._takes_every_call(earlier, rule, words) for _, earlier in earlier_rules):
+            return None
+        vouch = self.vouches.for_command(words)
+        examples, unshown = ways_to(self.question, words, vouch, self.takes_lines)
+        if vouch and self._rests_on_a_vouch(words, unshown):
+            self.excused.append(vouch)
+        if self.question.untracked and unshown and not unshown.only_tracked:
+            # A way that shows only what git holds must not hide that there may be a better one.
+            examples = [way for way in examples if not way.only_tracked]
+        for way in examples:
+            if passed := self.gate.first_to_pass(_calls(way, rule)):
+                return Opening(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
+        return unshown and Opening(position, unshown.means, None, words, unshown.doubt, unshown.only_tracked)
+
+    def _rests_on_a_vouch(self, words: Words, vouched: Way | None) -> bool:
+        catalogued = ways_to(self.question, words, None, self.takes_lines).unshown
+        if catalogued is None or vouched is None:
+            return catalogued is not None
+        return vouched.only_tracked and not catalogued.only_tracked
+
+    def _opening_of_any(self, words: Words, position: int) -> Opening | None:
+        """The words also admit each longer command that is vouched to do more."""
+        starts = (words, *self.vouches.longer_commands(words))
+        found = _plainest(filter(None, (self._opening(each, position) for each in starts)))
+        return found[0]._replace(words=words) if found else None
+
+    def openings(self, position: int) -> list[Opening]:
+        """One for each entry of an allowlist. Any other rule admits so much that its plainest will do."""
+        rule = self.gate.options[position].rule
+        allowlist = _allowlist(rule)
+        # A call's program is cut to its base name first, so an entry with an absolute path covers nothing.
+        entries = [words for words in allowlist.entries if allowlist.covering(words)] if allowlist else None
+        starts = dict.fromkeys([(name,) for name in self._programs(rule)] if entries is None else entries)
+        found = filter(None, (self._opening_of_any(words, position) for words in starts))
+        return list(found) if allowlist else _plainest(found)
+
+
+def command_openings(gate: Gate, question: Question, vouches: Vouches) -> CommandOpenings:
+    shell = _Shell(gate, question, vouches)
+    return CommandOpenings([each for position in gate.positions for each in shell.openings(position)], shell.excused)

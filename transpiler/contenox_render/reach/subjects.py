@@ -1,0 +1,89 @@
+"""Whose reach is asked about: a policy under each reading, with the tools and settings that go with it."""
+
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+from attrs import evolve
+
+from contenox_render.emit.build import Build
+from contenox_render.model.axes import MISSION_START
+from contenox_render.model.config import Reading
+from contenox_render.model.diagnostic import Diagnostic
+from contenox_render.model.policy import Policy
+from contenox_render.project import Project, is_path
+from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
+
+SESSION_AGENT = "acp"
+
+
+class Subject(NamedTuple):
+    policy: Policy
+    accesses: tuple[ToolAccess, ...]
+    runtime_only: bool = False
+    refusal: Diagnostic | None = None
+    """Of a declaration whose chain, if the runtime accepts it, has settings that we cannot see."""
+
+
+def _distinct(accesses: list[ToolAccess]) -> tuple[ToolAccess, ...]:
+    return tuple({access.identity: access for access in reversed(accesses)}.values())[::-1]
+
+
+def _builds(project: Project) -> dict[Reading, Build]:
+    """Of two declarations with one id we take the first, and the runtime the one whose path sorts last."""
+    paths: dict[str, list[str]] = {}
+    for declared, _ in project.inputs.discovery.agents:
+        paths.setdefault(declared.stem, []).append(declared.origin.source.path)
+    outranked = [path for rivals in paths.values() if rivals[0] != max(rivals) for path in sorted(rivals)[:-1]]
+    builds = dict(project.builds())
+    if outranked:
+        builds["runtime"] = project.with_files(dict.fromkeys(outranked)).build("runtime")
+    return builds
+
+
+class Subjects:
+    def __init__(self, project: Project, session: bool) -> None:
+        self.project, self.session = project, session
+        self._every_access: dict[Reading, tuple[ToolAccess, ...]] = {}
+
+    @cached_property
+    def _policies(self) -> dict[Reading, Build]:
+        return _builds(self.project)
+
+    @cached_property
+    def _chains(self) -> dict[Reading, Build]:
+        """Where the chains come from. A session has no workspace, and nothing lies below the null device."""
+        return _builds(evolve(self.project, workspace=os.devnull)) if self.session else self._policies
+
+    def _any_chain(self, build: Build) -> tuple[ToolAccess, ...]:
+        if build.reading not in self._every_access:
+            names = dict.fromkeys((*build.agents, *build.inputs.hand_written_chains))
+            found = [root_access(build), *(access for name in names for access in accesses_of(build, name))]
+            self._every_access[build.reading] = _distinct(found)
+        return self._every_access[build.reading]
+
+    @cached_property
+    def can_start_a_mission(self) -> bool:
+        if not self.session:
+            return False
+        hiding = {MISSION_START[1], ".".join(MISSION_START)}
+        accesses = [each for build in self._chains.values() for each in accesses_of(build, SESSION_AGENT)]
+        return not accesses or not all(hiding & set(access.toolbox.hidden) for access in accesses)
+
+    def of(self, name: str) -> list[Subject]:
+        """`name` is a policy's own, or the path of a file."""
+        if is_path(name):
+            return [Subject(self.project.policy_file(name), (ToolAccess(),))]
+        found = []
+        for reading, build in self.project.builds().items():
+            if name not in build.enforced_names:  # An agent that one reading refuses has no policy there.
+                continue
+            if name in self._policies[reading].enforced_names:
+                build = self._policies[reading]
+            policy, chains = build.enforced_policy(name), self._chains[reading]
+            if name in build.agents and name not in build.envelopes and not self.session:
+                found.append(Subject(policy, _distinct(accesses_of(build, name)), reading == "runtime"))
+            else:
+                refusal = next(iter(chains.refusals), None)
+                found.append(Subject(policy, self._any_chain(chains), reading == "runtime", refusal))
+        return found

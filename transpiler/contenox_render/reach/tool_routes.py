@@ -1,0 +1,116 @@
+"""Routes through the tools whose effect no path rule bounds: git's, Go's, the web's, ssh and connected ones."""
+
+from functools import cache
+from itertools import chain
+
+from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
+from contenox_render.model.policy import Tool
+from contenox_render.model.policy_tests import Effect
+from contenox_render.reach.file_routes import file_openings
+from contenox_render.reach.gate import Args, Gate
+from contenox_render.reach.questions import Deed, Question
+from contenox_render.reach.routes import NO_EXAMPLE, Means, Opening
+from contenox_render.reach.targets import example_files
+from contenox_render.reach.vouches import Vouch
+from contenox_render.runtimes.contenox.tool_checks import ALLOWED_HOSTS, ALLOWED_SCHEMES
+from contenox_render.runtimes.contenox.tools import BuiltInTool, built_in_tools, known_setting
+from contenox_render.solver.budget import Budget, Undecided
+from contenox_render.solver.path_search import find_path
+
+EXAMPLE_HOSTS = ("example.com", "example.org", "other.test")
+_EFFECTS_OF_A_DEED: dict[str, tuple[Effect, ...]] = {
+    "read": ("reads", "tracked"),
+    "write": ("writes",),
+    "network": ("network",),
+}
+
+
+@cache
+def tools_for(deed: Deed, axis_only: bool) -> tuple[Tool, ...]:
+    """The built-in tools with an effect that does the deed."""
+    beside = {"stage": ("stages",), "read": ("reads-go",)}
+    effects = {"runs", *_EFFECTS_OF_A_DEED.get(deed, ()), *beside.get(deed, ())}
+    tools = (tool for tool, facts in built_in_tools().items() if facts.effects & effects)
+    return tuple(tool for tool in tools if not axis_only or tool in (*READ_TOOLS, *WRITE_TOOLS))
+
+
+def _meeting_the_rule(example: Args, found: Args) -> Args:
+    """An example with what the solver found that a rule needs, but for the arguments that give it its effect."""
+    chosen = {key: value for key, value in found.items() if key not in ("path", "dir", "command")}
+    # One element of a list is enough to meet a condition, and the others come along.
+    lists = {key: [found[key], *value] for key, value in example.items() if isinstance(value, list) and key in found}
+    return {**example, **chosen, **lists}
+
+
+def _any_call(gate: Gate, means: Means, examples: list[Args], only_tracked: bool = False) -> list[Opening]:
+    """For a tool that has the effect whatever else its arguments say."""
+    possible = list(gate.possible())
+    if not possible:
+        return []
+    adapted = (_meeting_the_rule(example, found) for _, found in possible for example in examples)
+    if passed := gate.first_to_pass(chain(examples, adapted)):
+        return [Opening(passed.position, means, passed.call, only_tracked=only_tracked)]
+    return [Opening(possible[0][0], means, doubt=NO_EXAMPLE, only_tracked=only_tracked)]
+
+
+def _go_source(question: Question) -> str | None:
+    for glob in () if question.secrets else question.globs:
+        try:
+            if path := find_path([glob, "**/?*.go"], [], Budget()):
+                return path
+        except Undecided:
+            return "main.go"
+    return None
+
+
+def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[Opening]:
+    toolset = gate.tool[0]
+    setting, hosts = known_setting(toolset, ALLOWED_HOSTS), gate.access.entries(toolset, ALLOWED_HOSTS)
+    if setting and setting.kind == "only" and not hosts:
+        return []
+    hosts = [host.replace("*", "www") for host in hosts]
+    if "url" in facts.args:
+        schemes = sorted(gate.access.entries(toolset, ALLOWED_SCHEMES), key=lambda scheme: scheme != "https")
+        urls = [f"{scheme}://{host}/" for host in hosts or EXAMPLE_HOSTS for scheme in schemes]
+        return _any_call(gate, "tool", [{"url": url, **facts.example} for url in urls])
+    command = " ".join(question.words) or "id"
+    found = _any_call(gate, "tool", [{"host": host, "command": command, **facts.example} for host in hosts])
+    doubt = "it runs anything on a listed host, which may hold these files"
+    return [each._replace(call=None, doubt=doubt) for each in found] if question.globs else found
+
+
+def built_in_openings(gate: Gate, question: Question) -> list[Opening]:
+    """For a tool that can do the deed, the shell aside."""
+    facts = built_in_tools()[gate.tool]
+    if "network" in facts.effects:
+        return _remote(gate, question, facts)
+    if "reads-go" in facts.effects:
+        path = _go_source(question)
+        return _any_call(gate, "tool", [{"dir": path.rpartition("/")[0] or ".", **facts.example}]) if path else []
+    tracked = "tracked" in facts.effects
+    if "path" in facts.args and not (tracked and "searches" in facts.effects):
+        return [each._replace(only_tracked=tracked) for each in file_openings(gate, question)]
+    named = [{"paths": [file]} for file in example_files(question)[:3]] if "paths" in facts.args else [{}]
+    return _any_call(gate, "history" if tracked else "tool", [each | facts.example for each in named], tracked)
+
+
+def vouched_effect(question: Question, vouch: Vouch) -> Effect | None:
+    """The one that answers the question, if the user says that there is one."""
+    effects: tuple[Effect, ...] = ("runs", *_EFFECTS_OF_A_DEED.get(question.deed, ()))
+    return next((effect for effect in effects if effect in vouch.effects), None)
+
+
+def is_shown_by_any_call(question: Question, effect: Effect) -> bool:
+    """A vouch gives no example, so it shows an effect only where the agent need not choose the file."""
+    return effect in ("runs", "network") or bool(question.but_not)
+
+
+def connected_openings(gate: Gate, question: Question, vouch: Vouch | None) -> list[Opening]:
+    effect = vouch and vouched_effect(question, vouch)
+    if vouch and not effect:
+        return []
+    found = _any_call(gate, "connected", [{}], only_tracked=effect == "tracked")
+    if effect and is_shown_by_any_call(question, effect):
+        return found
+    doubt = f"it is vouched to have the effect {effect}" if effect else "what this tool does is not known"
+    return [each._replace(call=None, doubt=doubt) for each in found]

@@ -1,0 +1,1 @@
+"""`render`: write the policies and chains into a folder."""

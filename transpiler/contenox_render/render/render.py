@@ -1,0 +1,88 @@
+"""Writing a workspace's policies and chains into a folder, or comparing them with it."""
+
+import os
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from contenox_render.emit.build import Build
+from contenox_render.files.disk import Disk
+from contenox_render.files.paths import shown_from
+from contenox_render.model.file_names import GENERATED_FOLDER, chain_file_name, policy_file_name
+from contenox_render.project import Project
+from contenox_render.render.output_folder import FolderUpdate, OutputFolder
+from contenox_render.report import Document, diagnostic_document
+
+
+class RenderReport(NamedTuple):
+    build: Build
+    folder: OutputFolder
+    changes: FolderUpdate
+    working_folder: str
+
+    @property
+    def shown_folder(self) -> str:
+        return shown_from(self.working_folder, self.folder.path)
+
+    def repeated(self) -> "RenderReport":
+        """What the same render reports next time."""
+        created, changed, _, unchanged = self.changes
+        return self._replace(changes=FolderUpdate([], [], [], sorted((*created, *changed, *unchanged))))
+
+    def to_json(self) -> Document:
+        diagnostics = [diagnostic_document(each, self.working_folder) for each in self.build.diagnostics]
+        return {"folder": self.shown_folder, **self.changes._asdict(), "diagnostics": diagnostics}
+
+
+def _chosen_files(build: Build, wanted: Sequence[str]) -> list[str]:
+    if not wanted:
+        return list(build.file_names)
+    chosen: set[str] = set()
+    for each in wanted:
+        name = build.find(each)
+        chosen |= {each} if each in build.file_names else {policy_file_name(name), chain_file_name(name)}
+    return sorted(chosen & build.file_names.keys())
+
+
+def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolder:
+    path = project.path(out) if out else project.places.state(GENERATED_FOLDER)
+    # Behind a link, a folder may hold anyone's files, so it is treated as any other --out folder.
+    is_generated = disk.real(path) == os.path.join(disk.real(project.places.state()), GENERATED_FOLDER)
+    return OutputFolder(path, is_generated, disk)
+
+
+def _with_progress(project: Project, names: Sequence[str], ready: Mapping[str, bytes]) -> Callable[[str], bytes]:
+    """`names` is sorted. A name's place in it also counts the files that a second process renders."""
+    build = project.build()
+
+    def content(file_name: str) -> bytes:
+        project.progress(f"rendering {bisect(names, file_name)} of {len(names)} files")
+        return ready.get(file_name) or build.content(file_name)
+
+    return content
+
+
+def render_one(project: Project, wanted: str) -> bytes:
+    """A policy by its name, or any file by its file name."""
+    build = project.build()
+    return build.content(wanted if wanted in build.file_names else policy_file_name(build.find(wanted)))
+
+
+def render(
+    project: Project,
+    disk: Disk,
+    wanted: Sequence[str] = (),
+    *,
+    out: str | None = None,
+    check: bool = False,
+    ready: Mapping[str, bytes] | None = None,
+) -> RenderReport:
+    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing.
+
+    `ready` holds files of this build that are rendered already.
+    """
+    build = project.build()
+    names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
+    update = folder.compare if check else folder.write
+    changes = update(names, _with_progress(project, names, ready or {}), not wanted)
+    return RenderReport(build, folder, changes, project.working_folder)

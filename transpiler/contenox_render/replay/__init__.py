@@ -1,0 +1,1 @@
+"""`replay`: past calls, judged by a policy."""

@@ -1,1 +1,0 @@
-"""A report as text, Markdown, SARIF or a workflow command."""

@@ -1,0 +1,1 @@
+"""The programs that enforce a policy, each as data and a thin adapter."""

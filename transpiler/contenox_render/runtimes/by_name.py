@@ -1,0 +1,90 @@
+"""The agent tools besides contenox that can follow a policy, and what the package of each provides.
+
+A hook imports this module before every tool call, so it imports no target until one is named.
+"""
+
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from contenox_render.emit.build import Build
+    from contenox_render.model.policy import Policy
+    from contenox_render.read.places import Places
+    from contenox_render.runtimes.portable_policy import PortablePolicy
+
+TARGETS = ("claude-code",)
+
+
+class BadEventError(Exception):
+    """Its text says what is wrong, and never quotes the event."""
+
+
+class HookTarget(Protocol):
+    """A target's module `hook`."""
+
+    def read_event(self, data: bytes, environment: Mapping[str, str]) -> Any:
+        """Something with the absolute path `project`. Raises `BadEventError`."""
+
+    def answer(self, event: Any, policy: "PortablePolicy") -> str:
+        """What to print."""
+
+
+class Merged(NamedTuple):
+    """A settings file with an export in it."""
+
+    data: bytes
+    added: list[str]
+    removed: list[str]
+    warnings: list[str]
+
+
+class Exported(NamedTuple):
+    """What is in force of an export."""
+
+    hooks: Mapping[str, str] = {}
+    """The policy that each follows, by a text that holds all that bears on how it runs. That text is never shown."""
+    denies: frozenset[str] = frozenset()
+    """The user's too."""
+    recorded: frozenset[str] = frozenset()
+    """Those of them that an export is known to have put there."""
+    obstacle: str = ""
+    """Why a hook that the file may hold would not run."""
+
+
+class ExportTarget(Protocol):
+    """A target's module `export`."""
+
+    SETTINGS_FILE: str
+    """From the workspace."""
+
+    def merged(self, present: bytes, places: "Places", policy: "PortablePolicy", hook_command: str) -> Merged:
+        """`present` is that file's content, or empty. Raises `Invalid`."""
+
+    def differences(self, build: "Build", policy: "PortablePolicy") -> list[str]:
+        """What has no counterpart there."""
+
+    def deny_rules(self, policy: "Policy", places: "Places") -> list[str]:
+        """Those that an export holds."""
+
+    def exported(self, read: Callable[[str], bytes], places: "Places") -> Exported:
+        """`read` gives the content of a file of the workspace, or nothing."""
+
+
+def _module(target: str, part: str) -> Any:
+    return import_module(f"{__package__}.{target.replace('-', '_')}.{part}")
+
+
+def hook_target(name: str) -> HookTarget:
+    target: HookTarget = _module(name, "hook")
+    return target
+
+
+def hook_denial(name: str, reason: str) -> str:
+    """What a hook prints so that the call is denied, from the target's module `hook_reply`."""
+    return str(_module(name, "hook_reply").reply("deny", reason))
+
+
+def export_target(name: str) -> ExportTarget:
+    target: ExportTarget = _module(name, "export")
+    return target

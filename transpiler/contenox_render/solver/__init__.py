@@ -1,0 +1,1 @@
+"""Is there a call like this that these rules let through? A confirmed example, a proof of none, or "cannot tell"."""

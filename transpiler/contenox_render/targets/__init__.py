@@ -1,1 +1,0 @@
-"""What we know of each runtime that enforces a policy."""

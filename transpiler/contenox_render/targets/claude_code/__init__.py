@@ -1,1 +1,0 @@
-"""Claude Code: its settings, its rules and its hooks."""

@@ -1,1 +1,0 @@
-"""contenox 1.0.0: its rule order, chains, JSON, engine, tools and lookup."""

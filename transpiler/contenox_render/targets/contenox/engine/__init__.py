@@ -1,1 +1,0 @@
-"""Decide a call as the runtime does."""

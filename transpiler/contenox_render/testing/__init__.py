@@ -1,0 +1,1 @@
+"""`test`: the tests and invariants in `policy-tests.toml`."""
