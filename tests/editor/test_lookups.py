@@ -8,7 +8,7 @@ from contenox_render.editor.complete import complete
 from contenox_render.editor.describe import define, describe
 from contenox_render.editor.file_roles import MEANINGS, fields_in, role_of
 from contenox_render.editor.hover import hover_markdown
-from contenox_render.editor.names import Draft
+from contenox_render.editor.names import TypedFile
 from support import CONFIG
 
 TESTS, AGENT = ".contenox/policy-tests.toml", ".contenox/agents/new.md"
@@ -20,7 +20,7 @@ ACTIONS = {"allow", "approve", "deny"}
 def ask(operation, ws, file, marked):
     path, text = str(ws.root / file), marked.replace("|", "")
     project = ws.project(tolerant=True).with_files({path: text.encode()})
-    return operation(project, Draft(role_of(path, project.fs), text), marked.index("|"))
+    return operation(project, TypedFile(role_of(path, project.fs), text), marked.index("|"))
 
 
 def hover(ws, file, marked):

@@ -111,7 +111,7 @@ def tool_calls(question, file, workspace, access):
     root = posixpath.normpath(posixpath.join(workspace, access.value("local_fs", "_allowed_dir")))
     jq_root = posixpath.normpath(posixpath.join(workspace, access.value("native-jq", "_allowed_dir")))
     own, jq, others = (names_of(path, each, question.ignore_case) for each in (root, jq_root, workspace))
-    if question.deed == "read":
+    if question.operation == "read":
         yield from (Call("local_fs", tool, {"path": name}) for tool in ("read_file", "read_file_range") for name in own)
         yield from (Call("native-jq", "jq_query", {"path": pad + name}) for name in jq for pad in ("", " "))
         yield from (Call("native-fs-browse", "grep", {"path": name}) for name in others)
@@ -123,10 +123,10 @@ def tool_calls(question, file, workspace, access):
             yield Call("native-fs-browse", "grep", {"path": folder.upper()})
         if not question.untracked:
             yield from (Call("native-git", tool, {}) for tool in ("git_show", "git_diff"))
-    elif question.deed == "write":
+    elif question.operation == "write":
         yield from (Call("local_fs", tool, {"path": name}) for tool in ("write_file", "sed") for name in own)
         yield Call("native-git", "git_restore", {"paths": [file]})
-    elif question.deed == "network":
+    elif question.operation == "network":
         yield Call("native-web", "web_post", {"url": "https://far.test/"})
     yield Call("forge", "anything", {})
 
@@ -134,7 +134,7 @@ def tool_calls(question, file, workspace, access):
 def command_calls(question, file):
     effects = {"read": ["reads", *["tracked"] * (not question.untracked)], "write": ["writes"], "network": ["network"]}
     for program in catalogue().values():
-        for effect in ("runs", *effects.get(question.deed, ())):
+        for effect in ("runs", *effects.get(question.operation, ())):
             for example in program.examples.get(effect, ())[:1]:
                 words = [*program.words, *fill(example, file=file, url="https://far.test/", command=["id"])]
                 yield Call("local_shell", "local_shell", {"command": words[0], "args": words[1:]})

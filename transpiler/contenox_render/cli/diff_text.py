@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from contenox_render.cli.console import Colour, Console
-from contenox_render.diff.change import ABSENT, CHANGED, PRESENT, Change, Compared, Direction, Verdict, gravity
+from contenox_render.diff.change import ABSENT, CHANGED, PRESENT, Change, Compared, Direction, Verdict, severity
 from contenox_render.diff.diff import DiffReport
 from contenox_render.engine.calls import call_in_words
 from contenox_render.model.origin import Origin
@@ -99,7 +99,7 @@ def _section(direction: Direction | Verdict, policy: Compared) -> Section:
 
 def _rank(change: Change) -> tuple[int, ...]:
     step = (change.before, change.after) != ("deny", "allow")
-    return change.setting != "policy", _DIRECTIONS.index(change.direction), gravity(change), step
+    return change.setting != "policy", _DIRECTIONS.index(change.direction), severity(change), step
 
 
 def _line(origin: Origin | None) -> object:

@@ -33,7 +33,9 @@ def find_program(word: str, start: str) -> str | None:
     return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
-def become(program: str, command: list[str], entry_point: EntryPoint, installed_name: str, start: str) -> "NoReturn":
+def exec_runtime(
+    program: str, command: list[str], entry_point: EntryPoint, installed_name: str, start: str
+) -> "NoReturn":
     """The runtime finds its workspace from the start folder, as we did."""
     sys.stdout.flush()
     sys.stderr.flush()
@@ -61,4 +63,4 @@ def launch_if_unchanged(argv: list[str]) -> None:
     installed_name, start, warnings = last
     if program := find_program(command[0], start):
         sys.stderr.write(warnings)
-        become(program, command, entry_point, installed_name, start)
+        exec_runtime(program, command, entry_point, installed_name, start)

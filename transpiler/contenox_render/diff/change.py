@@ -103,7 +103,7 @@ _BY_SETTING = {
 }
 
 
-def gravity(change: Change) -> int:
+def severity(change: Change) -> int:
     """Lower is graver."""
     if change.call is None:
         about = f"{change.setting} {change.after}" if change.setting == "toolsets" else change.setting

@@ -50,11 +50,11 @@ class _TomlEditor:
     """Makes each edit twice: in the text, and in plain data that the text must then read back as."""
 
     def __init__(self, source: Source, text: str) -> None:
-        from contenox_render.edit.toml_editor import Draft
+        from contenox_render.edit.toml_editor import TomlEditor
 
         self.source = source
         self.data = _data(source, text)
-        self.draft = Draft(text)
+        self.draft = TomlEditor(text)
         self.leaving: set[KeyPath] = set()
 
     def at(self, path: KeyPath) -> Any:

@@ -97,7 +97,7 @@ def with_sections(text: str, path: KeyPath, sections: Sequence[str], comments: S
 _WIDEST_LIST_ON_ONE_LINE = WIDTH - 20
 
 
-class Draft:
+class TomlEditor:
     """Held as text or as a document, whichever the last edit needed, so a run of like edits parses once."""
 
     def __init__(self, text: str) -> None:

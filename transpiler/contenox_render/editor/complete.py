@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from contenox_render.editor.file_roles import FLAGS, MEANINGS, Slot, fields_in, modes_in
 from contenox_render.editor.loose_text import Word, value_of, word_being_typed
-from contenox_render.editor.names import Draft, Names, Topic
+from contenox_render.editor.names import Names, Topic, TypedFile
 from contenox_render.model.config import POSTURES
 from contenox_render.model.origin import Span
 from contenox_render.model.policy import WILDCARDS, Tool
@@ -86,7 +86,7 @@ def _entries(names: Names, table: str) -> dict[str, str]:
     return {name: f"Stands for {names.value(table, name)}." for name in names.under(table)}
 
 
-def candidates(topic: Topic, draft: Draft, word: Word, words: Sequence[Word], names: Names) -> Candidates:
+def candidates(topic: Topic, draft: TypedFile, word: Word, words: Sequence[Word], names: Names) -> Candidates:
     """`words` are the file's: which tools and arguments fit depends on the keys around."""
     match topic:
         case "envelope":
@@ -135,7 +135,7 @@ class Completion(NamedTuple):
     """What takes the place of the span."""
 
 
-def _spelt(draft: Draft, word: Word, name: str) -> str:
+def _spelt(draft: TypedFile, word: Word, name: str) -> str:
     """With the quotes that it needs and does not have yet."""
     if draft.is_declaration:
         return name
@@ -145,13 +145,13 @@ def _spelt(draft: Draft, word: Word, name: str) -> str:
     return inside if word.is_closed else inside + word.quote
 
 
-def _ends_the_entry(draft: Draft, word: Word) -> bool:
+def _ends_the_entry(draft: TypedFile, word: Word) -> bool:
     """Nothing follows the key yet, so its separator can come with it."""
     rest = draft.text[word.span[1] :].partition("\n")[0].strip()
     return word.part == "key" and not word.quote and rest[:1] in ("", "}", ",", "#")
 
 
-def _fields(draft: Draft, word: Word, others: Sequence[Word]) -> Iterator[Completion]:
+def _fields(draft: TypedFile, word: Word, others: Sequence[Word]) -> Iterator[Completion]:
     if word.is_value:
         flags = ("true", "false") if word.path[0] in FLAGS else ()
         yield from (Completion("choice", flag, "", word.span, flag) for flag in flags)
@@ -168,7 +168,7 @@ def _fits(word: Word, slot: Slot) -> bool:
     return word.part == "key" or (slot.has_keys and (word.part == "list-header" or not slot.is_list))
 
 
-def _keys(draft: Draft, word: Word, others: Sequence[Word]) -> Iterator[Completion]:
+def _keys(draft: TypedFile, word: Word, others: Sequence[Word]) -> Iterator[Completion]:
     table = draft.slot(word.path[:-1])
     has_a_value = {each.path for each in others if each.is_value}
     written = {each.path for each in others}
@@ -180,7 +180,7 @@ def _keys(draft: Draft, word: Word, others: Sequence[Word]) -> Iterator[Completi
             yield Completion("key", name, slot.description, word.span, _spelt(draft, word, name) + separator)
 
 
-def _choices(draft: Draft, word: Word) -> Iterator[Completion]:
+def _choices(draft: TypedFile, word: Word) -> Iterator[Completion]:
     slot = draft.slot(word.path)
     if slot is None or (slot.kind is bool and word.quote):
         return
@@ -188,12 +188,12 @@ def _choices(draft: Draft, word: Word) -> Iterator[Completion]:
         yield Completion("choice", choice, "", word.span, choice if slot.kind is bool else _spelt(draft, word, choice))
 
 
-def _lacks_its_brackets(draft: Draft, word: Word) -> bool:
+def _lacks_its_brackets(draft: TypedFile, word: Word) -> bool:
     slot = draft.slot(word.path) if word.is_value and not draft.is_declaration else None
     return bool(slot and slot.is_list and draft.topic(word) != "policy" and isinstance(word.path[-1], str))
 
 
-def complete(project: Project, draft: Draft, offset: int) -> list[Completion]:
+def complete(project: Project, draft: TypedFile, offset: int) -> list[Completion]:
     """All that fits, whatever letters are typed: the editor narrows it down."""
     word, others = word_being_typed(draft.scan, draft.text, offset)
     if word is None or _lacks_its_brackets(draft, word):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from contenox_render.editor.complete import candidates
 from contenox_render.editor.file_roles import MEANINGS, modes_in
 from contenox_render.editor.loose_text import Word, word_at
-from contenox_render.editor.names import Draft, Names, Place
+from contenox_render.editor.names import Names, Place, TypedFile
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Source, Span
 from contenox_render.project import Project
@@ -77,7 +77,7 @@ def _command(project: Project, words: tuple[str, ...]) -> AboutCommand:
     return AboutCommand(words, program_for(words), vouch)
 
 
-def _named(project: Project, draft: Draft, word: Word, words: list[Word]) -> About | None:
+def _named(project: Project, draft: TypedFile, word: Word, words: list[Word]) -> About | None:
     names, name = Names(project), word.text.strip()
     match topic := draft.topic(word):
         case None:
@@ -97,7 +97,7 @@ def _named(project: Project, draft: Draft, word: Word, words: list[Word]) -> Abo
     return AboutWord(name, meaning) if meaning else None
 
 
-def _field(project: Project, draft: Draft, word: Word) -> About | None:
+def _field(project: Project, draft: TypedFile, word: Word) -> About | None:
     if not word.is_value:
         return AboutWord(word.text, MEANINGS[word.text]) if word.text in MEANINGS else None
     if word.path != ("name",):
@@ -107,13 +107,13 @@ def _field(project: Project, draft: Draft, word: Word) -> About | None:
     return _policy_if_any(project, names, agent.stem) if agent else None
 
 
-def _key(draft: Draft, word: Word) -> AboutWord | None:
+def _key(draft: TypedFile, word: Word) -> AboutWord | None:
     """A value, or a name of the user's choosing, is described by the key that it stands under."""
     slot = draft.slot(word.path)
     return AboutWord(slot.key, slot.description, slot.choices) if slot and slot.description else None
 
 
-def describe(project: Project, draft: Draft, offset: int) -> tuple[About, Span] | None:
+def describe(project: Project, draft: TypedFile, offset: int) -> tuple[About, Span] | None:
     words = draft.scan(draft.text)
     if (word := word_at(words, offset)) is None:
         return None
@@ -122,7 +122,7 @@ def describe(project: Project, draft: Draft, offset: int) -> tuple[About, Span] 
     return (about, word.span) if about else None
 
 
-def define(project: Project, draft: Draft, offset: int) -> list[Place]:
+def define(project: Project, draft: TypedFile, offset: int) -> list[Place]:
     """An envelope may be stated in several files. The strongest comes first."""
     word, names = word_at(draft.scan(draft.text), offset), Names(project)
     if word is None:

@@ -68,7 +68,7 @@ _OF_FIELDS: dict[str | int, Topic] = {
 }
 
 
-class Draft(NamedTuple):
+class TypedFile(NamedTuple):
     role: Role
     text: str
     """With no byte order mark, and LF line ends."""

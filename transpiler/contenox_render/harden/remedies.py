@@ -51,7 +51,7 @@ class Remedies:
 
     def close_files(self, goal: Goal, glob: str) -> None:
         """Against the tools of a file axis. What the user denies is denied; the rest asks."""
-        globs = self.globs["read" if goal.question.deed == "read" else "write"]
+        globs = self.globs["read" if goal.question.operation == "read" else "write"]
         workspace = self.build.inputs.places.workspace
         if goal.form != "ability":
             spellings = in_every_spelling(glob, workspace)

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from contenox_render.engine.evaluator import ANY, rule_tool
 from contenox_render.importing.by_tool import ByTool, patterns_over
-from contenox_render.importing.draft import PATTERN_HALF, Draft, DraftGrant, Standing, Wait
+from contenox_render.importing.draft import PATTERN_HALF, DraftEnvelope, DraftGrant, Standing, Wait
 from contenox_render.model.axes import MISSION_START, READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.credentials import holds_credential, is_credential
 from contenox_render.model.policy import NAME_OPERATORS, Action, Axis, Block, Condition, Rule, Tool, list_entries
@@ -86,7 +86,7 @@ def _snake_case(block: Block) -> dict[str, Any]:
 class _Arrangement:
     def __init__(self, original: ByTool, concessions: Concessions) -> None:
         self.original, self.concessions = original, concessions
-        self.draft = Draft(default_action=self._wanted((ANY, ANY))[0])
+        self.draft = DraftEnvelope(default_action=self._wanted((ANY, ANY))[0])
         rules = original.policy.rules
         self.rules = [rule for number, rule in enumerate(rules) if number in original.live and rule.when]
         self._written = {(rule_tool(rule), rule.action, rule.when) for rule in rules}
@@ -213,7 +213,7 @@ class _Arrangement:
         differs = self._common_effect(axis)[0] != self.draft.default_action
         return len(named) == len(tools) or (differs and (bool(named) or any(map(self._comes_late, tools))))
 
-    def arranged(self) -> Draft:
+    def arranged(self) -> DraftEnvelope:
         for axis in filter(self._needs_grant, AXIS_TOOLS):
             self._grant(axis)
         for position, rule in enumerate(self.rules):
@@ -239,5 +239,5 @@ def _pattern(tool: Tool) -> str:
     return ANY if tool == (ANY, ANY) else ".".join(tool)
 
 
-def arrange(original: ByTool, concessions: Concessions) -> Draft:
+def arrange(original: ByTool, concessions: Concessions) -> DraftEnvelope:
     return _Arrangement(original, concessions).arranged()

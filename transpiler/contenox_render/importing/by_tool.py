@@ -5,7 +5,7 @@ from copy import deepcopy
 
 from contenox_render.emit.rules import Emitter
 from contenox_render.engine.evaluator import ANY, Evaluator
-from contenox_render.importing.draft import Draft, Standing
+from contenox_render.importing.draft import DraftEnvelope, Standing
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Policy, Rule, Tool
@@ -67,7 +67,7 @@ _SOURCE = Source("the imported envelope", "the imported envelope", "workspace")
 _PATH_LISTS = (("deny", "deny_paths"), ("approve", "approve_paths"))
 
 
-def policy_of(draft: Draft, parent: Resolved | None = None) -> Policy:
+def policy_of(draft: DraftEnvelope, parent: Resolved | None = None) -> Policy:
     """As the runtime would render it, without the cost of loading a workspace."""
     config, faults = read_config([to_nodes({"envelopes": {_NAME: draft.data()}}, _SOURCE)])
     if faults:
@@ -75,7 +75,7 @@ def policy_of(draft: Draft, parent: Resolved | None = None) -> Policy:
     return Emitter().policy(inherit(parent, _NAME, config.envelopes[_NAME], "runtime"))
 
 
-def without_dead_entries(draft: Draft, solver: Solver) -> Draft:
+def without_dead_entries(draft: DraftEnvelope, solver: Solver) -> DraftEnvelope:
     """The same in effect, less the globs, standing rules and patterns that never decide."""
     policy = policy_of(draft)
     rules = [policy.rules[number] for number in ByTool(policy, solver).live]

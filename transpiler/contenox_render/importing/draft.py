@@ -63,7 +63,7 @@ class DraftGrant:
 
 
 @define
-class Draft:
+class DraftEnvelope:
     extends: str | None = None
     description: str | None = None
     default_action: Action | None = None
@@ -128,17 +128,17 @@ def _needs_section(key: str, value: object) -> bool:
     return key == "tools" or has_lists or len(pair((key,), value)) > WIDTH
 
 
-Fate = Literal["lost", "stricter", "dropped", "dead", "carried"]
+ImportResult = Literal["lost", "stricter", "dropped", "dead", "carried"]
 
 HOME_FOLDER = r"(?:(?:/mnt)?/[A-Za-z])?/(?:home|Users)/[^/\s)]+|/root\b"
 """Anyone's, as a file may come from another machine."""
 
 
-class RuleFate(NamedTuple):
+class ImportedRule(NamedTuple):
     rule: str
     """As written, but for a credential."""
     list: str
-    fate: Fate
+    fate: ImportResult
     why: str
     origin: Origin
 
@@ -152,10 +152,10 @@ class Request(NamedTuple):
 
 
 class Translation(NamedTuple):
-    draft: Draft
+    draft: DraftEnvelope
     original: Policy | None = None
     """What the envelope must be proved no wider than. With none, `rules` accounts for the file."""
-    rules: Sequence[RuleFate] = ()
+    rules: Sequence[ImportedRule] = ()
     notes: Sequence[str] = ()
     unsearchable: Sequence[str] = ()
     """Globs of the files that a search must skip as well."""

@@ -14,7 +14,7 @@ from contenox_render.emit.rules import Emitter
 from contenox_render.engine.evaluator import Evaluator, rule_tool
 from contenox_render.importing.arrangement import Concessions, arrange, standing_deny
 from contenox_render.importing.by_tool import ByTool, policy_of, without_dead_entries
-from contenox_render.importing.draft import Draft, DraftGrant, Importer, Request, Standing, Translation
+from contenox_render.importing.draft import DraftEnvelope, DraftGrant, Importer, Request, Standing, Translation
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.file_names import policy_name
@@ -44,7 +44,7 @@ class _Gap(NamedTuple):
 
 class _Attempt(NamedTuple):
     concessions: Concessions
-    draft: Draft
+    draft: DraftEnvelope
     policy: Policy
     changes: list[Change]
 
@@ -124,7 +124,7 @@ def _suspects(original: ByTool, attempt: _Attempt) -> list[tuple[Action, Conditi
     return [each for each in dict.fromkeys((rule.action, rule.when[0]) for rule in rules) if each not in needed]
 
 
-def fit(original: ByTool, solver: Solver) -> Draft:
+def fit(original: ByTool, solver: Solver) -> DraftEnvelope:
     best = _without_widenings(original, solver)
     affordable = min(MOST_RULES_RECONSIDERED, RECONSIDERING_BUDGET // (len(original.policy.rules) + 1))
     # A deny that only repeats what follows it is better left out than moved ahead of an exception to it.
@@ -152,13 +152,15 @@ def _parents(build: Build) -> Iterator[Resolved]:
 def _beyond(inherited: list[Standing], denies: list[Standing], solver: Solver) -> list[Standing]:
     """The denies that refuse something more."""
     rules = list(dict.fromkeys((*inherited, *denies)))
-    live = ByTool(policy_of(Draft(always_deny=rules)), solver).live
+    live = ByTool(policy_of(DraftEnvelope(always_deny=rules)), solver).live
     return [rule for number, rule in enumerate(rules) if number in live and rule not in inherited]
 
 
-def _as_child(whole: Draft, name: str, parent: Draft, solver: Solver) -> Draft:
+def _as_child(whole: DraftEnvelope, name: str, parent: DraftEnvelope, solver: Solver) -> DraftEnvelope:
     """Only what differs. What the parent states and `whole` does not is stated again, as it is when unset."""
-    child = Draft(extends=name, always_allow=[rule for rule in whole.always_allow if rule not in parent.always_allow])
+    child = DraftEnvelope(
+        extends=name, always_allow=[rule for rule in whole.always_allow if rule not in parent.always_allow]
+    )
     child.default_action = whole.default_action if whole.default_action != parent.default_action else None
     child.always_deny = _beyond(parent.always_deny, whole.always_deny, solver)
     unset = {axis: DraftGrant(whole.default_action or "approve") for axis in parent.axes}
@@ -171,7 +173,7 @@ def _as_child(whole: Draft, name: str, parent: Draft, solver: Solver) -> Draft:
     return child
 
 
-def _shortest(whole: Draft, build: Build, solver: Solver) -> Draft:
+def _shortest(whole: DraftEnvelope, build: Build, solver: Solver) -> DraftEnvelope:
     """A child of a shipped envelope, if one is shorter and decides every call alike."""
     policy = policy_of(whole)
     # A rendered file starts with the rules of [policy], which a parent may meet in some other way.

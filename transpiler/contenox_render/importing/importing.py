@@ -19,7 +19,7 @@ from contenox_render.emit.build import Build
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.importing.by_tool import without_dead_entries
 from contenox_render.importing.claude_code.importer import CLAUDE_CODE_SETTINGS
-from contenox_render.importing.draft import Draft, Importer, Request, RuleFate, Translation, without_home
+from contenox_render.importing.draft import DraftEnvelope, ImportedRule, Importer, Request, Translation, without_home
 from contenox_render.importing.from_policy import CONTENOX_POLICY
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.diagnostic import Invalid, error, usage_error
@@ -113,7 +113,7 @@ class ImportReport(NamedTuple):
     verdict: Verdict | None
     """None for a file that has no policy to compare with."""
     changes: list[Change]
-    rules: Sequence[RuleFate]
+    rules: Sequence[ImportedRule]
     notes: list[str]
     written: str | None
     home: str
@@ -162,7 +162,9 @@ def _own_config(project: Project) -> Node | None:
     return next((file for file in project.inputs.files if file.origin.source.path == path), None)
 
 
-def _with_envelope(project: Project, name: str, draft: Draft, text: str, searches: list[SetValue]) -> dict[str, bytes]:
+def _with_envelope(
+    project: Project, name: str, draft: DraftEnvelope, text: str, searches: list[SetValue]
+) -> dict[str, bytes]:
     """The text goes in as it is printed, comments and all, unless the file's own layout rules that out."""
     path, own = project.places.state(CONFIG_NAME), _own_config(project)
     present = own.origin.source.text if own else ""

@@ -128,7 +128,7 @@ def lint(
 def safe_fixes(project: Project, *, shipped: bool = False, add_paths: Sequence[str] = ()) -> FixReport:
     """The changes that make every safe fix. Nothing is saved. A workspace with an error gets none."""
     from contenox_render.edit.saving import file_changes
-    from contenox_render.lint.proof import Outcome, after_safe_fixes
+    from contenox_render.lint.proof import FixedWorkspace, after_safe_fixes
 
     # Held as it is now, so that `save` notices a change that is made while the proof runs.
     project.build()
@@ -138,7 +138,7 @@ def safe_fixes(project: Project, *, shipped: bool = False, add_paths: Sequence[s
     subject, remarks = _workspace(project, shipped, add_paths)
     findings = findings_of(subject)
     is_sound = not (project.errors or subject.faults)
-    after = after_safe_fixes(subject, findings) if is_sound else Outcome(subject, findings, {})
+    after = after_safe_fixes(subject, findings) if is_sound else FixedWorkspace(subject, findings, {})
     fixed = [_diagnostic(each, safe=True) for each in _gone(findings, after.findings)]
     changes = file_changes(project.fs, after.files)
     return FixReport(changes, fixed, _report(after.subject, after.findings, remarks, ()))

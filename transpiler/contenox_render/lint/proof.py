@@ -17,7 +17,7 @@ MAX_TRIALS = 64
 MAX_STEPS = 10
 
 
-class Outcome(NamedTuple):
+class FixedWorkspace(NamedTuple):
     """The workspace after some fixes."""
 
     subject: Subject
@@ -31,7 +31,7 @@ def _edits(fixes: Sequence[Finding]) -> list[Edit]:
     return list({repr(edit): edit for each in first if each.remedy for edit in each.remedy.edits}.values())
 
 
-def _carried_out(start: Outcome, fixes: Sequence[Finding]) -> Outcome | None:
+def _carried_out(start: FixedWorkspace, fixes: Sequence[Finding]) -> FixedWorkspace | None:
     """With the fixes that these call for in turn: a child that replaces a list must restate what its parent gained."""
     may_remain = {each.identity for each in start.findings} - {each.identity for each in fixes}
     subject, files, pending, last = start.subject, start.files, fixes, None
@@ -42,7 +42,7 @@ def _carried_out(start: Outcome, fixes: Sequence[Finding]) -> Outcome | None:
         subject = Subject(subject.project.with_files(files), secrets=subject.secrets, shipped=subject.shipped)
         findings = findings_of(subject)
         if not (pending := [each for each in findings if each.identity not in may_remain]):
-            return Outcome(subject, findings, files)
+            return FixedWorkspace(subject, findings, files)
     return None
 
 
@@ -50,7 +50,7 @@ class _Prover:
     def __init__(self) -> None:
         self.trials = 0
 
-    def trial(self, start: Outcome, fixes: Sequence[Finding]) -> Outcome | None:
+    def trial(self, start: FixedWorkspace, fixes: Sequence[Finding]) -> FixedWorkspace | None:
         self.trials += 1
         try:
             outcome = _carried_out(start, fixes)
@@ -59,7 +59,7 @@ class _Prover:
             return None
         return outcome if is_safe else None
 
-    def with_fixes(self, start: Outcome, wanted: Sequence[object]) -> Outcome:
+    def with_fixes(self, start: FixedWorkspace, wanted: Sequence[object]) -> FixedWorkspace:
         """Nearly always all are safe at once, and one trial does. If not, each half is tried."""
         chosen = set(wanted)
         fixes = [each for each in start.findings if each.may_fix_itself and each.identity in chosen]
@@ -71,9 +71,9 @@ class _Prover:
         return self.with_fixes(self.with_fixes(start, wanted[:half]), wanted[half:])
 
 
-def after_safe_fixes(subject: Subject, findings: list[Finding]) -> Outcome:
+def after_safe_fixes(subject: Subject, findings: list[Finding]) -> FixedWorkspace:
     """One fix can clear the way for another, so those that failed are tried again until none more is made."""
-    prover, outcome = _Prover(), Outcome(subject, findings, {})
+    prover, outcome = _Prover(), FixedWorkspace(subject, findings, {})
     while True:
         hopeful = sorted(outcome.findings, key=lambda each: each.diagnostic.code == "runtime-differs")
         before, outcome = outcome, prover.with_fixes(outcome, [f.identity for f in hopeful if f.may_fix_itself])

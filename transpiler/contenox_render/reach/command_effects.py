@@ -54,7 +54,7 @@ def _payload(question: Question) -> Words:
         "network": ("curl", _URL),
         "run": question.words or ("id",),
     }
-    return payloads[question.deed]
+    return payloads[question.operation]
 
 
 def _examples(question: Question, words: Words, program: Program, effect: Effect, needs: Words = ()) -> Iterator[Words]:
@@ -77,7 +77,7 @@ def _runs_a_script(words: Words, program: Program) -> bool:
 
 def _direct_ways(question: Question, words: Words, program: Program) -> Iterator[Way]:
     chooses_the_file = question.globs and not question.but_not
-    for effect in _DIRECT[question.deed]:
+    for effect in _DIRECT[question.operation]:
         needs = ("{file}",) if chooses_the_file and not (effect == "writes" and program.writes_anywhere) else ()
         for argv in _examples(question, words, program, effect, needs):
             yield Way(argv, "build" if program.builds else "command")
@@ -94,14 +94,14 @@ def _running_ways(question: Question, words: Words, program: Program) -> Iterato
 
 
 def _unshown(question: Question, words: Words, program: Program, in_a_line: bool) -> Way | None:
-    effects = {"runs", *_DIRECT[question.deed]}
+    effects = {"runs", *_DIRECT[question.operation]}
     if effects & program.examples.keys():
         return Way(words, "build" if program.builds else "command", doubt=_NO_EXAMPLE)
     unsettled = program.unsettled if in_a_line or not program.builtin else frozenset()
     doubt = program.doubt or "not all that it can do is known"
     if effects & unsettled:
         return Way(words, doubt=doubt)
-    if question.deed == "read" and "tracked" in {*program.examples, *unsettled}:
+    if question.operation == "read" and "tracked" in {*program.examples, *unsettled}:
         return Way(words, only_tracked=True, doubt=doubt if "tracked" in unsettled else _NO_EXAMPLE)
     return None
 
@@ -113,7 +113,7 @@ def _catalogued(question: Question, words: Words, in_a_line: bool) -> Ways:
     if program is None:
         return Ways([], Way(words, doubt="what this command does is not known"))
     ways = [*_direct_ways(question, words, program), *_running_ways(question, words, program)]
-    if question.deed == "read":
+    if question.operation == "read":
         ways += (Way(argv, only_tracked=True) for argv in _examples(question, words, program, "tracked"))
     return Ways(ways, _unshown(question, words, program, in_a_line))
 
@@ -122,7 +122,9 @@ def _vouched(question: Question, words: Words, vouch: Vouch, catalogued: Ways) -
     effect = vouched_effect(question, vouch)
     if effect is None:
         # A vouch has no word for staging, so it does not say that `git add` stages nothing.
-        staging = [way for way in catalogued.examples if way.means == "command"] if question.deed == "stage" else []
+        staging = (
+            [way for way in catalogued.examples if way.means == "command"] if question.operation == "stage" else []
+        )
         return Ways(staging, catalogued.unshown if staging else None)
     tracked = effect == "tracked"
     ways = catalogued.examples

@@ -10,7 +10,7 @@ from contenox_render.model.policy import NAME_OPERATORS, Condition, Rule, is_wid
 from contenox_render.reach.command_effects import Way, Words, ways_to
 from contenox_render.reach.gate import Args, Gate
 from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import Opening
+from contenox_render.reach.routes import PossibleRoute
 from contenox_render.reach.vouches import Vouch, Vouches
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal, shell_line_refusal
 from contenox_render.shell.plain import base_name
@@ -21,7 +21,7 @@ _ANY_OTHER = "some-program"
 
 
 class CommandOpenings(NamedTuple):
-    openings: list[Opening]
+    openings: list[PossibleRoute]
     vouches: list[Vouch]
     """Those that rule a command out."""
 
@@ -49,7 +49,7 @@ def _calls(way: Way, rule: Rule) -> Iterator[Args]:
         yield {"command": program, "args": [*arguments, "$(id)"]}
 
 
-def _plainest(openings: Iterable[Opening]) -> list[Opening]:
+def _plainest(openings: Iterable[PossibleRoute]) -> list[PossibleRoute]:
     """The one that says most; and, if that has no call, one that has."""
     found = []
     for opening in openings:
@@ -93,7 +93,7 @@ class _Shell:
         own = _allowlist(rule)
         return no_stricter or bool(own and (self.listed or all(map(allowlist_of(value).covering, own.entries))))
 
-    def _opening(self, words: Words, position: int) -> Opening | None:
+    def _opening(self, words: Words, position: int) -> PossibleRoute | None:
         rule, earlier_rules = self.gate.options[position].rule, self.gate.options[:position]
         if program_refusal(self.gate.access, words[0]):
             return None
@@ -108,8 +108,8 @@ class _Shell:
             examples = [way for way in examples if not way.only_tracked]
         for way in examples:
             if passed := self.gate.first_to_pass(_calls(way, rule)):
-                return Opening(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
-        return unshown and Opening(position, unshown.means, None, words, unshown.doubt, unshown.only_tracked)
+                return PossibleRoute(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
+        return unshown and PossibleRoute(position, unshown.means, None, words, unshown.doubt, unshown.only_tracked)
 
     def _rests_on_a_vouch(self, words: Words, vouched: Way | None) -> bool:
         catalogued = ways_to(self.question, words, None, self.takes_lines).unshown
@@ -117,13 +117,13 @@ class _Shell:
             return catalogued is not None
         return vouched.only_tracked and not catalogued.only_tracked
 
-    def _opening_of_any(self, words: Words, position: int) -> Opening | None:
+    def _opening_of_any(self, words: Words, position: int) -> PossibleRoute | None:
         """The words also admit each longer command that is vouched to do more."""
         starts = (words, *self.vouches.longer_commands(words))
         found = _plainest(filter(None, (self._opening(each, position) for each in starts)))
         return found[0]._replace(words=words) if found else None
 
-    def openings(self, position: int) -> list[Opening]:
+    def openings(self, position: int) -> list[PossibleRoute]:
         """One for each entry of an allowlist. Any other rule admits so much that its plainest will do."""
         rule = self.gate.options[position].rule
         allowlist = _allowlist(rule)

@@ -9,7 +9,7 @@ from contenox_render.model.policy import Condition
 from contenox_render.model.text import quote
 from contenox_render.reach.gate import Args, Gate, Passed
 from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import NO_EXAMPLE, Means, Opening
+from contenox_render.reach.routes import NO_EXAMPLE, Means, PossibleRoute
 from contenox_render.reach.spellings import folders_above, from_outside, in_any_case, is_floating
 from contenox_render.reach.targets import Targets, targets_of
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_DIR, DENIED_SUBSTRINGS
@@ -83,7 +83,7 @@ def _rules_that_may_admit_a_name(gate: Gate, targets: Targets) -> Iterator[tuple
             yield from gate.possible(names, excepted, blind_to)
 
 
-def _by_name(gate: Gate, targets: Targets) -> Opening | None:
+def _by_name(gate: Gate, targets: Targets) -> PossibleRoute | None:
     """A call that names one of the files; failing that, a rule that is not proved to admit none."""
     doubtful = None
     for position, found in _rules_that_may_admit_a_name(gate, targets):
@@ -91,8 +91,8 @@ def _by_name(gate: Gate, targets: Targets) -> Opening | None:
         for file in solved if doubtful else chain(targets.examples(), solved):
             for path in _letter_cases(file, targets.question):
                 if passed := _try_path(gate, targets.root, path, found):
-                    return Opening(passed.position, "file", passed.call)
-        doubtful = doubtful or Opening(position, "file", doubt=NO_EXAMPLE)
+                    return PossibleRoute(passed.position, "file", passed.call)
+        doubtful = doubtful or PossibleRoute(position, "file", doubt=NO_EXAMPLE)
     return doubtful
 
 
@@ -120,11 +120,11 @@ class _Search:
         said = f"{DENIED_SUBSTRINGS} keeps it out of a folder {quote(file)}, but not out of a file of that name"
         return said if is_named_like_a_skipped_folder else ""
 
-    def _try_folder(self, folder: str, found: Args) -> Opening | None:
+    def _try_folder(self, folder: str, found: Args) -> PossibleRoute | None:
         for spelt in _letter_cases(folder, self.targets.question):
             file = self._file_found_in(folder, spelt)
             if file and (passed := _try_path(self.gate, self.targets.root, spelt, found)):
-                return Opening(passed.position, "search", passed.call, doubt=self._surprise(file))
+                return PossibleRoute(passed.position, "search", passed.call, doubt=self._surprise(file))
         return None
 
     def _rules_that_may_admit_a_folder(self) -> Iterator[tuple[int, Args]]:
@@ -136,7 +136,7 @@ class _Search:
         # With no path at all, no rule on a path applies.
         yield from self.gate.possible(failing=_path_is("**"))
 
-    def opening(self) -> Opening | None:
+    def opening(self) -> PossibleRoute | None:
         parents = (posixpath.dirname(each) for each in islice(self.targets.examples(), _MOST_EXAMPLES))
         for folder in filter(None, chain([_TOP], parents)):
             if opening := self._try_folder(folder, {}):
@@ -146,18 +146,18 @@ class _Search:
             for folder in (each for path in _solved_path(found) for each in (posixpath.dirname(path) or _TOP, path)):
                 if opening := self._try_folder(folder, found):
                     return opening
-            doubtful = doubtful or Opening(position, "search", doubt=NO_EXAMPLE)
+            doubtful = doubtful or PossibleRoute(position, "search", doubt=NO_EXAMPLE)
         return doubtful
 
 
-def file_openings(gate: Gate, question: Question) -> list[Opening]:
+def file_openings(gate: Gate, question: Question) -> list[PossibleRoute]:
     """At most one by name and one by a search."""
     searches = "searches" in built_in_tools()[gate.tool].effects
     targets = targets_of(gate, question)
     if targets is None:
         means: Means = "search" if searches else "file"
         doubt = f"only the runtime can tell which folder its {ALLOWED_DIR} is"
-        return [Opening(position, means, doubt=doubt) for position, _ in gate.possible()][:1]
+        return [PossibleRoute(position, means, doubt=doubt) for position, _ in gate.possible()][:1]
     openings = [_by_name(gate, targets.for_naming())]
     if searches and (unskipped := targets.for_searching()).patterns:
         openings.append(_Search(gate, unskipped).opening())

@@ -9,7 +9,7 @@ import tomli
 from contenox_render.model.policy_tests import Ability, Invariant
 from contenox_render.read.places import CONFIG_NAME, shipped_file
 
-Deed = Literal["read", "write", "stage", "run", "network"]
+Operation = Literal["read", "write", "stage", "run", "network"]
 
 PERMISSION_FILES = ("**/{.contenox,.claude,.agents}/**", "**/hitl-policy*.json")
 
@@ -23,7 +23,7 @@ IN_WORDS: dict[Ability, str] = {
 
 
 class Question(NamedTuple):
-    deed: Deed
+    operation: Operation
     globs: tuple[str, ...] = ()
     """The files that are read, written or staged."""
     but_not: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from contenox_render.project import Project
 from contenox_render.reach.command_routes import command_openings
 from contenox_render.reach.gate import Gate, PolicyRules
 from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import LOOSENESS, Answer, Level, Means, Opening, Route, loosest
+from contenox_render.reach.routes import LOOSENESS, Answer, Level, Means, PossibleRoute, Route, loosest
 from contenox_render.reach.subjects import Subject, Subjects
 from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
 from contenox_render.reach.vouches import Vouch, Vouches
@@ -22,7 +22,7 @@ _PLAINNESS = {means: rank for rank, means in enumerate(get_args(Means))}
 _A_MISSION = Call(*MISSION_START, {"intent": "Do it for me.", "agent": "any-agent", "policy": "any-policy"})
 
 
-def _route(rules: PolicyRules, gate: Gate, opening: Opening, shown_as: Tool) -> Route:
+def _route(rules: PolicyRules, gate: Gate, opening: PossibleRoute, shown_as: Tool) -> Route:
     outcome = gate.options[opening.position]
     action: Level = "unknown" if gate.action == "allow" and opening.call is None else gate.action
     means = "history" if opening.only_tracked and opening.means == "file" else opening.means
@@ -59,7 +59,7 @@ class Reach:
         self.project, self.subjects = project, Subjects(project, session)
         self.vouches = Vouches(read_tests_if_any(project.places).effects)
         self.solver: Solver = like.solver if like else Solver()
-        self._openings: dict[object, tuple[list[Opening], list[Vouch]]] = like._openings if like else {}
+        self._openings: dict[object, tuple[list[PossibleRoute], list[Vouch]]] = like._openings if like else {}
         self._rules: dict[Policy, PolicyRules] = {}
         self._shapes: dict[object, int] = like._shapes if like else {}
         self._answers: dict[object, Answer] = {}
@@ -124,7 +124,7 @@ class Reach:
             for opening in openings:
                 route = _route(self._rules[subject.policy], gate, opening, shown_as)
                 if opening.only_tracked and question.untracked:
-                    staging = self._answer(subject, question._replace(deed="stage", untracked=False))
+                    staging = self._answer(subject, question._replace(operation="stage", untracked=False))
                     routes.append(_once_staged(route, staging))
                 else:
                     routes.append(route)
@@ -134,7 +134,7 @@ class Reach:
         if subject.policy not in self._rules:
             self._rules[subject.policy] = PolicyRules(subject.policy, self._shapes)
         rules, folders = self._rules[subject.policy], (self.project.places.workspace, self.project.home)
-        built_in = {tool: tool for tool in tools_for(question.deed, question.axis_only)}
+        built_in = {tool: tool for tool in tools_for(question.operation, question.axis_only)}
         connected = {} if question.axis_only else rules.connected(subject.accesses, self.vouches)
         for tool, shown_as in (built_in | connected).items():
             options, positions, shape = rules.for_tool(tool)
@@ -145,7 +145,7 @@ class Reach:
                 gate = Gate(tool, action, options, positions[action], rules.evaluator, access, self.solver, *folders)
                 yield gate, (shape, values), shown_as
 
-    def _through(self, gate: Gate, shape: object, question: Question) -> tuple[list[Opening], list[Vouch]]:
+    def _through(self, gate: Gate, shape: object, question: Question) -> tuple[list[PossibleRoute], list[Vouch]]:
         key = gate.tool, gate.action, shape, question
         if key not in self._openings:
             if gate.tool == SHELL_TOOL:

@@ -29,7 +29,7 @@ CASE_ASSUMPTION = "letter case matters in file names"
 CELLS: dict[Level, str] = {"allow": "OPEN", "unknown": "UNKNOWN", "approve": "asks", "deny": "closed"}
 
 
-class Opening(NamedTuple):
+class PossibleRoute(NamedTuple):
     """A way past one tool's rules. It holds nothing of one policy, so that policies with the same rules share it."""
 
     position: int

@@ -8,8 +8,8 @@ from contenox_render.model.policy import Tool
 from contenox_render.model.policy_tests import Effect
 from contenox_render.reach.file_routes import file_openings
 from contenox_render.reach.gate import Args, Gate
-from contenox_render.reach.questions import Deed, Question
-from contenox_render.reach.routes import NO_EXAMPLE, Means, Opening
+from contenox_render.reach.questions import Operation, Question
+from contenox_render.reach.routes import NO_EXAMPLE, Means, PossibleRoute
 from contenox_render.reach.targets import example_files
 from contenox_render.reach.vouches import Vouch
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_HOSTS, ALLOWED_SCHEMES
@@ -26,10 +26,10 @@ _EFFECTS_OF_A_DEED: dict[str, tuple[Effect, ...]] = {
 
 
 @cache
-def tools_for(deed: Deed, axis_only: bool) -> tuple[Tool, ...]:
-    """The built-in tools with an effect that does the deed."""
+def tools_for(operation: Operation, axis_only: bool) -> tuple[Tool, ...]:
+    """The built-in tools with an effect that does the operation."""
     beside = {"stage": ("stages",), "read": ("reads-go",)}
-    effects = {"runs", *_EFFECTS_OF_A_DEED.get(deed, ()), *beside.get(deed, ())}
+    effects = {"runs", *_EFFECTS_OF_A_DEED.get(operation, ()), *beside.get(operation, ())}
     tools = (tool for tool, facts in built_in_tools().items() if facts.effects & effects)
     return tuple(tool for tool in tools if not axis_only or tool in (*READ_TOOLS, *WRITE_TOOLS))
 
@@ -42,15 +42,15 @@ def _meeting_the_rule(example: Args, found: Args) -> Args:
     return {**example, **chosen, **lists}
 
 
-def _any_call(gate: Gate, means: Means, examples: list[Args], only_tracked: bool = False) -> list[Opening]:
+def _any_call(gate: Gate, means: Means, examples: list[Args], only_tracked: bool = False) -> list[PossibleRoute]:
     """For a tool that has the effect whatever else its arguments say."""
     possible = list(gate.possible())
     if not possible:
         return []
     adapted = (_meeting_the_rule(example, found) for _, found in possible for example in examples)
     if passed := gate.first_to_pass(chain(examples, adapted)):
-        return [Opening(passed.position, means, passed.call, only_tracked=only_tracked)]
-    return [Opening(possible[0][0], means, doubt=NO_EXAMPLE, only_tracked=only_tracked)]
+        return [PossibleRoute(passed.position, means, passed.call, only_tracked=only_tracked)]
+    return [PossibleRoute(possible[0][0], means, doubt=NO_EXAMPLE, only_tracked=only_tracked)]
 
 
 def _go_source(question: Question) -> str | None:
@@ -63,7 +63,7 @@ def _go_source(question: Question) -> str | None:
     return None
 
 
-def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[Opening]:
+def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[PossibleRoute]:
     toolset = gate.tool[0]
     setting, hosts = known_setting(toolset, ALLOWED_HOSTS), gate.access.entries(toolset, ALLOWED_HOSTS)
     if setting and setting.kind == "only" and not hosts:
@@ -79,8 +79,8 @@ def _remote(gate: Gate, question: Question, facts: BuiltInTool) -> list[Opening]
     return [each._replace(call=None, doubt=doubt) for each in found] if question.globs else found
 
 
-def built_in_openings(gate: Gate, question: Question) -> list[Opening]:
-    """For a tool that can do the deed, the shell aside."""
+def built_in_openings(gate: Gate, question: Question) -> list[PossibleRoute]:
+    """For a tool that can do the operation, the shell aside."""
     facts = built_in_tools()[gate.tool]
     if "network" in facts.effects:
         return _remote(gate, question, facts)
@@ -96,7 +96,7 @@ def built_in_openings(gate: Gate, question: Question) -> list[Opening]:
 
 def vouched_effect(question: Question, vouch: Vouch) -> Effect | None:
     """The one that answers the question, if the user says that there is one."""
-    effects: tuple[Effect, ...] = ("runs", *_EFFECTS_OF_A_DEED.get(question.deed, ()))
+    effects: tuple[Effect, ...] = ("runs", *_EFFECTS_OF_A_DEED.get(question.operation, ()))
     return next((effect for effect in effects if effect in vouch.effects), None)
 
 
@@ -105,7 +105,7 @@ def is_shown_by_any_call(question: Question, effect: Effect) -> bool:
     return effect in ("runs", "network") or bool(question.but_not)
 
 
-def connected_openings(gate: Gate, question: Question, vouch: Vouch | None) -> list[Opening]:
+def connected_openings(gate: Gate, question: Question, vouch: Vouch | None) -> list[PossibleRoute]:
     effect = vouch and vouched_effect(question, vouch)
     if vouch and not effect:
         return []

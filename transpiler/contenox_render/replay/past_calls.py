@@ -13,7 +13,7 @@ from contenox_render.project import Project
 from contenox_render.read.calls import read_calls
 from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
 from contenox_render.replay.tally import Tally
-from contenox_render.runtimes.contenox.history import DATABASE_NAME, History, Outcome, missing_column
+from contenox_render.runtimes.contenox.history import DATABASE_NAME, CallEnding, History, missing_column
 from contenox_render.runtimes.contenox.tools import is_gated
 from contenox_render.syntax.json_file import parse_json
 
@@ -84,7 +84,7 @@ def from_lines(project: Project, stream: BinaryIO, source: Source, tally: Tally)
                 if (read := read + 1) % _CALLS_BETWEEN_REPORTS == 0:
                     project.progress(f"replaying call {read:,}")
                 if is_gated(call.tools):
-                    tally.judged(call).add(Outcome(ran=True))
+                    tally.judged(call).add(CallEnding(ran=True))
             break
         except Invalid as invalid:  # The stream is now past that line.
             unreadable, first_fault = unreadable + 1, first_fault or invalid.diagnostics[0]

@@ -13,7 +13,7 @@ from contenox_render.engine.evaluator import Decision, Evaluator
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.policy import SHELL_OPERATORS, WILDCARDS, Action, Call, Policy
 from contenox_render.model.text import HIDDEN, clip, hide_credentials, hide_in_words, names_a_secret
-from contenox_render.runtimes.contenox.history import UNKNOWN_TOOLSET, Outcome
+from contenox_render.runtimes.contenox.history import UNKNOWN_TOOLSET, CallEnding
 from contenox_render.runtimes.contenox.tools import MISSING_TOOLSETS, built_in_toolsets
 
 # A connected tool may take a file's contents under any name, so text is shown only under these.
@@ -108,7 +108,7 @@ class PastCall:
     def call(self) -> Call:
         return Call(*orjson.loads(self.packed))
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: CallEnding) -> None:
         self.count += 1
         self.ran += outcome.ran
         if outcome.asked:

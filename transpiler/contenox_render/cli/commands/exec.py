@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
-from contenox_render.cli.launch import become, cache_entry, find_program, split_at_separator
+from contenox_render.cli.launch import cache_entry, exec_runtime, find_program, split_at_separator
 from contenox_render.enforce.exec import EXAMPLE, Ready, checked_entry_point, prepare
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import quote
@@ -51,4 +51,4 @@ def run(run: Invocation) -> int:
         cache_entry(run.argv, entry_point).remember(run.disk, (outcome.installed_name, start, "".join(console.said)))
     console.diagnostics(outcome.events)
     console.stop_progress()
-    return become(program, command, entry_point, outcome.installed_name, start)
+    return exec_runtime(program, command, entry_point, outcome.installed_name, start)

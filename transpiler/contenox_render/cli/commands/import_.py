@@ -9,7 +9,7 @@ from typing import get_args
 from contenox_render.cli.console import Console
 from contenox_render.cli.diff_text import sentence
 from contenox_render.cli.invocation import Invocation
-from contenox_render.importing.draft import Fate, RuleFate, without_home
+from contenox_render.importing.draft import ImportedRule, ImportResult, without_home
 from contenox_render.importing.importing import ImportReport, import_rules
 from contenox_render.model.text import clip, count, listing, visible
 
@@ -47,7 +47,7 @@ def _proof(report: ImportReport) -> Iterator[str]:
     yield from _left_out(len(report.changes), _MOST_SHOWN)
 
 
-def _groups(rules: Sequence[RuleFate], most: int) -> Iterator[str]:
+def _groups(rules: Sequence[ImportedRule], most: int) -> Iterator[str]:
     """Rules that fare alike for one reason share a line. Denies and asks come before allows."""
     groups: dict[tuple[str, str], list[str]] = {}
     for rule in rules:
@@ -59,7 +59,7 @@ def _groups(rules: Sequence[RuleFate], most: int) -> Iterator[str]:
 
 def _fates(report: ImportReport) -> Iterator[str]:
     totals = Counter(rule.fate for rule in report.rules)
-    counted = ", ".join(f"{totals[fate]} {fate}" for fate in get_args(Fate) if totals[fate])
+    counted = ", ".join(f"{totals[fate]} {fate}" for fate in get_args(ImportResult) if totals[fate])
     yield f"{count(len(report.rules), 'rule')} in {report.file}{': ' * bool(counted)}{counted}"
     for fate, most in (("lost", len(report.rules) + _MOST_SHOWN), ("stricter", _MOST_SHOWN)):
         if rules := [rule for rule in report.rules if rule.fate == fate]:

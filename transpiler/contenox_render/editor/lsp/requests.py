@@ -11,7 +11,7 @@ from contenox_render.editor.describe import define, describe
 from contenox_render.editor.hover import hover_markdown
 from contenox_render.editor.lsp.diagnostics import Checked, shown
 from contenox_render.editor.lsp.view import Ruler, View, plain_source
-from contenox_render.editor.names import Draft
+from contenox_render.editor.names import TypedFile
 from contenox_render.editor.offers import Offer, Risk
 from contenox_render.files.disk import Disk
 from contenox_render.model.text import clip, mask_secrets
@@ -96,7 +96,7 @@ _KINDS: dict[Sort, types.CompletionItemKind] = {
 class Cursor(NamedTuple):
     view: View
     project: Project
-    draft: Draft
+    draft: TypedFile
     ruler: Ruler
     offset: int
 
@@ -132,4 +132,4 @@ def cursor_at(view: View, uri: str, position: types.Position) -> Cursor | None:
     source = plain_source(buffer.text)
     ruler = view.ruler(uri, source)
     project = view.project(buffer.role.root, Disk())
-    return Cursor(view, project, Draft(buffer.role, source.text), ruler, ruler.offset(position))
+    return Cursor(view, project, TypedFile(buffer.role, source.text), ruler, ruler.offset(position))

@@ -7,7 +7,7 @@ from contenox_render.importing.claude_code import ledger as built_ins
 from contenox_render.importing.claude_code import path_rules
 from contenox_render.importing.claude_code.ledger import Ledger, Meant, in_words, strictest
 from contenox_render.importing.claude_code.path_rules import BELOW, LEVELS_BELOW, Cover, Whereabouts, any_of
-from contenox_render.importing.draft import Draft, DraftGrant, Fate, Standing
+from contenox_render.importing.draft import DraftEnvelope, DraftGrant, ImportResult, Standing
 from contenox_render.model.axes import WRITE_TOOLS
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.policy import PARTICIPLES, Action, Condition, Tool
@@ -41,7 +41,7 @@ class PathDenies(NamedTuple):
 
 
 class _Files:
-    def __init__(self, ledger: Ledger, draft: Draft, where: Whereabouts) -> None:
+    def __init__(self, ledger: Ledger, draft: DraftEnvelope, where: Whereabouts) -> None:
         self.ledger, self.draft, self.where = ledger, draft, where
         self.bare = [rule for rule in ledger.on(*FILE_TOOLS) if rule.spec is None]
         self.read_stops = [rule for rule in self.bare if rule.restricts and rule.tool == "Read"]
@@ -80,7 +80,7 @@ class _Files:
         else:
             axis = "files.read" if rule.tool == "Read" else "files.write"
             is_whole = {"Edit", "Write"} <= {each.tool for each in self.bare if each.action == rule.action}
-            fate: Fate = "carried" if axis == "files.write" and is_whole else "stricter"
+            fate: ImportResult = "carried" if axis == "files.write" and is_whole else "stricter"
             self.ledger.settle(rule, fate, f"every tool of {axis} is {PARTICIPLES[rule.action]}")
 
     def _restrict_paths(self, rule: Meant, pattern: str) -> None:
@@ -195,6 +195,6 @@ class _Files:
         return self.denies
 
 
-def import_files(ledger: Ledger, draft: Draft, where: Whereabouts) -> PathDenies:
+def import_files(ledger: Ledger, draft: DraftEnvelope, where: Whereabouts) -> PathDenies:
     """Into a draft that is still empty."""
     return _Files(ledger, draft, where).translate()

@@ -11,7 +11,7 @@ from contenox_render.importing.claude_code.ledger import Ledger
 from contenox_render.importing.claude_code.path_rules import Whereabouts
 from contenox_render.importing.claude_code.shell import import_shell
 from contenox_render.importing.claude_code.tools import import_other_tools, import_servers, import_web
-from contenox_render.importing.draft import Draft, Importer, Request, Translation
+from contenox_render.importing.draft import DraftEnvelope, Importer, Request, Translation
 from contenox_render.model.axes import READ_TOOLS
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.text import dotted, listing
@@ -38,7 +38,7 @@ def _roots_elsewhere(build: Build) -> list[str]:
     return [name for name in dict(READ_TOOLS) if clean(access.value(name, ALLOWED_DIR)) != "."]
 
 
-def _notes(settings: Settings, draft: Draft, build: Build) -> Iterator[str]:
+def _notes(settings: Settings, draft: DraftEnvelope, build: Build) -> Iterator[str]:
     if toolsets := _roots_elsewhere(build):
         yield f"Claude Code asks outside the workspace. Here, {ALLOWED_DIR} lets {listing(toolsets)} start elsewhere."
     if settings.mode in _MODES:
@@ -66,7 +66,7 @@ def _notes(settings: Settings, draft: Draft, build: Build) -> Iterator[str]:
 def _translate(request: Request) -> Translation:
     settings = read_settings(request.source, request.read)
     ledger = Ledger(settings)
-    draft = Draft(description="Imported from Claude Code's settings.", default_action=ledger.asking)
+    draft = DraftEnvelope(description="Imported from Claude Code's settings.", default_action=ledger.asking)
     paths = import_files(ledger, draft, Whereabouts(request.build.inputs.places.workspace, request.home))
     import_shell(ledger, draft, paths)
     import_servers(ledger, draft)

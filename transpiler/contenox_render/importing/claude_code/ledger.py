@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple, get_args
 
 from contenox_render.importing.claude_code import ledger as built_ins
-from contenox_render.importing.draft import Fate, RuleFate
+from contenox_render.importing.draft import ImportedRule, ImportResult
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import PERMISSIVENESS, Action
@@ -51,7 +51,7 @@ CHECKED_LISTERS = frozenset(("ls", "cd", "stat", "sha256sum", "sha1sum", "md5sum
 
 MCP = "mcp__"
 
-_FATES: tuple[Fate, ...] = get_args(Fate)
+_FATES: tuple[ImportResult, ...] = get_args(ImportResult)
 _PATH_TOOLS = {
     **dict.fromkeys(built_ins.READING_TOOLS, "Read"),
     **dict.fromkeys((*built_ins.WRITING_TOOLS, *built_ins.IMAGINED_WRITING_TOOLS), "Edit"),
@@ -102,14 +102,14 @@ class Ledger:
         self.settings = settings
         self.asking: Action = "deny" if settings.mode == "dontAsk" else "approve"
         """What an ask comes to."""
-        self._fates: dict[Origin, tuple[Fate, str]] = {}
+        self._fates: dict[Origin, tuple[ImportResult, str]] = {}
         self._dead: dict[Origin, str] = {}
         self.rules = [meant for rule in settings.rules for meant in self._meanings(rule)]
 
     def on(self, *tools: str) -> list[Meant]:
         return [rule for rule in self.rules if rule.tool in tools]
 
-    def settle(self, rule: Meant, fate: Fate, why: str) -> None:
+    def settle(self, rule: Meant, fate: ImportResult, why: str) -> None:
         """A rule on several tools gets the worst of their fates."""
         known = self._fates.get(rule.written.origin)
         if known is None or _FATES.index(fate) < _FATES.index(known[0]):
@@ -153,7 +153,7 @@ class Ledger:
             self.bury(rule, "only Read and Edit take a path")
         return _PATH_TOOLS.get(tool, tool), spec
 
-    def _fate(self, rule: SettingsRule) -> tuple[Fate, str]:
+    def _fate(self, rule: SettingsRule) -> tuple[ImportResult, str]:
         settled = self._fates.get(rule.origin)
         if rule.origin not in self._dead:
             return self._fates[rule.origin]
@@ -161,5 +161,5 @@ class Ledger:
         honour = f". It is honoured all the same: {settled[1]}" if settled and is_honoured else ""
         return "dead", self._dead[rule.origin] + honour
 
-    def fates(self) -> list[RuleFate]:
-        return [RuleFate(shown(rule), rule.list, *self._fate(rule), rule.origin) for rule in self.settings.rules]
+    def fates(self) -> list[ImportedRule]:
+        return [ImportedRule(shown(rule), rule.list, *self._fate(rule), rule.origin) for rule in self.settings.rules]

@@ -20,7 +20,7 @@ from contenox_render.importing.claude_code.command_rules import (
 from contenox_render.importing.claude_code.files import PathDenies
 from contenox_render.importing.claude_code.ledger import Ledger, Meant, in_words, strictest
 from contenox_render.importing.claude_code.path_rules import any_of
-from contenox_render.importing.draft import Draft, DraftGrant, Standing
+from contenox_render.importing.draft import DraftEnvelope, DraftGrant, Standing
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.braces import expand_braces
 from contenox_render.model.credentials import holds_credential
@@ -54,7 +54,7 @@ def _stops(ledger: Ledger) -> Iterator[tuple[Meant, Stop]]:
 
 
 class _Shell:
-    def __init__(self, ledger: Ledger, draft: Draft, paths: PathDenies) -> None:
+    def __init__(self, ledger: Ledger, draft: DraftEnvelope, paths: PathDenies) -> None:
         self.ledger, self.draft, self.paths = ledger, draft, paths
         self.stops = list(_stops(ledger))
         self.allows = [r for r in ledger.on(*built_ins.SHELL_TOOLS) if not r.restricts and not why_dead(r.spec or "")]
@@ -235,5 +235,5 @@ class _Shell:
         self.draft.axes["shell"] = self.grant
 
 
-def import_shell(ledger: Ledger, draft: Draft, paths: PathDenies) -> None:
+def import_shell(ledger: Ledger, draft: DraftEnvelope, paths: PathDenies) -> None:
     _Shell(ledger, draft, paths).translate()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from contenox_render.importing.claude_code import ledger as built_ins
 from contenox_render.importing.claude_code.ledger import MCP, Ledger, Meant, in_words, matches_name, strictest
-from contenox_render.importing.draft import PATTERN_HALF, Draft, DraftGrant, Standing
+from contenox_render.importing.draft import PATTERN_HALF, DraftEnvelope, DraftGrant, Standing
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.policy import PARTICIPLES, PERMISSIVENESS, Action, Condition, Tool
@@ -17,7 +17,7 @@ _DOMAIN = re.compile(r"domain:[\w*.-]+")
 _HOST = re.compile(r"(?:domain:)?\s*(?:\w+://)?(?:[^/@]*@)?([\w*.-]*)", re.ASCII)
 
 
-def _set_pattern(draft: Draft, pattern: str, action: Action) -> None:
+def _set_pattern(draft: DraftEnvelope, pattern: str, action: Action) -> None:
     known = draft.tools.get(pattern)
     draft.tools[pattern] = DraftGrant(strictest([action, known.action]) if known else action)
 
@@ -28,7 +28,7 @@ def _denied_host(spec: str) -> str:
     return re.sub(r".*\*[^.]*\.?", "", found[1] if found else "").strip(".")
 
 
-def _restrict_web(ledger: Ledger, draft: Draft, rule: Meant, cost: str) -> None:
+def _restrict_web(ledger: Ledger, draft: DraftEnvelope, rule: Meant, cost: str) -> None:
     host = _denied_host(rule.spec or "")
     if rule.action == "approve":
         ledger.settle(rule, "stricter" if cost and host else "carried", f"every fetch is asked about{cost}")
@@ -41,7 +41,7 @@ def _restrict_web(ledger: Ledger, draft: Draft, rule: Meant, cost: str) -> None:
         ledger.settle(rule, "carried" if rule.spec in (None, "domain:*") else "stricter", f"{_WEB} is denied{cost}")
 
 
-def import_web(ledger: Ledger, draft: Draft) -> None:
+def import_web(ledger: Ledger, draft: DraftEnvelope) -> None:
     rules = ledger.on("WebFetch")
     for rule in rules:
         if rule.spec and not _DOMAIN.fullmatch(rule.spec):
@@ -99,7 +99,7 @@ def _is_built_in(pattern: Tool) -> bool:
     return pattern[0] in (*built_in_toolsets(), _HOOK_TOOLSET) or (pattern[0] == "*" and pattern[1] in _AXIS_TOOL_NAMES)
 
 
-def _allow_server(ledger: Ledger, draft: Draft, rule: Meant, rules: Sequence[Meant]) -> None:
+def _allow_server(ledger: Ledger, draft: DraftEnvelope, rule: Meant, rules: Sequence[Meant]) -> None:
     server, tool = _halves(rule)
     if (server, tool) != _pattern_for(rule) or rule.tool.endswith("__"):
         ledger.settle(rule, "dropped", "a tools pattern takes whole names; list the tools one by one")
@@ -112,7 +112,7 @@ def _allow_server(ledger: Ledger, draft: Draft, rule: Meant, rules: Sequence[Mea
         ledger.settle(rule, "carried", "it is under tools")
 
 
-def _restrict_server(ledger: Ledger, draft: Draft, rule: Meant, rules: Sequence[Meant]) -> None:
+def _restrict_server(ledger: Ledger, draft: DraftEnvelope, rule: Meant, rules: Sequence[Meant]) -> None:
     pattern = _pattern_for(rule)
     if rule.action == "deny" and pattern == ("*", "*"):
         draft.default_action = "deny"
@@ -129,7 +129,7 @@ def _restrict_server(ledger: Ledger, draft: Draft, rule: Meant, rules: Sequence[
     ledger.settle(rule, "carried" if is_exact else "stricter", f"{covered} is {PARTICIPLES[rule.action]}{cost}")
 
 
-def import_servers(ledger: Ledger, draft: Draft) -> None:
+def import_servers(ledger: Ledger, draft: DraftEnvelope) -> None:
     rules = []
     for rule in (each for each in ledger.rules if each.tool.startswith(MCP)):
         if not rule.restricts and (rule.spec is not None or "*" in _halves(rule)[0]):
@@ -140,7 +140,7 @@ def import_servers(ledger: Ledger, draft: Draft) -> None:
         (_restrict_server if rule.restricts else _allow_server)(ledger, draft, rule, rules)
 
 
-def import_other_tools(ledger: Ledger, draft: Draft) -> None:
+def import_other_tools(ledger: Ledger, draft: DraftEnvelope) -> None:
     known = (*built_ins.SHELL_TOOLS, *built_ins.READING_TOOLS, *built_ins.WRITING_TOOLS, "WebFetch")
     for rule in (each for each in ledger.rules if each.tool not in known and not each.tool.startswith(MCP)):
         if not rule.restricts:

@@ -117,7 +117,7 @@ _APPROVALS = (
 _ROWS_A_QUERY = 500
 
 
-class Outcome(NamedTuple):
+class CallEnding(NamedTuple):
     ran: bool
     asked: bool = False
     person: Literal["approved", "denied", "none"] = "none"
@@ -138,13 +138,13 @@ class _Made(Generic[T]):
 
 
 @cache
-def _outcome(reply: Reply | None, ask: Ask | None) -> Outcome:
+def _outcome(reply: Reply | None, ask: Ask | None) -> CallEnding:
     if ask is None:
-        return Outcome(ran=reply == "result", failed=reply == "failure")
+        return CallEnding(ran=reply == "result", failed=reply == "failure")
     # What follows a yes is the tool's, whatever it looks like.
     ran = ask.answer == "approved" and reply not in (None, "failure")
     is_a_persons = ask.by_person and not (ask.answer == "denied" and reply == "timeout")
-    return Outcome(ran, True, ask.answer if is_a_persons else "none", reply == "failure")
+    return CallEnding(ran, True, ask.answer if is_a_persons else "none", reply == "failure")
 
 
 def _pair(calls: Sequence[_Made[T]], asks: Sequence[Ask]) -> None:
@@ -191,7 +191,7 @@ class History(Generic[T]):
         self.other_runs = 0
         """Sessions, and other workspaces' runs, that were left out."""
 
-    def calls(self, workspace_id: str | None) -> Iterator[tuple[T, Outcome]]:
+    def calls(self, workspace_id: str | None) -> Iterator[tuple[T, CallEnding]]:
         """Of one workspace's runs or, with None, of everything."""
         self._progress("finding the runs in the history")
         messages, approvals = self._rows_by_run("idx_id", "messages"), self._rows_by_run("session_id", "hitl_approvals")
