@@ -1,4 +1,4 @@
-"""Hooks that turn nodes into the model without coercing anything, and collect every fault."""
+"""cattrs hooks that turn nodes into the model without coercing anything, and collect every fault."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -6,6 +6,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import attrs
+from cattrs import BaseConverter
 
 from contenox_render.model.codes import Code
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
@@ -140,29 +141,31 @@ class StrictReader:
     def __init__(self) -> None:
         self.sugar: dict[type, Callable[[Node], Node]] = {}
         self.checks: dict[type, Callable[[Any], Iterable[Diagnostic]]] = {}
-        self._hooks: dict[object, Hook] = {str: _scalar, int: _scalar, bool: _scalar, Any: lambda node, _: node.value}
-        self._makers: dict[object, Callable[[Any], Hook]] = {
+        self._converter = converter = BaseConverter()
+        for kind in (str, int, bool):
+            converter.register_structure_hook(kind, _scalar)
+        converter.register_structure_hook_func(lambda kind: kind is Any, lambda node, _: node.value)
+        converter.register_structure_hook_factory(attrs.has, self._table)
+        factories: dict[object, Callable[[Any], Hook]] = {
             Literal: lambda _: _choice,
             Stated: self._stated,
             Annotated: self._bounded,
             tuple: self._list,
             dict: self._mapping,
         }
+        converter.register_structure_hook_factory(
+            lambda kind: get_origin(kind) in factories, lambda kind: factories[get_origin(kind)](kind)
+        )
 
     def register(self, kind: object, parse: Callable[[Node], object]) -> None:
         """How to read a `NewType`."""
-        self._hooks[kind] = lambda node, _: parse(node)
+        self._converter.register_structure_hook_func(lambda each: each is kind, lambda node, _: parse(node))
 
     def read(self, node: Node, kind: type[T]) -> T:
-        result: T = self._hook(kind)(node, kind)
-        return result
+        return self._converter.structure(node, kind)
 
     def _hook(self, kind: Any) -> Hook:
-        """Made once for each type. One that is neither a table, a known form nor registered is a `KeyError`."""
-        if kind not in self._hooks:
-            make = self._table if get_origin(kind) is None and attrs.has(kind) else self._makers[get_origin(kind)]
-            self._hooks[kind] = make(kind)
-        return self._hooks[kind]
+        return self._converter.get_structure_hook(kind)
 
     def _stated(self, kind: Any) -> Hook:
         (inner,) = get_args(kind)
