@@ -14,6 +14,7 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_read
 from contenox_render.model.file_names import chain_file_name, policy_file_name
 from contenox_render.model.origin import Layer, Origin
 from contenox_render.model.policy import Policy
+from contenox_render.model.sandbox import Sandbox
 from contenox_render.model.table import Table
 from contenox_render.model.text import did_you_mean, listing, quote
 from contenox_render.read.config import read_config
@@ -95,6 +96,16 @@ class Build:
     def enforced_names(self) -> Collection[str]:
         return dict.fromkeys(sorted({*self.names, *self.inputs.hand_written}))
 
+    def lineage(self, name: str) -> tuple[str, ...]:
+        """Return the envelopes that a policy is made from, nearest first. An agent's start at its posture."""
+        agent = None if name in self.envelopes else self.agents.get(name)
+        base = self.envelopes.get(agent.posture.value if agent else name)
+        return base.lineage if base else ()
+
+    def sandbox(self, name: str) -> Sandbox | None:
+        """Return the sandbox that confines a policy's commands: that of the nearest envelope that has one."""
+        return next((self.config.sandbox[each] for each in self.lineage(name) if each in self.config.sandbox), None)
+
     def chain(self, name: str) -> dict[str, Any]:
         return chain_document(self.agents[name], self._chain_parts)
 
@@ -135,19 +146,19 @@ class Build:
     def own_names(self) -> list[str]:
         """The policies that the workspace's own files define or change by name."""
         envelopes = [name for name, each in self.config.envelopes.items() if _is_the_workspaces(each)]
+        envelopes += [name for name, each in self.config.sandbox.items() if _is_the_workspaces(each)]
         agents = [name for name, agent in self.agents.items() if agent.declared.origin.source.layer == "workspace"]
         files = [name for name, source in self.inputs.hand_written.items() if source.layer == "workspace"]
         return list(dict.fromkeys((*envelopes, *agents, *files)))
 
     def _is_affected(self, name: str) -> bool:
         agent = None if name in self.envelopes else self.agents[name]
-        base = self.envelopes.get(agent.posture.value if agent else name)
-        parts: list[Table | None] = [self.config.envelopes[each] for each in base.lineage] if base else []
+        parts: list[Table | None] = [self.sandbox(name), *(self.config.envelopes[each] for each in self.lineage(name))]
         if agent:
             section = self.config.agents.get(agent.declared.section)
             parts += [self.config.policy, section.policy if section else None]
-        elif base:
-            parts += with_root_denies(base, self.config, self.reading).always_deny
+        else:
+            parts += with_root_denies(self.envelopes[name], self.config, self.reading).always_deny
         return any(map(_is_the_workspaces, parts))
 
     @cached_property

@@ -13,11 +13,11 @@ from contenox_render.model.declaration import DeclaredAgent, Skill
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Origin, Source
 from contenox_render.read.config import read_config, read_layers
-from contenox_render.read.discovery import FoundAgents, discover
+from contenox_render.read.discovery import FoundAgents, discover, read_skills
 from contenox_render.read.hand_written import find_hand_written, find_hand_written_chains
 from contenox_render.read.places import Places
 from contenox_render.resolve.agents import missing_defaults
-from contenox_render.resolve.envelopes import lineage_faults
+from contenox_render.resolve.envelopes import lineage_faults, sandbox_faults
 from contenox_render.syntax.nodes import Node, lookup
 
 _LATER_CHAIN_KEYS = ("shift", "retry_policy")
@@ -60,13 +60,16 @@ def without_broken_parts(
     config: Config, found: FoundAgents, errors: Sequence[Diagnostic]
 ) -> tuple[Config, FoundAgents]:
     """Half an envelope would give wrong answers, so it goes whole. Raises `Invalid` for an error that is in none."""
-    broken: dict[str | int, set[str]] = {"envelopes": set(), "agents": set()}
+    broken: dict[str | int, set[str]] = {"envelopes": set(), "sandbox": set(), "agents": set()}
     for fault in errors:
         path = fault.origin.path if fault.origin else ()
         if len(path) < 2 or path[0] not in broken:
             raise Invalid(*errors)
+        # A sandbox with a misspelt name was meant for some envelope, which must not pass for unconfined.
+        if path[0] == "sandbox" and path[1] not in config.envelopes:
+            raise Invalid(*errors)
         broken[path[0]].add(str(path[1]))
-    envelopes, sections = _with_descendants(broken["envelopes"], config), broken["agents"]
+    envelopes, sections = _with_descendants(broken["envelopes"] | broken["sandbox"], config), broken["agents"]
 
     def is_affected(agent: DeclaredAgent) -> bool:
         rests_on = {agent.stem, *(leaf.declaration.posture.value for leaf in agent.root.leaves())}
@@ -76,6 +79,7 @@ def without_broken_parts(
     sound = evolve(
         config,
         envelopes={name: each for name, each in config.envelopes.items() if name not in envelopes},
+        sandbox={name: each for name, each in config.sandbox.items() if name not in envelopes},
         agents={name: each for name, each in config.agents.items() if name not in sections},
     )
     return sound, found._replace(agents=[each for each in found.agents if each[0].section not in sections])
@@ -106,7 +110,8 @@ def read_inputs(places: Places, defaults: str | None, on_config: Callable[[Confi
     files, warnings = read_layers(places, defaults)
     config, errors = read_config(files)
     errors = [with_later_release_named(fault, files) for fault in errors]
-    errors += lineage_faults(config, {name for file in files for name in _envelope_names(file)})
+    envelopes = {name for file in files for name in _envelope_names(file)}
+    errors += [*lineage_faults(config, envelopes), *sandbox_faults(config, envelopes)]
     if not errors:
         on_config(config)
     discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
@@ -116,8 +121,6 @@ def read_inputs(places: Places, defaults: str | None, on_config: Callable[[Confi
         raise Invalid(*(errors or faults))
     skills: list[Skill] = []
     if any("{{skills}}" in agent.root.declaration.body for agent, _ in discovery.agents):
-        from contenox_render.read.discovery import read_skills
-
         skills, skipped = read_skills(places)
         warnings += skipped
     policies, chains = find_hand_written(places), find_hand_written_chains(places)

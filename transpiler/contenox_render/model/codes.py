@@ -23,6 +23,7 @@ Code = Literal[
     "envelope-owns-name",
     "exposed-secret",
     "extends",
+    "false-vouch",
     "git",
     "history",
     "ignored-field",
@@ -47,6 +48,7 @@ Code = Literal[
     "outside-home",
     "relative-path",
     "rule",
+    "sandbox",
     "runtime-differs",
     "secret-in-rule",
     "session",
@@ -126,6 +128,10 @@ FINDINGS: dict[Code, Meaning] = {
     "unread-config": Meaning(
         "A file of permissions that seems to apply, and is never read.", "Move its rules to where they are read."
     ),
+    "false-vouch": Meaning(
+        "A vouch that denies an effect which the command is known to have.",
+        "Remove the vouch; then take the command off the allowlist, or confine it in a sandbox.",
+    ),
     "no-effect": Meaning("A setting that nothing reads.", "Move it to where it is read, or remove it."),
     "invisible-character": Meaning(
         "A control, zero-width or bidirectional character in a rule, which makes it differ from how it looks.",
@@ -185,6 +191,7 @@ CODES: dict[Code, Meaning] = FINDINGS | {
     "outside-home": Meaning("A secret's path that leaves the home folder."),
     "relative-path": Meaning("A secret's path that depends on the working folder."),
     "rule": Meaning("A standing rule that is incomplete."),
+    "sandbox": Meaning("A sandbox that cannot start, or cannot hold what the envelope says."),
     "session": Meaning("What a session can do whatever its policy says."),
     "syntax": Meaning("A file that does not parse."),
     "test-failed": Meaning("A policy test or an invariant that does not hold."),

@@ -7,6 +7,7 @@ from attrs import frozen
 from contenox_render.model.envelope import Attention, Compute, Envelope, EnvelopeName, StandingRules
 from contenox_render.model.origin import Stated
 from contenox_render.model.policy import Action
+from contenox_render.model.sandbox import Sandbox
 from contenox_render.model.table import Between, Matching, Table, key
 
 Reading = Literal["default", "runtime"]
@@ -83,4 +84,5 @@ class Config(AgentSettings):
     tools: dict[str, ToolName] = key('Tool names that declarations use: Name = "toolset.tool".', {})
     models: dict[str, ModelName] = key('Model names that declarations use: name = "provider:model".', {})
     envelopes: dict[EnvelopeName, Envelope] = key("Named sets of permissions. Each becomes a policy file.", {})
+    sandbox: dict[str, Sandbox] = key("Confines the commands of the envelope of that name, and of its children.", {})
     agents: dict[str, AgentSettings] = key("Settings for one agent, by its id, merged over the root's.", {})

@@ -4,6 +4,7 @@ An unchanged render imports this module, so it must import next to nothing.
 """
 
 import os
+import sys
 
 from contenox_render.files.disk import FILE
 from contenox_render.files.paths import ancestors, is_inside
@@ -16,6 +17,8 @@ STATE_FOLDER = ".contenox"
 CONFIG_NAME = "agents.toml"
 MARKER_NAME = "workspace.id"
 CACHE_FOLDER = ".render-cache"
+# Nothing can be read or made below a device, so with no home every lookup there fails and no stray folder appears.
+NO_HOME = os.path.join(os.path.abspath(os.devnull), "no-home")
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
@@ -28,7 +31,23 @@ def shipped_file(name: str) -> str:
 
 
 def home_folder() -> str:
-    return os.path.abspath(os.path.expanduser("~"))
+    """Return the user's home folder, or `NO_HOME` if HOME is empty or relative, or the account has none."""
+    home = os.path.expanduser("~")
+    return os.path.abspath(home) if os.path.isabs(home) and os.environ.get("HOME") != "" else NO_HOME
+
+
+def ignores_case(folder: str) -> bool:
+    """Return whether the disk under a folder takes `.env` and `.ENV` for one file, as a default Mac's does."""
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        names = []
+    # A name that the folder does not list, yet that exists, is another spelling of one that it does.
+    listed = set(names)
+    for name in names:
+        if name.isascii() and name.swapcase() not in listed:
+            return os.path.lexists(os.path.join(folder, name.swapcase()))
+    return sys.platform in ("darwin", "win32")
 
 
 class Places:
@@ -47,6 +66,11 @@ class Places:
         marked = (folder for folder in candidates if self.has(folder, MARKER_NAME))
         self.workspace = workspace or next(marked, self.start)
         self.home = home if use_home and real_home != self.workspace else None
+
+    @property
+    def ignores_case(self) -> bool:
+        """Whether the workspace's disk ignores letter case. It is the real disk's answer, whatever `fs` shows."""
+        return ignores_case(self.workspace)
 
     def has(self, root: str, name: str) -> bool:
         return self.fs.kind(os.path.join(root, STATE_FOLDER, name)) == FILE

@@ -1,6 +1,6 @@
 """Resolve `extends`: lay each envelope over all that it inherits."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
 from contenox_render.model.config import Config, Reading
@@ -94,6 +94,17 @@ def lineage_faults(config: Config, written: Collection[str] = ()) -> list[Diagno
     envelopes = {name: Envelope(origin=config.origin) for name in written if name not in config.envelopes}
     envelopes |= config.envelopes
     return [fault for name in envelopes if (fault := _lineage_fault(name, envelopes))]
+
+
+def sandbox_faults(config: Config, written: Collection[str]) -> Iterator[Diagnostic]:
+    """Report each `[sandbox.NAME]` whose NAME is not among the envelopes that the files define."""
+    for name, sandbox in config.sandbox.items():
+        if name not in written:
+            guess = nearest(name, written)
+            message = f"there is no envelope {quote(name)}, so this sandbox would confine nothing"
+            help = f"{asking_if(guess)}name it after one of the envelopes: {listing(sorted(written), most=12)}"
+            fixes = respelt(sandbox.origin, guess, at_key=True)
+            yield Diagnostic("error", "unknown-name", message, sandbox.origin, help, at_key=True, fixes=fixes)
 
 
 def inherit(parent: Resolved | None, name: str, own: Envelope, reading: Reading) -> Resolved:
