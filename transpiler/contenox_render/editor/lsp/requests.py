@@ -30,7 +30,7 @@ _MARKS: dict[Risk, str] = {
 
 def _text_edits(view: View, change: FileChange) -> tuple[str, list[types.TextEdit]]:
     uri = view.uris(change.path)[0]
-    return uri, view.ruler(uri, plain_source((change.before or b"").decode())).edits_to(change.after.decode())
+    return uri, view.ruler(uri, plain_source((change.before or b"").decode())).edits_to((change.after or b"").decode())
 
 
 def _document_changes(view: View, change: FileChange) -> Iterator[types.TextDocumentEdit | types.CreateFile]:
