@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen
 from contenox_render.emit.build import Build
 from contenox_render.emit.inputs import Inputs, read_inputs
 from contenox_render.files.file_system import FileSystem, Overlay
-from contenox_render.model.config import READINGS, Config, Reading
+from contenox_render.model.config import READINGS, Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Policy
@@ -41,8 +41,6 @@ class Project:
     revision: str = ""
     """What `fs` shows, if not the present. It leads each file's label."""
     progress: Callable[[str], None] = lambda status: None
-    on_config: Callable[[Config], None] = lambda config: None
-    """Told of a valid config before the declarations are read."""
     _builds: dict[Reading, Build] = field(init=False, factory=dict)
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Project":
@@ -57,7 +55,7 @@ class Project:
     def inputs(self) -> Inputs:
         """Raises `Invalid`."""
         self.progress("reading the workspace")
-        inputs = read_inputs(self.places, self.defaults, self.on_config)
+        inputs = read_inputs(self.places, self.defaults)
         if inputs.errors and not self.tolerant:
             raise Invalid(*inputs.errors)
         return inputs

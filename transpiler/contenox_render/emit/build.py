@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from contenox_render.emit.chain import ChainParts, chain_document
-from contenox_render.emit.chain_bytes import ChainSerialiser
 from contenox_render.emit.inputs import Inputs
-from contenox_render.emit.json_bytes import PolicySerialiser
+from contenox_render.emit.json_bytes import json_bytes, policy_document
 from contenox_render.emit.rules import Emitter
 from contenox_render.model.config import Config, Reading
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, in_reading_order, unsilenced, warning
@@ -22,24 +21,11 @@ from contenox_render.read.hand_written import with_comments
 from contenox_render.resolve.agent_envelope import agent_envelope
 from contenox_render.resolve.agents import resolve_agents, sections_for_no_agent
 from contenox_render.resolve.differences import Differences
-from contenox_render.resolve.envelopes import Resolved, resolve_envelopes, with_root_denies
+from contenox_render.resolve.envelopes import resolve_envelopes, with_root_denies
 
 
 def _is_the_workspaces(table: Table | None) -> bool:
     return table is not None and table.origin.by_user and table.origin.source.layer == "workspace"
-
-
-def _envelope_policy(resolved: Resolved, config: Config, reading: Reading, emitter: Emitter) -> Policy:
-    return emitter.policy(with_root_denies(resolved, config, reading), notes=True)
-
-
-def envelope_files(config: Config, reading: Reading) -> dict[str, bytes]:
-    """The part of a build's files that the config alone decides."""
-    emitter, serialiser = Emitter(), PolicySerialiser()
-    return {
-        policy_file_name(name): serialiser.serialise(_envelope_policy(resolved, config, reading, emitter))
-        for name, resolved in resolve_envelopes(config, reading).items()
-    }
 
 
 class Build:
@@ -52,10 +38,8 @@ class Build:
         self.names = sorted({*self.envelopes, *self.agents})
         self.emitter = Emitter()
         self._chain_parts = ChainParts(self.config.models, inputs.skills)
-        self._chain_serialiser = ChainSerialiser(self._chain_parts)
-        self._serialiser = PolicySerialiser()
         self._policies: dict[object, Policy] = {}
-        self._bytes_of_agent_policies: dict[Policy, bytes] = {}
+        self._policy_bytes: dict[Policy, bytes] = {}
         self._hand_written_bytes: dict[str, bytes] = {}
 
     def policy(self, name: str) -> Policy:
@@ -67,7 +51,8 @@ class Build:
                 resolved = agent_envelope(agent, self.envelopes, self.reading)
                 self._policies[key] = self.emitter.policy(resolved, is_mission=agent.is_mission)
             else:
-                self._policies[key] = _envelope_policy(self.envelopes[name], self.config, self.reading, self.emitter)
+                resolved = with_root_denies(self.envelopes[name], self.config, self.reading)
+                self._policies[key] = self.emitter.policy(resolved, notes=True)
         return self._policies[key]
 
     def enforced_policy(self, name: str) -> Policy:
@@ -118,13 +103,11 @@ class Build:
     def content(self, file_name: str) -> bytes:
         name = self.file_names[file_name]
         if file_name == chain_file_name(name):
-            return self._chain_serialiser.serialise(self.agents[name])
+            return json_bytes(self.chain(name))
         policy = self.policy(name)
-        if name in self.envelopes:
-            return self._serialiser.serialise(policy)
-        if policy not in self._bytes_of_agent_policies:
-            self._bytes_of_agent_policies[policy] = self._serialiser.serialise(policy)
-        return self._bytes_of_agent_policies[policy]
+        if policy not in self._policy_bytes:  # Many agents share one policy.
+            self._policy_bytes[policy] = json_bytes(policy_document(policy))
+        return self._policy_bytes[policy]
 
     @property
     def refusals(self) -> list[Diagnostic]:

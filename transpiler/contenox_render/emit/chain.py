@@ -177,7 +177,7 @@ class _ChainBuilder:
 
 
 def chain_document(agent: Agent, parts: ChainParts) -> dict[str, Any]:
-    """Whatever this reads of an agent must be part of its shape in `chain_bytes`."""
+    """Return an agent's chain as its file holds it."""
     builder, declared = _ChainBuilder(agent, parts), agent.declared
     entry, tasks = builder.node(declared.root, declared.id)
     at = next(index for index, task in enumerate(tasks) if task["id"] == entry)

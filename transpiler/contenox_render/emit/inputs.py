@@ -3,7 +3,7 @@
 A value that only a contenox after 1.0.0 accepts stays an error, but is not passed off as a typo.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from attrs import evolve
@@ -105,15 +105,13 @@ def _envelope_names(file: Node) -> Iterable[str]:
     return table.value if table and isinstance(table.value, dict) else ()
 
 
-def read_inputs(places: Places, defaults: str | None, on_config: Callable[[Config], None]) -> Inputs:
+def read_inputs(places: Places, defaults: str | None) -> Inputs:
     """Raises `Invalid`, with every error, when one of them bears on all policies. A refused declaration is no error."""
     files, warnings = read_layers(places, defaults)
     config, errors = read_config(files)
     errors = [with_later_release_named(fault, files) for fault in errors]
     envelopes = {name for file in files for name in _envelope_names(file)}
     errors += [*lineage_faults(config, envelopes), *sandbox_faults(config, envelopes)]
-    if not errors:
-        on_config(config)
     discovery = discover(places, scoped=bool(config.naming and config.naming.scope_with_dialect))
     if errors:
         config, discovery = without_broken_parts(config, discovery, errors)

@@ -32,32 +32,14 @@ def block_documents(policy: Policy) -> dict[str, dict[str, object]]:
     }
 
 
-class PolicySerialiser:
-    """Serialises a rule once, however many policies inherit it."""
-
-    def __init__(self) -> None:
-        # Keyed by identity, which is far cheaper than a rule's hash. Holding the rule keeps its id its own.
-        self._fragments: dict[int, tuple[orjson.Fragment, Rule]] = {}
-        self._restated: dict[object, orjson.Fragment] = {}
-
-    def _fragment(self, rule: Rule) -> tuple[orjson.Fragment, Rule]:
-        value = rule.tools, rule.tool, rule.action, rule.when, rule.timeout_s, rule.on_timeout
-        if (fragment := self._restated.get(value)) is None:
-            indented = orjson.dumps(rule_document(rule), option=orjson.OPT_INDENT_2).replace(b"\n", b"\n    ")
-            fragment = self._restated[value] = orjson.Fragment(indented)
-        self._fragments[id(rule)] = entry = fragment, rule
-        return entry
-
-    def serialise(self, policy: Policy) -> bytes:
-        known = self._fragments.get
-        notes = {"//": policy.header, "//reserved": policy.reserved}
-        return json_bytes(
-            {
-                "$schema": POLICY_SCHEMA,
-                **{key: text for key, text in notes.items() if text},
-                "version": 1,
-                "default_action": policy.default_action,
-                "rules": [(known(id(rule)) or self._fragment(rule))[0] for rule in policy.rules],
-                **block_documents(policy),
-            }
-        )
+def policy_document(policy: Policy) -> dict[str, object]:
+    """Return a policy as its file holds it, with the keys in the runtime's order."""
+    notes = {"//": policy.header, "//reserved": policy.reserved}
+    return {
+        "$schema": POLICY_SCHEMA,
+        **{key: text for key, text in notes.items() if text},
+        "version": 1,
+        "default_action": policy.default_action,
+        "rules": [rule_document(rule) for rule in policy.rules],
+        **block_documents(policy),
+    }

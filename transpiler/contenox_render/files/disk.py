@@ -8,11 +8,8 @@ import os
 import stat
 from _blake2 import blake2b
 
-from contenox_render.files.two_processes import map_in_two_processes
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
 FILE, FOLDER, MISSING, OTHER = "file", "folder", "missing", "other"
@@ -22,8 +19,6 @@ LIGHT_DIGEST_BYTES = 40
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 # SHA-256 is twice as quick as BLAKE2, but loading it takes as long as hashing this much.
 _BYTES_WORTH_SHA256 = 3 * 2**20
-# These take in each `agents.toml`, so an edit to one is noticed without reading all else.
-_FIRST_LOOKS = 50
 
 Look = tuple[str | int, ...]
 Fingerprint = tuple[int, bytes]
@@ -134,10 +129,4 @@ class Disk:
 
     def still_sees(self, seen: "dict[Look, Any]") -> bool:
         """Whether each of an earlier run's looks has the same result now."""
-
-        def compare(looks: "Sequence[tuple[Look, Any]]") -> list[bool]:
-            return list(map(self._sees_again, looks))
-
-        looks = list(seen.items())
-        first, others = looks[:_FIRST_LOOKS], looks[_FIRST_LOOKS:]
-        return all(map(self._sees_again, first)) and all(map_in_two_processes(compare, others))
+        return all(map(self._sees_again, seen.items()))

@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from contenox_render.files.disk import Disk, Fingerprint, read_file
+from contenox_render.files.disk import Disk, read_file
 from contenox_render.files.locking import locked
 from contenox_render.files.text_file import MIB
-from contenox_render.files.two_processes import MIN_ITEMS, map_in_two_processes
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.origin import Origin, Source
-from contenox_render.render.first_render import create_file, create_whole
 
 MANIFEST = ".contenox-render-files"
 STAGING_PREFIX = ".contenox-render-tmp."
 
 _DERIVED = re.compile(r"(?:hitl-policy|chain-agent)-[^/\\]*\.json")
 _MAX_MANIFEST_BYTES = 16 * MIB
+_CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
 class FolderUpdate(NamedTuple):
@@ -91,7 +90,12 @@ class OutputFolder:
             raise Invalid(*faults)
 
     def _stage(self, name: str, data: bytes) -> None:
-        create_file(self.file(STAGING_PREFIX + name), data)
+        descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        finally:
+            os.close(descriptor)
 
     def _unstage(self, name: str) -> None:
         with suppress(OSError):
@@ -111,8 +115,6 @@ class OutputFolder:
 
     def write(self, names: Sequence[str], content: Callable[[str], bytes], complete: bool) -> FolderUpdate:
         """Every file is staged before any is replaced, so a full disk leaves the folder as it was."""
-        if self.is_generated and len(names) >= MIN_ITEMS and create_whole(self.path, names, content, self.disk):
-            return FolderUpdate(list(names), [], [], [])
         try:
             with locked(self.path):
                 try:
@@ -138,22 +140,14 @@ class OutputFolder:
             if name.startswith(STAGING_PREFIX):
                 os.unlink(self.file(name))
 
-        def stage_if_different(name: str, data: bytes) -> tuple[bool, Fingerprint]:
-            if is_different := not (name in present and self._holds(name, data)):
-                self._stage(name, data)
-            return is_different, self.disk.fingerprint(data)
-
-        def stage_batch(batch: Sequence[str]) -> list[tuple[bool, Fingerprint]]:
-            # Rendering is slower straight after a system call, so the two do not take turns file by file.
-            return list(map(stage_if_different, batch, [content(name) for name in batch]))
-
-        outcomes = map_in_two_processes(stage_batch, names, undo=self._unstage)
-        for name, (is_staged, fingerprint) in zip(names, outcomes, strict=True):
-            self.disk.wrote(self.file(name), fingerprint)
-            if is_staged:
-                (changes.changed if name in present else changes.created).append(name)
-            else:
+        for name in names:
+            data = content(name)
+            self.disk.wrote(self.file(name), self.disk.fingerprint(data))
+            if name in present and self._holds(name, data):
                 changes.unchanged.append(name)
+            else:
+                self._stage(name, data)
+                (changes.changed if name in present else changes.created).append(name)
         # Claimed before it exists and released after it is gone, a file of ours never looks like someone else's.
         self._list_as_ours({*ours, *names})
         for name in changes.removed:

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from contenox_render.emit.build import Build
@@ -51,13 +51,13 @@ def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolde
     return OutputFolder(path, is_generated, disk)
 
 
-def _with_progress(project: Project, names: Sequence[str], ready: Mapping[str, bytes]) -> Callable[[str], bytes]:
-    """`names` is sorted. A name's place in it also counts the files that a second process renders."""
+def _with_progress(project: Project, names: Sequence[str]) -> Callable[[str], bytes]:
+    """Return a function that renders one of the sorted `names`, and reports how far it has got."""
     build = project.build()
 
     def content(file_name: str) -> bytes:
         project.progress(f"rendering {bisect(names, file_name)} of {len(names)} files")
-        return ready.get(file_name) or build.content(file_name)
+        return build.content(file_name)
 
     return content
 
@@ -75,14 +75,10 @@ def render(
     *,
     out: str | None = None,
     check: bool = False,
-    ready: Mapping[str, bytes] | None = None,
 ) -> RenderReport:
-    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing.
-
-    `ready` holds files of this build that are rendered already.
-    """
+    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing."""
     build = project.build()
     names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
     update = folder.compare if check else folder.write
-    changes = update(names, _with_progress(project, names, ready or {}), not wanted)
+    changes = update(names, _with_progress(project, names), not wanted)
     return RenderReport(build, folder, changes, project.working_folder)

@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 from operator import eq
 
-from attrs import evolve
-
 from contenox_render.cli.cache import remember_render
 from contenox_render.cli.console import Colour, Console, escape_json, json_text, print_remarks, shown_path
 from contenox_render.cli.invocation import Invocation
@@ -18,7 +16,6 @@ from contenox_render.files.disk import read_file
 from contenox_render.files.text_file import MIB
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import HIDDEN, clip, count, listing, mask_secrets, names_a_secret, visible
-from contenox_render.render.head_start import HeadStart
 from contenox_render.render.output_folder import FolderUpdate, OutputFolder
 from contenox_render.render.render import RenderReport, render, render_one
 
@@ -139,17 +136,8 @@ def _result(run: Invocation, report: RenderReport) -> str:
     return json_text(report.to_json()) if run.wants_json else render_summary(report)
 
 
-def _build_with_head_start(run: Invocation) -> dict[str, bytes]:
-    """The files that were rendered meanwhile."""
-    with HeadStart(run.project.reading) as head_start:
-        run.project = evolve(run.project, on_config=head_start.begin)
-        _ = run.project.build().diagnostics
-        return head_start.files()
-
-
 def run(run: Invocation) -> int:
     _check_usage(run)
-    ready = {} if run.options.names else _build_with_head_start(run)
     options, diagnostics = run.options, run.project.build().diagnostics
     failing = ("error", "warning") if options.strict else ("error",)
     exit_code = int(any(each.severity in failing for each in diagnostics))
@@ -158,7 +146,7 @@ def run(run: Invocation) -> int:
             text = render_one(run.project, options.names[0]).decode()
             run.console.verbatim(escape_json(text) if sys.stdout.isatty() else text)
             return exit_code
-        report = render(run.project, run.disk, options.names, out=options.out, check=options.check, ready=ready)
+        report = render(run.project, run.disk, options.names, out=options.out, check=options.check)
     finally:
         print_remarks(run.console, diagnostics)
     if options.check and report.changes.any and not run.wants_json:
