@@ -13,6 +13,60 @@ if TYPE_CHECKING:
     from contenox_render.read.places import Places
     from contenox_render.runtimes.portable_policy import PortablePolicy
 
+CONTENOX = "contenox"
+
+
+class Runtime:
+    """An agent program that enforces a policy by running our hook before each tool call."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        title: str,
+        program: str,
+        adapter: str,
+        registration: str,
+        settings_files: tuple[str, ...],
+        settings_folders: tuple[str, ...] = (),
+    ) -> None:
+        self.name, self.title, self.program = name, title, program
+        self.adapter, self.registration = f"{__package__}.{adapter}", f"{__package__}.{registration}"
+        """The modules that answer its events, and that register the hook with it. They may be one."""
+        self.settings_files = settings_files
+        """The project files that it loads, relative to the workspace. `export` writes the first."""
+        self.settings_folders = settings_folders
+        """It also loads each `*.json` file in these."""
+        self.export_file = settings_files[0]
+
+
+_CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
+_CLAUDE_CODE = Runtime(
+    "claude-code",
+    title="Claude Code",
+    program="claude",
+    adapter="claude_code.hook",
+    registration="claude_code.export",
+    settings_files=_CLAUDE_SETTINGS,
+)
+_COPILOT = Runtime(
+    "copilot",
+    title="Copilot CLI",
+    program="copilot",
+    adapter="copilot",
+    registration="copilot",
+    settings_files=(
+        ".github/hooks/contenox.json",
+        ".github/copilot/settings.json",
+        ".github/copilot/settings.local.json",
+        *_CLAUDE_SETTINGS,
+    ),
+    settings_folders=(".github/hooks",),
+)
+RUNTIMES = {runtime.name: runtime for runtime in (_CLAUDE_CODE, _COPILOT)}
+RUNTIME_NAMES = (CONTENOX, *RUNTIMES)
+"""What `--in` accepts."""
+
 TARGETS = ("claude-code",)
 
 
