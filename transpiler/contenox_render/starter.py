@@ -46,14 +46,14 @@ def init(project: Project) -> InitReport:
     places = project.places
     os.makedirs(places.state(), exist_ok=True)
     is_new = not os.path.lexists(places.state(CONFIG_NAME))
-    files = {CONFIG_NAME: _starter(CONFIG_NAME), TESTS_NAME: _starter(TESTS_NAME)}
+    files = {CONFIG_NAME: _starter(CONFIG_NAME), TESTS_NAME: _starter("envelope-tests.toml" if is_new else TESTS_NAME)}
     # The starter's envelope can be tested, and a #:schema line needs its schema, only where a starter is written.
     if is_new:
-        files[TESTS_NAME] += _starter("review-tests.toml")
         files[SCHEMA_NAME] = json_bytes(config_schema())
     if not os.path.lexists(places.state(TESTS_NAME)):
         files[TESTS_SCHEMA_NAME] = json_bytes(tests_schema())
     files[MARKER_NAME] = f'{{"id":"{uuid4()}"}}'.encode()
+    files[".gitignore"] = _starter("gitignore")
     report = InitReport([], [], "review" if is_new else None)
     for name, data in files.items():
         path = places.state(name)
