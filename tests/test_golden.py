@@ -1,17 +1,14 @@
 import shutil
 
-import contenox_render
 from support import contents
 
 
-def test_renders_the_committed_bytes(golden, request):
-    files, rendered = contenox_render.load().files(), golden / "rendered"
+def test_renders_the_committed_bytes(golden, ws, request):
+    assert ws.run("--out", "rendered", "--summary").code == 0
     if request.config.getoption("--snapshot-update"):
-        shutil.rmtree(rendered, ignore_errors=True)
-        rendered.mkdir()
-        for name, data in files.items():
-            (rendered / name).write_bytes(data)
-    committed = contents(rendered)
+        shutil.rmtree(golden / "rendered")
+        shutil.copytree(ws.root / "rendered", golden / "rendered")
+    files, committed = contents(ws.root / "rendered"), contents(golden / "rendered")
     assert sorted(files) == sorted(committed)
     for name, data in files.items():
         assert data.decode() == committed[name].decode(), f"{name} changed; if that is meant, run `make golden`"

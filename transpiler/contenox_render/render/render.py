@@ -1,16 +1,18 @@
-"""Writing a workspace's policies and chains into a folder, or comparing them with it."""
+"""Write a workspace's policies and chains into a folder, or compare them with it."""
 
 import os
 from bisect import bisect
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from contenox_render.emit.build import Build
 from contenox_render.files.disk import Disk
 from contenox_render.files.paths import shown_from
+from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.file_names import GENERATED_FOLDER, chain_file_name, policy_file_name
 from contenox_render.project import Project
-from contenox_render.render.output_folder import FolderUpdate, OutputFolder
+from contenox_render.render.output_folder import SUMMARY, FolderUpdate, OutputFolder
 from contenox_render.report import Document, diagnostic_document
 
 
@@ -18,6 +20,8 @@ class RenderReport(NamedTuple):
     build: Build
     folder: OutputFolder
     changes: FolderUpdate
+    content: Callable[[str], bytes]
+    """The rendered bytes of a file, by its name."""
     working_folder: str
 
     @property
@@ -25,7 +29,7 @@ class RenderReport(NamedTuple):
         return shown_from(self.working_folder, self.folder.path)
 
     def repeated(self) -> "RenderReport":
-        """What the same render reports next time."""
+        """Return what the same render will report next time, if nothing changes."""
         created, changed, _, unchanged = self.changes
         return self._replace(changes=FolderUpdate([], [], [], sorted((*created, *changed, *unchanged))))
 
@@ -51,19 +55,25 @@ def _output_folder(project: Project, disk: Disk, out: str | None) -> OutputFolde
     return OutputFolder(path, is_generated, disk)
 
 
-def _with_progress(project: Project, names: Sequence[str]) -> Callable[[str], bytes]:
+def _contents(project: Project, names: Sequence[str]) -> Callable[[str], bytes]:
     """Return a function that renders one of the sorted `names`, and reports how far it has got."""
     build = project.build()
 
+    @cache
+    def summary() -> bytes:
+        from contenox_render.render.summary import summary_bytes  # It audits, which a plain render need not load.
+
+        return summary_bytes(project)
+
     def content(file_name: str) -> bytes:
         project.progress(f"rendering {bisect(names, file_name)} of {len(names)} files")
-        return build.content(file_name)
+        return summary() if file_name == SUMMARY else build.content(file_name)
 
     return content
 
 
 def render_one(project: Project, wanted: str) -> bytes:
-    """A policy by its name, or any file by its file name."""
+    """Return the bytes of a policy by its name, or of any rendered file by its file name."""
     build = project.build()
     return build.content(wanted if wanted in build.file_names else policy_file_name(build.find(wanted)))
 
@@ -75,10 +85,19 @@ def render(
     *,
     out: str | None = None,
     check: bool = False,
+    summary: bool = False,
 ) -> RenderReport:
-    """With nothing wanted by name, all is rendered and what is no longer produced goes. `check` writes nothing."""
+    """Write the wanted policies and chains into a folder or, with `check`, only compare them with it.
+
+    With none wanted by name, all are rendered, and files that are no longer produced are removed.
+    """
     build = project.build()
     names, folder = _chosen_files(build, wanted), _output_folder(project, disk, out)
-    update = folder.compare if check else folder.write
-    changes = update(names, _with_progress(project, names), not wanted)
-    return RenderReport(build, folder, changes, project.working_folder)
+    if summary and folder.is_generated:
+        raise usage_error("--summary writes a file to commit, so it needs a folder of your own", "add --out policies")
+    if summary or (not wanted and folder.has_summary()):
+        names = sorted((*names, SUMMARY))
+        disk.repeatable = False  # The audit also rests on what git holds, which the cache does not watch.
+    content = _contents(project, names)
+    changes = (folder.compare if check else folder.write)(names, content, not wanted)
+    return RenderReport(build, folder, changes, content, project.working_folder)

@@ -1,4 +1,4 @@
-"""`contenox-render render`"""
+"""`contenox-render render`: its options, the list of changed files, and the diff that `--check` prints."""
 
 import os
 import re
@@ -26,10 +26,10 @@ Write a policy for every envelope, and a policy and a chain for every agent.
 That enforces nothing yet: `contenox-render exec` starts the runtime under a policy.
 """
 EXAMPLES = """
-  contenox-render                                   write .contenox/.generated/
-  contenox-render --no-home --out policies          write a folder to commit
-  contenox-render --no-home --out policies --check  fail if that folder is out of date
-  contenox-render render review --stdout            print one policy
+  contenox-render                                     write .contenox/.generated/
+  contenox-render --no-home --out policies --summary  write a folder to commit, with a summary to read
+  contenox-render --no-home --out policies --check    fail if that folder is out of date
+  contenox-render render review --stdout              print one policy
 """
 
 _NAMED_IN_SUMMARY = 6
@@ -37,7 +37,7 @@ _NEAREST_FIRST = ("workspace", "home", "shipped")
 
 
 def _few_to_name(build: Build, file_names: list[str]) -> list[str]:
-    """Those that the user wrote come first."""
+    """Choose the few files to name in the output; those that the user wrote come first."""
 
     def layer(file_name: str) -> str:
         name = build.file_names.get(file_name)
@@ -47,7 +47,7 @@ def _few_to_name(build: Build, file_names: list[str]) -> list[str]:
     return list(islice(in_order, _NAMED_IN_SUMMARY))
 
 
-def _summary_lines(report: RenderReport) -> list[str]:
+def _change_lines(report: RenderReport) -> list[str]:
     changes, folder = report.changes, report.shown_folder
     if not changes.any:
         return [f"{folder}: up to date, {count(len(changes.unchanged), 'file')}"]
@@ -60,8 +60,8 @@ def _summary_lines(report: RenderReport) -> list[str]:
     return lines
 
 
-def render_summary(report: RenderReport) -> str:
-    return "".join(f"{visible(line)}\n" for line in _summary_lines(report))
+def _changes_text(report: RenderReport) -> str:
+    return "".join(f"{visible(line)}\n" for line in _change_lines(report))
 
 
 _FILES_WITH_A_DIFF = 10
@@ -87,7 +87,7 @@ def _diff(path: str, old: bytes, new: bytes) -> list[str]:
 
 
 def _without_secret_values(lines: list[str]) -> Iterator[str]:
-    """A condition's key is on another line than its value, and may differ between the two sides."""
+    """Hide the value of each condition whose key names a secret. The key is on an earlier line, on either side."""
     is_secret = {"-": False, "+": False}
     for line in lines:
         found = re.match(r'(.)\s*"(key|value)": ', line)
@@ -97,7 +97,9 @@ def _without_secret_values(lines: list[str]) -> Iterator[str]:
         yield found[0] + HIDDEN if found and found[2] == "value" and any(map(is_secret.get, sides)) else line
 
 
-def print_drift(console: Console, folder: OutputFolder, changes: FolderUpdate, content: Callable[[str], bytes]) -> None:
+def _print_drift(
+    console: Console, folder: OutputFolder, changes: FolderUpdate, content: Callable[[str], bytes]
+) -> None:
     kinds = {"changed": changes.changed, "missing": changes.created, "orphaned": changes.removed}
     stale = [(kind, name) for kind, names in kinds.items() for name in names]
     for number, (kind, name) in enumerate(stale[:_FILES_NAMED]):
@@ -117,6 +119,7 @@ def print_drift(console: Console, folder: OutputFolder, changes: FolderUpdate, c
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="only these: an envelope, an agent or a file name")
     parser.add_argument("--out", metavar="DIR", help="write here instead of .contenox/.generated")
+    parser.add_argument("--summary", action="store_true", help="also keep a SUMMARY.md for reviewers in that folder")
     parser.add_argument("--stdout", action="store_true", help="print one policy instead of writing it")
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 with a diff if files are stale")
     parser.add_argument("--strict", action="store_true", help="exit 1 on any warning")
@@ -128,12 +131,12 @@ def _check_usage(run: Invocation) -> None:
         raise usage_error("--out needs a folder")
     if options.stdout and len(options.names) != 1:
         raise usage_error("--stdout prints one policy, so it needs one name", "contenox-render render default --stdout")
-    if options.stdout and (clashes := [f"--{name}" for name in ("out", "check") if getattr(options, name)]):
+    if options.stdout and (clashes := [f"--{name}" for name in ("out", "check", "summary") if getattr(options, name)]):
         raise usage_error(f"--stdout cannot go with {listing(clashes)}")
 
 
 def _result(run: Invocation, report: RenderReport) -> str:
-    return json_text(report.to_json()) if run.wants_json else render_summary(report)
+    return json_text(report.to_json()) if run.wants_json else _changes_text(report)
 
 
 def run(run: Invocation) -> int:
@@ -146,11 +149,13 @@ def run(run: Invocation) -> int:
             text = render_one(run.project, options.names[0]).decode()
             run.console.verbatim(escape_json(text) if sys.stdout.isatty() else text)
             return exit_code
-        report = render(run.project, run.disk, options.names, out=options.out, check=options.check)
+        report = render(
+            run.project, run.disk, options.names, out=options.out, check=options.check, summary=options.summary
+        )
     finally:
         print_remarks(run.console, diagnostics)
     if options.check and report.changes.any and not run.wants_json:
-        print_drift(run.console, report.folder, report.changes, report.build.content)
+        _print_drift(run.console, report.folder, report.changes, report.content)
     else:
         run.console.verbatim(_result(run, report))
     if options.check:
