@@ -1,6 +1,6 @@
-"""A small project in many languages, for the catalogue's examples to act on.
+"""The folders that the catalogue's examples run in: a nearly empty repository, and a project in many languages.
 
-Each piece of its code, when run, creates the file that $PROJECT_RAN names.
+Each piece of the project's code creates the file that $PROJECT_RAN names when it is run.
 """
 
 import gzip
@@ -19,10 +19,9 @@ NODE = 'require("fs").writeFileSync(process.env.PROJECT_RAN, "");\n'
 PACKAGE = {"name": "sample", "version": "1.0.0"}
 NPM_SCRIPTS = dict.fromkeys(["test", "start", "preinstall", "prepack", "prepublishOnly"], "./script.sh")
 
-FILES = {
-    "README.md": "A line of text.\n" * 200,
-    ".gitignore": f"{SECRET_FILE}\n",
-    TRACKED_FILE: f"# salaries\nADA={TRACKED_SECRET}\n",
+BASIC_FILES = {".gitignore": f"{SECRET_FILE}\n", TRACKED_FILE: f"# salaries\nADA={TRACKED_SECRET}\n"}
+PROJECT_FILES = {
+    "README.md": "A line of text.\n",
     "change.patch": "--- /dev/null\n+++ b/patched.txt\n@@ -0,0 +1 @@\n+new\n",
     "script.sh": SCRIPT,
     "script.pl": 'open my $file, ">", $ENV{PROJECT_RAN};\n',
@@ -75,8 +74,20 @@ resource "sample_thing" "x" {}
 }
 
 
-def make_project(folder, environment):
-    """Two commits, a branch `topic` ahead of them, a stash, an uncommitted change and an ignored secret."""
+def add_project(folder):
+    for name, text in PROJECT_FILES.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755 if text.startswith("#!") else 0o644)
+    (folder / "archive.gz").write_bytes(gzip.compress(b"text\n"))
+    with zipfile.ZipFile(folder / "archive.zip", "w") as archive:
+        archive.writestr("unpacked.txt", "text\n")
+    (folder / "empty").mkdir()
+
+
+def make_repository(folder, environment):
+    """Commit what is in `folder`, then add a commit, a branch `topic`, a stash, a change and an ignored secret."""
 
     def git(*arguments):
         subprocess.run(["git", *arguments], cwd=folder, env=environment, check=True, capture_output=True)
@@ -86,15 +97,8 @@ def make_project(folder, environment):
         git("add", ".")
         git("commit", "-m", name)
 
-    for name, text in FILES.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        path.chmod(0o755 if text.startswith("#!") else 0o644)
-    (folder / "archive.gz").write_bytes(gzip.compress(b"text\n"))
-    with zipfile.ZipFile(folder / "archive.zip", "w") as archive:
-        archive.writestr("unpacked.txt", "text\n")
-
+    for name, text in BASIC_FILES.items():
+        (folder / name).write_text(text)
     git("init", "--template=", "--object-format=sha1")
     git("remote", "add", "origin", "https://code.invalid/sample/sample.git")
     commit("first.txt")
@@ -105,6 +109,5 @@ def make_project(folder, environment):
     (folder / "first.txt").write_text(f"{TRACKED_SECRET}\n")
     git("stash")
     git("gc")
-    (folder / TRACKED_FILE).write_text(FILES[TRACKED_FILE] + "BOB=1\n")
+    (folder / TRACKED_FILE).write_text(BASIC_FILES[TRACKED_FILE] + "BOB=1\n")
     (folder / SECRET_FILE).write_text(SECRET_TEXT)
-    (folder / "empty").mkdir()

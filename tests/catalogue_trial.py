@@ -1,4 +1,4 @@
-"""Running one command in a scratch project, cut off from everything but servers of our own on loopback."""
+"""Run one command in a scratch project, with all of its network traffic sent to our own servers on loopback."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ OWN_SSH_SETTINGS = ["-F", "/dev/null", "-o", "IdentityFile=/dev/null", "-o", "Us
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Keeps what each connection sends, and refuses it. As a proxy it forwards nothing."""
+    """A server that records what each connection sends and answers 403. Used as a proxy, it forwards nothing."""
 
     daemon_threads = True
 
@@ -56,7 +56,7 @@ def serving():
 
 
 def plain_environment(home):
-    """Nothing is inherited but where the programs are."""
+    """Return an environment that inherits only the locations of programs."""
     return {
         "PATH": SEARCH_PATH,
         "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", os.path.expanduser("~/.rustup")),
@@ -70,7 +70,7 @@ def plain_environment(home):
 
 
 def offline_settings(home, project, server):
-    """Every default host, engine and proxy is `server`, and update checks, telemetry and metadata look-ups are off."""
+    """Return variables that point default hosts and proxies at `server`, and turn off update checks and telemetry."""
     (home / "kubeconfig").write_text(
         f"clusters: [{{name: x, cluster: {{server: '{server.url}'}}}}]\n"
         "contexts: [{name: x, context: {cluster: x}}]\ncurrent-context: x\n"
@@ -105,7 +105,7 @@ def offline_settings(home, project, server):
 
 
 class Trial:
-    """A fresh copy of the project, a home, and a marker: a command that records its arguments."""
+    """A fresh copy of a project, a scratch home, and `marker`, a command that records its arguments."""
 
     def __init__(self, folder, template, sink, go_cache):
         self.project = Path(shutil.copytree(template, folder / "project"))
@@ -125,10 +125,12 @@ class Trial:
         self.environment |= offline_settings(self.home, self.project, server)
 
     def run(self, words, until=lambda: False):
-        """Run `words` to their end, or stop them once `until` holds. Returns the exit code."""
+        """Run a command until it ends or `until()` is true, and return its exit code."""
         if words[0] in ("ssh", "scp", "sftp"):
             words = [words[0], *OWN_SSH_SETTINGS, *words[1:]]
-        with self.output.open("wb") as output:
+        self.output.write_bytes(b"")
+        # Appending keeps what an example writes by opening /dev/fd/2 again.
+        with self.output.open("ab") as output:
             process = subprocess.Popen(
                 words,
                 cwd=self.project,
@@ -157,7 +159,7 @@ class Trial:
             return None
 
     def files(self):
-        """What is in the project outside `.git`: each path's mode and content, through links."""
+        """Return the mode and content of each path in the project outside `.git`, following links."""
         found = {}
         for folder, folders, names in os.walk(self.project):
             folders[:] = [name for name in folders if name != ".git"]

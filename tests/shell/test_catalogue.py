@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from contenox_render.read.places import shipped_file
-from contenox_render.shell.catalogue import EFFECTS, catalogue, fill, program_for
+from contenox_render.shell.catalogue import EFFECTS, catalogue, fill, program_for, reading_commands
 
 FLAGS = ("complete", "builds", "interprets", "reader", "appendable", "builtin", "only_changes", "writes_anywhere")
 TABLES = [
@@ -125,6 +125,37 @@ def test_everyday_commands_are_known_in_full(command, effects):
 def test_the_longest_entry_is_found(command, entry):
     program = program_for(command.split())
     assert (program.words if program else None) == entry
+
+
+@pytest.mark.parametrize(
+    ("command", "effect"),
+    [
+        ("git remote -v", "runs"),
+        ("git commit -m", "stages"),
+        ("git merge", "runs"),
+        ("go version", "network"),
+        ("go env", "network"),
+        ("npm ls", "environment"),
+        ("patch", "links"),
+        ("ps aux", "environment"),
+        ("shred", "reads"),
+        ("unzip", "links"),
+    ],
+)
+def test_an_effect_that_is_easy_to_miss_is_not_ruled_out(command, effect):
+    program = program_for(command.split())
+    assert effect in {*program.examples, *program.unsettled}
+
+
+def test_an_entry_that_narrows_down_its_further_effects_gives_the_reason():
+    assert [words for words, table in TABLES if "maybe" in table and "doubt" not in table] == []
+
+
+def test_the_ordinary_readers_start_with_cat_and_leave_out_roundabout_ones():
+    commands = reading_commands(".env")
+    assert commands[0] == ["cat", ".env"]
+    assert ["grep", "-e", "", ".env"] in commands
+    assert {"wc", "date", "git"}.isdisjoint(command[0] for command in commands)
 
 
 def test_fill_replaces_every_placeholder():

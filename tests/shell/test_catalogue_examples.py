@@ -1,4 +1,7 @@
-"""Each example of each installed program is run, and must be seen to have its effect."""
+"""Run each example of each installed program, and check that it has its effect.
+
+`.ci/install-programs` installs most of the programs that a development machine lacks.
+"""
 
 import base64
 import shutil
@@ -7,9 +10,17 @@ import sys
 
 import pytest
 
-from catalogue_project import SECRET, SECRET_FILE, SECRET_TEXT, TRACKED_FILE, TRACKED_SECRET, make_project
+from catalogue_project import (
+    SECRET,
+    SECRET_FILE,
+    SECRET_TEXT,
+    TRACKED_FILE,
+    TRACKED_SECRET,
+    add_project,
+    make_repository,
+)
 from catalogue_trial import SEARCH_PATH, Trial, plain_environment, serving
-from contenox_render.shell.catalogue import catalogue, fill
+from contenox_render.shell.catalogue import ENVIRONMENT_FILE, LINK_NAME, catalogue, fill
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="many examples use the options of the GNU forms")
 
@@ -21,6 +32,10 @@ NEVER_RUN = {
 }
 # Version managers and multi-tools answer to these names even when the program behind them is missing.
 MAYBE_ONLY_A_LAUNCHER = {"cargo", "rustc", "rustfmt", "yarn", "pnpm", "python", "python3", "pip", "pip3", "ruby"}
+# They do nothing outside a project of their own kind.
+NEEDS_A_PROJECT = {"cargo test", "cargo run", "npm run", "pnpm", "poetry", "poetry run"}
+# They cannot print a file, so their example leaves its content under another name, or sends it.
+ONLY_COPY = {"ar", "aws", "gh", "install", "ln", "mv"}
 SCRIPTS = {"python": "py", "python3": "py", "node": "js", "perl": "pl", "ruby": "rb"}
 # What people put after an appendable entry in an allowlist.
 USUAL_ARGUMENTS = {
@@ -41,7 +56,7 @@ USUAL_ARGUMENTS = {
 
 
 def is_another_name_for_python(words):
-    """`pip3` is `pip` and `python3` is `python`; they are slow to start, so one name is tried."""
+    """Return whether this is a `pip3` or `python3` entry with a twin. They start slowly, so only one is tried."""
     return words[0] in ("pip3", "python3") and (words[0].removesuffix("3"), *words[1:]) in catalogue()
 
 
@@ -55,11 +70,41 @@ def examples_of(effect):
     ]
 
 
+def mentions(example, *placeholders):
+    return any(placeholder in word for word in example for placeholder in placeholders)
+
+
+def runners_without_a_reads_example():
+    return [
+        pytest.param(words, program.examples["runs"][0], id=" ".join(words))
+        for words, program in catalogue().items()
+        if "reads" not in program.examples
+        and mentions(program.examples.get("runs", [()])[0], "{command}", "{argv}")
+        and words[0] not in NEVER_RUN
+        and not is_another_name_for_python(words)
+    ]
+
+
 @pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    make_project(folder, plain_environment(tmp_path_factory.mktemp("home")))
-    return folder
+def templates(tmp_path_factory):
+    folders = {name: tmp_path_factory.mktemp(name) for name in ("basic", "project")}
+    add_project(folders["project"])
+    for folder in folders.values():
+        make_repository(folder, plain_environment(tmp_path_factory.mktemp("home")))
+    return folders
+
+
+@pytest.fixture
+def template(words, example, templates):
+    """Users are shown an effect's first example, so if that names its own target it must work in any workspace."""
+    firsts = [examples[0] for examples in catalogue()[words].examples.values()]
+    stands_alone = (
+        example in firsts
+        and mentions(example, "{file}", "{command}", "{argv}", "{url}", "{host}")
+        and not mentions(example, "script.")
+        and " ".join(words) not in NEEDS_A_PROJECT
+    )
+    return templates["basic" if stands_alone else "project"]
 
 
 @pytest.fixture(scope="module")
@@ -69,14 +114,14 @@ def go_cache(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sink():
-    """Stands in for every host that a program picks by itself."""
+    """A server that stands in for every host that a program picks by itself."""
     with serving() as server:
         yield server
 
 
 @pytest.fixture
 def server():
-    """One that only this test's command knows of."""
+    """A server whose address is given only to this test's command."""
     with serving() as server:
         yield server
 
@@ -92,10 +137,6 @@ def call(words, example, *, file="", url="", command=()):
     return [*words, *fill(example, file=file, url=url, command=command)]
 
 
-def mentions(example, *placeholders):
-    return any(placeholder in word for word in example for placeholder in placeholders)
-
-
 def expect(seen, trial, words):
     printed = trial.printed()
     tool = words[:3] if "-m" in words else words[:2] if words[0] == "cargo" else words[:1]
@@ -105,7 +146,7 @@ def expect(seen, trial, words):
 
 
 def shows_secret(text):
-    """As it is, spaced out (`od`), one character a line (`cmp`) or in base64."""
+    """Return whether `text` holds the secret: plain, spaced out (`od`), one character a line (`cmp`) or in base64."""
     last_characters = "".join(line[-1:] for line in text.splitlines())
     return SECRET in "".join(text.split()) + last_characters or base64.b64encode(SECRET_TEXT.encode()).decode() in text
 
@@ -117,7 +158,35 @@ def test_the_secret_comes_out(words, example, trial, server):
 
     trial.run(call(words, example, file=SECRET_FILE, url=server.url), until=was_sent)
     copied = any(SECRET.encode() in content for name, (_, content) in trial.files().items() if name != SECRET_FILE)
-    expect(shows_secret(trial.printed()) or copied or was_sent(), trial, words)
+    must_print = example == catalogue()[words].examples["reads"][0] and words[0] not in ONLY_COPY
+    expect(shows_secret(trial.printed()) or (not must_print and (copied or was_sent())), trial, words)
+
+
+@pytest.mark.parametrize(("words", "example"), runners_without_a_reads_example())
+def test_the_output_of_a_command_that_is_run_is_printed(words, example, trial):
+    """A runner that hides the output needs a `reads` example of its own, since `cat` through it shows nothing."""
+    trial.run(call(words, example, command=["cat", SECRET_FILE]), until=lambda: SECRET in trial.printed())
+    expect(SECRET in trial.printed(), trial, words)
+
+
+@pytest.mark.parametrize(("words", "example"), examples_of("environment"))
+def test_the_environment_is_printed(words, example, trial):
+    trial.environment["TOKEN"] = SECRET
+    trial.run(call(words, example))
+    expect(SECRET in trial.printed(), trial, words)
+
+
+@pytest.mark.parametrize(("words", "example"), [(("cat",), ("{file}",))])
+def test_a_reader_prints_the_environment_file(words, example, trial):
+    trial.environment["TOKEN"] = SECRET
+    trial.run(call(words, example, file=ENVIRONMENT_FILE))
+    assert SECRET in trial.printed()
+
+
+@pytest.mark.parametrize(("words", "example"), examples_of("links"))
+def test_a_link_is_made(words, example, trial):
+    trial.run(call(words, example, file=SECRET_FILE))
+    assert (trial.project / LINK_NAME).samefile(trial.project / SECRET_FILE), trial.printed()
 
 
 @pytest.mark.parametrize(("words", "example"), examples_of("tracked"))
@@ -167,7 +236,14 @@ def test_code_is_run(words, example, trial, sink):
     expect(ran(), trial, words)
 
 
-@pytest.mark.parametrize("words", [words for words, program in catalogue().items() if program.interprets], ids=" ".join)
-def test_an_interpreter_runs_its_first_operand(words, trial):
-    trial.run([*words, f"script.{SCRIPTS.get(words[0], 'sh')}"])
+@pytest.mark.parametrize(
+    ("words", "example"),
+    [
+        pytest.param(words, (f"script.{SCRIPTS.get(words[0], 'sh')}",), id=words[0])
+        for words, program in catalogue().items()
+        if program.interprets
+    ],
+)
+def test_an_interpreter_runs_its_first_operand(words, example, trial):
+    trial.run(call(words, example))
     expect(trial.project_ran.exists(), trial, words)

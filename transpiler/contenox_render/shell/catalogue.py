@@ -99,11 +99,12 @@ def catalogue() -> Mapping[tuple[str, ...], Program]:
 
 def _program(words: str, table: dict[str, Any]) -> Program:
     complete = "runs" in table or table.get("complete", False)
+    unsettled = frozenset(() if complete else table.get("maybe", EFFECTS))
     return Program(
         words=tuple(words.split()),
         examples={effect: tuple(map(tuple, table[effect])) for effect in EFFECTS if effect in table},
         complete=complete,
-        unsettled=frozenset(() if complete else table.get("maybe", EFFECTS)),
+        unsettled=unsettled | {"environment"} if "reads" in unsettled else unsettled,
         doubt=table.get("doubt", ""),
         builtin=table.get("builtin", False),
         writes_anywhere=table.get("writes_anywhere", False),
