@@ -86,9 +86,9 @@ def test_settings_of_the_chain(ws, text, direction):
     ws.agent()
     ws.commit()
     ws.config(text)
-    (change,) = changes(ws)
-    assert (change["direction"], change["new_source"]["line"]) == (direction, 1)
-    assert "hunter2" not in str(change)
+    found = changes(ws)
+    assert {(each["direction"], each["new_source"]["line"]) for each in found} == {(direction, 1)}
+    assert "hunter2" not in str(found)
 
 
 def test_a_new_hand_written_file_is_what_counts(ws):
@@ -197,7 +197,7 @@ def test_a_table_that_becomes_inline_loses_the_shipped_keys_at_run_time(ws):
         '[tools_policies.local_shell]\n_allowed_commands = "ls"',
         '[tools_policies]\nlocal_shell = { _allowed_commands = "ls" }',
     )
-    ((direction, setting, runtime_only),) = ((c["direction"], c["setting"], c["runtime_only"]) for c in changes(ws))
+    ((direction, setting, runtime_only),) = {(c["direction"], c["setting"], c["runtime_only"]) for c in changes(ws)}
     assert (direction, setting, runtime_only) == ("wider", "tools_policies.local_shell._denied_commands", True)
 
 
@@ -245,8 +245,7 @@ def test_a_new_envelope_is_told_by_what_it_adds_to_its_parent(ws):
     edit(ws, "", '[envelopes.ci]\nextends = "strict"\ntools = { "forge.comment" = "allow" }')
     out = ws.run("diff", "--base", "HEAD").out
     assert (
-        "this policy is new, and is compared with `strict`\n    calling `forge.comment` is allowed, not denied\n\n"
-        in out
+        "this policy is new, and is compared with `strict`\n    calling `forge.comment` is allowed, not denied" in out
     )
 
 
@@ -302,9 +301,9 @@ DEV = '[envelopes.dev]\nextends = "strict"\nshell = { grant = "deny", prefix_all
 
 def test_an_ability_that_opens_comes_ahead_of_the_calls(ws):
     edit(ws, DEV % "", DEV % '"make"')
-    assert ws.run("diff", "--base", "HEAD").out.splitlines()[2] == "dev can now run anything, unasked"
+    assert ws.run("diff", "--base", "HEAD").out.splitlines()[2] == "dev can now run anything without asking"
     markdown = ws.run("diff", "--base", "HEAD", "--format", "markdown").out
-    assert markdown.index("**`dev` can now run anything, unasked**") < markdown.index("### Wider")
+    assert markdown.index("**`dev` can now run anything without asking**") < markdown.index("### Wider")
     (dev,) = (each for each in ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"] if "opens" in each)
     opened = {
         each["ability"]: (each["before"], each["after"], each["route"]["source"]["line"]) for each in dev["opens"]
@@ -320,7 +319,7 @@ def test_a_wider_change_that_opens_nothing_says_nothing_of_abilities(ws):
 def test_a_tool_setting_can_open_an_envelope_that_did_not_change(ws):
     only = '[tools_policies.local_shell]\n_allowed_commands = "%s"\n'
     edit(ws, DEV % '"make"' + only % "pwd", DEV % '"make"' + only % "make")
-    assert "dev can now run anything, unasked" in ws.run("diff", "--base", "HEAD").out
+    assert "dev can now run anything without asking" in ws.run("diff", "--base", "HEAD").out
 
 
 def test_abilities_are_worked_out_however_many_policies_differ(ws):

@@ -30,7 +30,7 @@ def test_the_change_is_still_shown_and_only_a_change_in_effect_voids_the_entry(w
     result = ws.run("diff", "--base", "HEAD", "--format", "json")
     (policy,) = (each for each in result.json["policies"] if each["name"] == "e")
     assert (result.code, result.json["verdict"], policy["accepted"], policy["reason"]) == (0, "wider", True, reason)
-    assert '### Accepted: `To "list"\\n<b>@files</b>`' in ws.run("diff", "--base", "HEAD", "--format", "markdown").out
+    assert '### Accepted: To `"list"` `<b>@files</b>`' in ws.run("diff", "--base", "HEAD", "--format", "markdown").out
     ws.config("# Why.\n" + allowing("pwd", "ls") + 'description = "Lists."')
     assert passes(ws)
     ws.config(allowing("ls", "pwd", "cat"))

@@ -73,6 +73,8 @@ VALUES = {
     "prefix_allowlist": ([], ["ls"], ASKS, "wider"),
     "ask_always": (["rm"], [], {"grant": "allow"}, "wider"),
     "deny_hosts": (["a.test"], [], ASKS, "wider"),
+    **dict.fromkeys(("hosts", "readable", "writable"), ([], ["a.test"], {}, "wider")),
+    "env": ([], ["A"], {}, "wider"),
     "extends": ("acpx", "default", {}, "wider"),
     "description": ("One.", "Two.", {}, "same"),
     "max_turns": (1, 0, {}, "wider"),
@@ -118,7 +120,8 @@ def test_every_key_of_agents_toml(ws, path):
         keys = beside | ({} if value is None else {name: value})
         if name == "tools_policies":
             return f"[{path}.native-web]\n" + ('_max_attempts = "1"' if value else "")
-        return (f"[{table}]\n" if table else "") + "".join(f"{k} = {toml(v)}\n" for k, v in keys.items())
+        header = "[envelopes.e]\n" * path.startswith("sandbox") + (f"[{table}]\n" if table else "")
+        return header + "".join(f"{k} = {toml(v)}\n" for k, v in keys.items())
 
     assert outcome(ws, {CONFIG: config(before)}, {CONFIG: config(after)}) == expected
 

@@ -1,16 +1,15 @@
-"""Which of `audit`'s abilities a change opens. They explain a verdict, and never make one."""
+"""Work out `audit`'s abilities before and after a change. They explain the verdict, and never alter it."""
 
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from contenox_render.diff.change import Compared, Opened
+from contenox_render.diff.change import AbilityChange, Compared
 from contenox_render.diff.version import FALLBACK, UNREADABLE, Version
 from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.project import Project
 from contenox_render.reach.questions import abilities
-from contenox_render.reach.routes import LOOSENESS
 from contenox_render.reach.subjects import Subject, Subjects
 from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, chain_accesses
@@ -32,7 +31,7 @@ def subjects_in_files(version: Version) -> list[Subject]:
 
 
 def subjects_of(subjects: Subjects, name: str, reading: Reading | None = None) -> list[Subject]:
-    """None where a hand-written chain does not load. The verdict says so, if that one changed."""
+    """Return whom to audit for a policy; nobody, if a hand-written chain does not load."""
     try:
         found = subjects.of(name)
     except Invalid:
@@ -45,7 +44,7 @@ def _is_affordable(subject: Subject) -> bool:
 
 
 class Abilities:
-    """Both sides are judged with today's vouches, and share the work on the rules that they have in common."""
+    """Audits both sides with today's vouches, sharing the work on the rules that they have in common."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -59,27 +58,25 @@ class Abilities:
         except Invalid:  # A file that does not load vouches for nothing.
             return Reach(self.project.with_files({self.project.places.state(TESTS_NAME): None}))
 
-    def _opened(self, old: list[Subject], new: list[Subject]) -> Iterator[Opened]:
+    def _before_and_after(self, old: list[Subject], new: list[Subject]) -> Iterator[AbilityChange]:
         for ability, question in abilities().items():
-            before = self._reach.answer_for(old, question).action
-            if before != "allow":
-                answer = self._reach.answer_for(new, question)
-                if LOOSENESS[answer.action] > LOOSENESS[before]:
-                    yield Opened(ability, before, answer.action, answer.routes[0])
+            was, now = (self._reach.answer_for(side, question) for side in (old, new))
+            yield AbilityChange(ability, was.action, now.action, now.routes)
 
     def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
         if not (old and new):
             return policy
         if not all(map(_is_affordable, old + new)):
             return policy._replace(is_audited=False)
-        return policy._replace(opens=tuple(self._opened(old, new)))
+        return policy._replace(abilities=tuple(self._before_and_after(old, new)))
 
     def marked(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
-        return self.audited(policy, old, new) if policy.needs_acceptance else policy
+        return self.audited(policy, old, new) if policy.verdict != "equivalent" else policy
 
 
 def with_abilities(policies: list[Compared], old: Project, new: Project) -> list[Compared]:
-    """An envelope is named with any chain, so looser `tools_policies` can open one whose rules are as they were."""
+    """Add the abilities of each policy that changed."""
+    # An envelope can be used with any agent, so looser `tools_policies` can open one whose own rules did not change.
     changes = (change for each in policies for change in each.changes if change.direction in ("wider", "unknown"))
     has_looser_tools = any(change.setting.startswith("tools_policies.") for change in changes)
     build = new.build("default")
@@ -87,11 +84,13 @@ def with_abilities(policies: list[Compared], old: Project, new: Project) -> list
     judge, was, now = Abilities(new), Subjects(old, session=False), Subjects(new, session=False)
 
     def marked(number: int, policy: Compared) -> Compared:
-        if policy.kind != "policy" or policy.renamed_from or not (policy.needs_acceptance or policy.name in exposed):
+        has_changed = policy.verdict != "equivalent"
+        if policy.kind != "policy" or policy.renamed_from or not (has_changed or policy.name in exposed):
             return policy
         new.progress(f"auditing {number} of {len(policies)} policies")
         before = subjects_of(now, policy.compared_with) if policy.is_new else subjects_of(was, policy.name)
         after = subjects_of(now, policy.compared_with if policy.is_gone else policy.name)
-        return judge.audited(policy, before, after)
+        audited = judge.audited(policy, before, after)
+        return audited if has_changed or audited.opens else policy
 
     return [marked(*each) for each in enumerate(policies, 1)]

@@ -60,7 +60,7 @@ class Repository:
     def __init__(self, project: Project, git: Git, revision: FileSystem) -> None:
         self.project, self.git, self._revision = project, git, revision
         self.start = project.places.start
-        self.scope = Scope(git.top, self._lists, git.tracked.__contains__, has_subfolders=True)
+        self.scope = Scope(git.top, self._lists, git.tracked.__contains__, has_subfolders=True, each_entry=True)
 
     def _lists(self, path: str) -> bool:
         """A link to a folder is listed, and what it leads to is not."""

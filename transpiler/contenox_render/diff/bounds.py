@@ -1,6 +1,6 @@
 """Compare what a policy holds besides rules: budgets, attention, trusted binaries and `network` grants.
 
-contenox makes no rule of a `network` grant, but the hook holds to it.
+contenox ignores `network` grants, but our hook enforces them in other runtimes.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from contenox_render.diff.change import (
     NOT_COMPARED,
     Change,
     Direction,
-    allowlist_direction,
+    ListEdit,
+    allowlist_changes,
     differing_keys,
     limit_direction,
     looser_if,
@@ -27,7 +28,7 @@ _SWITCH_OF_CAP = {"maxAgentAnswers": "allowAgentAnswers", "maxAgentApprovals": "
 
 
 def values_in_force(policy: Policy, name: str) -> dict[str, Any]:
-    """A block as the runtime takes it. A key that bounds nothing is left out."""
+    """Return a block's values as contenox applies them, without the keys that limit nothing."""
     values = {key: stated.value for key, stated in (getattr(policy, name) or {}).items() if stated.value}
     for cap, switch in _SWITCH_OF_CAP.items():
         written = values.pop(cap, 0)
@@ -47,27 +48,32 @@ def _direction(key: str, old: Any, new: Any) -> Direction | None:
         return limit_direction(old, new) if old and new else None
     if key in _SWITCH_OF_CAP.values():
         return looser_if(bool(new))
-    if key in ("modelAllowlist", "backendAllowlist", "dirs"):
-        return allowlist_direction(old or (), new or ())
-    if key == "hashes":  # With any pin, each program needs one, so the pins are an allowlist.
-        return allowlist_direction(*(map(repr, (pins or {}).items()) for pins in (old, new)))
     return "same" if key == "onExhausted" else "unknown"
 
 
+def _key_changes(setting: str, key: str, old: Any, new: Any) -> Iterator[Change]:
+    if key in ("modelAllowlist", "backendAllowlist", "dirs"):
+        yield from allowlist_changes(setting, old or (), new or ())
+    elif key == "hashes":  # With any pin, each program needs one, so the pins are an allowlist.
+        was, now = ([f"{path} {digest}" for path, digest in (pins or {}).items()] for pins in (old, new))
+        yield from allowlist_changes(setting, was, now)
+    elif direction := _direction(key, old, new):
+        before, after = (bool(each) if key in _SWITCH_OF_CAP.values() else each for each in (old, new))
+        yield Change(direction, before, after, setting=setting, reason=NOT_COMPARED if direction == "unknown" else "")
+
+
 def compare_bounds(old: Policy, new: Policy) -> Iterator[Change]:
+    """Yield the changes in `compute`, `attention` and `trusted_binaries`."""
     for name in BLOCKS:
         was, now = values_in_force(old, name), values_in_force(new, name)
         for key in differing_keys(was, now):
-            if direction := _direction(key, was.get(key), now.get(key)):
-                unset = False if key in _SWITCH_OF_CAP.values() else None
-                stated = ((getattr(policy, name) or {}).get(key) for policy in (old, new))
-                old_origin, new_origin = (each and each.origin for each in stated)
-                reason = NOT_COMPARED if direction == "unknown" else ""
-                before, after = was.get(key, unset), now.get(key, unset)
-                yield Change(direction, before, after, None, f"{name}.{key}", old_origin, new_origin, reason=reason)
+            stated = ((getattr(policy, name) or {}).get(key) for policy in (old, new))
+            old_origin, new_origin = (each and each.origin for each in stated)
+            for change in _key_changes(f"{name}.{key}", key, was.get(key), now.get(key)):
+                yield change._replace(old_origin=old_origin, new_origin=new_origin)
 
 
-_NOTE = "reserved in contenox, but the hook for Claude Code keeps to it"
+_NOTE = "contenox ignores this, but the hook enforces it in other runtimes"
 
 
 def grants(envelope: Envelope | None) -> dict[str, NetworkGrant | None]:
@@ -76,14 +82,10 @@ def grants(envelope: Envelope | None) -> dict[str, NetworkGrant | None]:
 
 
 def ceiling(grant: NetworkGrant | None) -> tuple[Action, list[str]]:
-    """The most that a grant lets through, and the hosts that it denies. With no grant, only the rules decide."""
+    """Return a grant's action and its denied hosts. With no grant, only the rules decide."""
     if grant is None:
         return "allow", []
     return grant.grant.value, sorted({host.value.lower() for host in grant.deny_hosts})
-
-
-def _lets_through(action: Action, denied: list[str], hosts: list[str]) -> bool:
-    return action != "deny" and not all(host_is_listed(host, frozenset(denied)) for host in hosts)
 
 
 def _grant(axis: str, old: NetworkGrant | None, new: NetworkGrant | None) -> Iterator[Change]:
@@ -91,14 +93,14 @@ def _grant(axis: str, old: NetworkGrant | None, new: NetworkGrant | None) -> Ite
     before, after = old and old.grant.value, new and new.grant.value
     if before != after:
         yield Change("same" if was == now else looser_if(is_wider(now, was)), before, after, setting=axis)
-    if was_denied != now_denied:
-        opens, closes = _lets_through(now, now_denied, was_denied), _lets_through(was, was_denied, now_denied)
-        yield Change(
-            looser_if(opens) if opens or closes else "same", was_denied, now_denied, None, f"{axis}.deny_hosts"
-        )
+    for added, own, other, other_action in ((False, was_denied, now_denied, now), (True, now_denied, was_denied, was)):
+        for host in sorted(set(own) - set(other)):
+            matters = other_action != "deny" and not host_is_listed(host, frozenset(other))
+            yield ListEdit(host, added, f"{axis}.deny_hosts").change(looser_if(not added) if matters else "same")
 
 
 def compare_network(old: Envelope | None, new: Envelope | None) -> Iterator[Change]:
+    """Yield the changes in the `network` grants."""
     for (axis, was), now in zip(grants(old).items(), grants(new).values(), strict=True):
         for change in _grant(axis, was, now):
             old_origin, new_origin = (grant.origin if grant else None for grant in (was, now))

@@ -11,10 +11,12 @@ from contenox_render.diff.change import (
     NOT_COMPARED,
     Change,
     Direction,
-    allowlist_direction,
+    ListEdit,
+    allowlist_changes,
     differing_keys,
     edited,
     limit_direction,
+    list_changes,
     looser_if,
     verdict,
 )
@@ -29,10 +31,11 @@ Values = Mapping[str, str | list[str]]
 
 _LISTS = ("allowlist", "only", "denylist")
 _FILLED_IN_LATER = "{{"
+_MACRO = "it holds a macro, whose value is known only when the agent runs"
 
 
 def settings_in_force(toolset: str, written: Mapping[str, str]) -> Values:
-    """Each in one spelling. A key that only restates its unset value is left out."""
+    """Return a toolset's settings, each in one spelling, without those that only restate their default."""
     values: dict[str, str | list[str]] = {}
     for key, text in written.items():
         known = known_setting(toolset, key)
@@ -55,7 +58,7 @@ def is_number(text: str) -> bool:
 
 
 def _holds(outer: str, inner: str) -> bool:
-    """For clean paths. A relative one counts from the working folder, whose name we do not know."""
+    """Return whether one folder surely contains another. We do not know where a relative path starts."""
     if outer == "/" or inner.startswith(outer + "/"):
         return not inner.removeprefix(outer).startswith("/..")
     steps_up = [path.split("/").count("..") for path in (outer, inner)]
@@ -67,31 +70,29 @@ def _root(old: str, new: str) -> tuple[Direction | None, str]:
         return looser_if(not new), ""
     if _holds(new, old):
         return "wider", ""
-    return "unknown", "rules see a path as written, so from another root it may get past a deny"
+    return "unknown", "paths now start from another folder, so a deny rule may no longer match them"
 
 
-def _denylist(key: str, old: list[str], new: list[str]) -> Direction | None:
-    def escapes(entries: list[str], others: list[str]) -> bool:
-        if key == DENIED_SUBSTRINGS:
-            return any(not any(other in entry for other in others) for entry in set(entries) - set(others))
-        return bool(set(entries) - set(others))
+def _list_changes(name: str, kind: str, old: list[str], new: list[str]) -> Iterator[Change]:
+    if kind == "allowlist":
+        return allowlist_changes(name, old, new)
+    if name.endswith(f".{DENIED_SUBSTRINGS}"):
+        # An entry changes nothing if the other side denies a part of it.
+        old, new = (
+            [entry for entry in own if entry in other or not any(part in entry for part in other)]
+            for own, other in ((old, new), (new, old))
+        )
+    return list_changes(name, old, new, adding_widens=kind == "only")
 
-    return "wider" if escapes(old, new) else "narrower" if escapes(new, old) else None
 
-
-def _direction(key: str, setting: Setting, old: str | list[str], new: str | list[str]) -> tuple[Direction | None, str]:
+def _direction(setting: Setting, old: str, new: str) -> tuple[Direction | None, str]:
     if _FILLED_IN_LATER in f"{old}{new}":
-        return "unknown", "the runtime fills in a macro's value"
-    if isinstance(old, list) and isinstance(new, list):
-        if setting.kind == "denylist":
-            return _denylist(key, old, new), ""
-        return looser_if(bool(set(new) - set(old))) if setting.kind == "only" else allowlist_direction(old, new), ""
-    old, new = str(old), str(new)
+        return "unknown", _MACRO
     if setting.kind == "root":
         return _root(old, new)
     if setting.kind == "cap" and all(is_number(text) and int(text) for text in (old, new)):
         return None if int(old) == int(new) else looser_if(int(new) > int(old)), ""
-    return "unknown", "only a number above zero has a meaning that we know"
+    return "unknown", "only numbers above zero can be compared"
 
 
 def _shown(key: str, value: str | list[str] | None) -> object:
@@ -101,16 +102,19 @@ def _shown(key: str, value: str | list[str] | None) -> object:
 
 
 def compare_settings(toolset: str, old: Values, new: Values) -> Iterator[Change]:
+    """Yield the changes in one toolset's `tools_policies`."""
     for key in sorted(differing_keys(old, new)):
-        was, now = old.get(key), new.get(key)
+        name, was, now = f"tools_policies.{toolset}.{key}", old.get(key), new.get(key)
         direction: Direction | None = "unknown"
         reason = "only the toolset knows what this setting means"
         if known := known_setting(toolset, key):
             was, now = old.get(key, _spelt(known, "")), new.get(key, _spelt(known, ""))
-            direction, reason = _direction(key, known, was, now)
+            if isinstance(was, list) and isinstance(now, list) and _FILLED_IN_LATER not in f"{was}{now}":
+                yield from _list_changes(name, known.kind, was, now)
+                continue
+            direction, reason = _direction(known, str(was), str(now))
         if direction:
-            setting = f"tools_policies.{toolset}.{key}"
-            yield Change(direction, _shown(key, was), _shown(key, now), setting=setting, reason=reason)
+            yield Change(direction, _shown(key, was), _shown(key, now), setting=name, reason=reason)
 
 
 Document = Mapping[str, Any]
@@ -124,7 +128,7 @@ _HARMLESS_IN_CONFIG = {"model": "model", "provider": "model", "think": "model"}
 
 
 class Task(NamedTuple):
-    """Ids are without the chain's own, so that two agents can be compared."""
+    """What one task of a chain may do. Task ids lack the chain's own id, so that two agents can be compared."""
 
     handler: str = ""
     toolsets: tuple[str, ...] = ()
@@ -167,13 +171,13 @@ class _Reader:
         return task_id.removeprefix(self.prefix[:-1]) if task_id.startswith(self.prefix) else f"={task_id}"
 
     def rest(self, table: Document, harmless: Mapping[str, str], prefix: str = "") -> dict[str, Any]:
-        """Go reads a zero value as it reads a key that is left out."""
+        """Return the keys that nothing compares. To contenox, an empty value is the same as no key."""
         for key in filter(table.get, harmless):
             self.harmless.setdefault(harmless[key], []).append((key, table[key]))
         return {prefix + key: each for key, each in table.items() if each and key not in harmless and key[:2] != "//"}
 
     def rounds(self, task_id: str, branch: dict[str, Any], on_failure: object) -> tuple[str, str] | None:
-        """The task that a branch counts the way to, and how often. It must leave the loop when the count is up."""
+        """Return the task that a branch limits the visits to, and the limit, if the branch then leaves the loop."""
         source, _, target = str(branch.get("edge")).partition("->")
         if branch.get("operator") != _COUNTED or source != task_id or target in (branch.get("goto"), on_failure):
             return None
@@ -225,6 +229,7 @@ def _reachable(tasks: Mapping[str, Task]) -> dict[str, Task]:
 
 
 def take_apart(document: Document) -> Chain:
+    """Sort a chain's keys into those that are compared, those that grant nothing, and the rest."""
     chain = dict(document)
     reader = _Reader(chain.pop("id", ""))
     tasks = {reader.short(task["id"]): reader.task(task) for task in chain.pop("tasks", None) or ()}
@@ -233,8 +238,8 @@ def take_apart(document: Document) -> Chain:
     return Chain(_reachable(tasks), token_limit, rest, reader.harmless)
 
 
-def _hides_more(task: Task, than: Task) -> bool:
-    """An entry is `toolset.tool` or a bare tool's name, matched exactly."""
+def _only_hidden_by(task: Task, than: Task) -> list[str]:
+    """Return the tools that one task hides and the other offers. An entry is `toolset.tool` or a bare tool."""
 
     def is_offered(entry: str) -> bool:
         toolset, dot, tool = entry.partition(".")
@@ -242,26 +247,24 @@ def _hides_more(task: Task, than: Task) -> bool:
             return False
         return has_toolset(than.toolsets, toolset) and tool not in than.hidden if dot else bool(than.toolsets)
 
-    return any(map(is_offered, task.hidden))
+    return sorted(filter(is_offered, task.hidden))
 
 
 def _tools(old: Task, new: Task) -> Iterator[Change]:
     names = {name.removeprefix("!") for name in (*old.toolsets, *new.toolsets)} | {*old.settings, *new.settings}
-    if changed := {
-        has_toolset(new.toolsets, name)
-        for name in names
-        if has_toolset(old.toolsets, name) != has_toolset(new.toolsets, name)
-    }:
-        yield Change(looser_if(True in changed), list(old.toolsets), list(new.toolsets), setting="toolsets")
+    was, now = ({name for name in names if has_toolset(task.toolsets, name)} for task in (old, new))
+    # What `*` brings or takes away goes without saying, unless the list names it too.
+    written = {name.removeprefix("!") for name in (*old.toolsets, *new.toolsets)}
+    yield from list_changes("toolsets", sorted(was & written), sorted(now & written), adding_widens=True)
     for name in sorted(names):
         if has_toolset(old.toolsets, name) and has_toolset(new.toolsets, name):
             yield from compare_settings(name, old.settings.get(name, {}), new.settings.get(name, {}))
-    if (shows_more := _hides_more(old, new)) or _hides_more(new, old):
-        yield Change(looser_if(shows_more), sorted(old.hidden), sorted(new.hidden), setting="hide_tools")
+    for added, hidden in ((False, _only_hidden_by(old, new)), (True, _only_hidden_by(new, old))):
+        yield from (ListEdit(tool, added, "hide_tools").change(looser_if(not added)) for tool in hidden)
 
 
 def _budget(key: str, old: str, new: str) -> Iterator[Change]:
-    """Zero stands for no limit."""
+    """Yield the change of a limit, where zero means no limit."""
     if old == new:
         return
     if is_number(old) and is_number(new):
@@ -272,7 +275,7 @@ def _budget(key: str, old: str, new: str) -> Iterator[Change]:
         before, after = (None if each == "0" else each for each in (old, new))
         yield Change(looser_if(after is None), before, after, setting=f"chain.{key}")
     else:
-        yield Change("unknown", old, new, setting=f"chain.{key}", reason="the runtime fills in a macro's value")
+        yield Change("unknown", old, new, setting=f"chain.{key}", reason=_MACRO)
 
 
 def _rest(old: Document, new: Document) -> Iterator[Change]:
@@ -294,7 +297,7 @@ def _task(old: Task, new: Task) -> Iterator[Change]:
 
 
 def _beyond(task: Task, others: Collection[Task]) -> list[Change]:
-    """What a task that only one side has can do, and the nearest of the other side's cannot."""
+    """Return what a task that only one side has can do beyond the most similar task of the other side."""
     alike = [other for other in others if other.handler == task.handler]
     if task.has_known_handler and (not alike or not task.toolsets):
         # The same tools, under another handler, are the same tools.
@@ -308,10 +311,11 @@ def _flow(old: Chain, new: Chain) -> Iterator[Change]:
     if was != now and new.loops_are_counted:
         yield edited("same" if old.loops_are_counted else "narrower", "chain.tasks", True, True)
     elif was != now:
-        yield edited("unknown", "chain.tasks", True, True, "they form a loop with no count of its rounds")
+        yield edited("unknown", "chain.tasks", True, True, "they form a loop with no limit on its rounds")
 
 
 def compare_chains(old_document: Document, new_document: Document) -> list[Change]:
+    """Return the changes between two chain documents."""
     old, new = take_apart(old_document), take_apart(new_document)
     changes = [*_budget("token_limit", old.token_limit, new.token_limit), *_rest(old.rest, new.rest), *_flow(old, new)]
     for name in differing_keys(old.tasks, new.tasks):

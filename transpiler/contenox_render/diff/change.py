@@ -1,14 +1,16 @@
 """The result of a comparison: each difference in effect, how severe it is, and the verdict for each policy."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
+from contenox_render.engine.conditions import Arguments, all_hold
 from contenox_render.model.axes import SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import Call
+from contenox_render.model.policy import Call, Condition
 from contenox_render.model.policy_tests import Ability
-from contenox_render.reach.routes import Level, Route
+from contenox_render.model.text import mask_secrets
+from contenox_render.reach.routes import LOOSENESS, Level, Route
 from contenox_render.runtimes.contenox.tools import built_in_tools
 
 Direction = Literal["wider", "narrower", "same", "unknown"]
@@ -16,11 +18,26 @@ Verdict = Literal["wider", "narrower", "equivalent", "unknown"]
 K = TypeVar("K")
 
 PRESENT, ABSENT, CHANGED = "present", "absent", "changed"
-NOT_COMPARED = "its effect is not compared"
+NOT_COMPARED = "its effect cannot be worked out, so check it yourself"
+
+
+class ListEdit(NamedTuple):
+    """An entry that was added to a list, or removed from it."""
+
+    entry: str
+    added: bool
+    list_name: str
+    when: tuple[Condition, ...] = ()
+    """For an entry of a rule, the conditions under which it matches a call."""
+
+    def change(self, direction: Direction, old: Origin | None = None, new: Origin | None = None) -> "Change":
+        """Return this edit as a change that has no example call."""
+        before, after = (ABSENT, PRESENT) if self.added else (PRESENT, ABSENT)
+        return Change(direction, before, after, None, self.list_name, old, new, edit=self)
 
 
 class Change(NamedTuple):
-    """It has a `call` that shows it, or names a `setting`."""
+    """One difference in effect. It has an example `call`, or names a `setting`."""
 
     direction: Direction
     before: object
@@ -36,15 +53,20 @@ class Change(NamedTuple):
     may_be_wider: bool = True
     """For `unknown`: false when it is at worst narrower."""
     runtime_only: bool = False
+    """It shows only as contenox reads the files, and not in what we render."""
+    edit: ListEdit | None = None
+    only_in: str = ""
+    """The runtime in which it shows, when it makes no difference in contenox."""
 
     @property
     def identity(self) -> str:
-        """Equal for the same difference, wherever it is written."""
-        return repr((self.direction, self.before, self.after, self.call, self.setting))
+        """A text that is equal for the same difference, wherever it is written."""
+        entry = self.edit and self.edit[:2]
+        return repr((self.direction, self.before, self.after, self.call, self.setting, entry, self.only_in))
 
 
 def edited(direction: Direction, setting: str, was: bool, now: bool, reason: str = "") -> Change:
-    """A change whose values are not shown: `was` and `now` only say whether there is one."""
+    """Return a change whose values are not shown. `was` and `now` say only whether each side has one."""
     after = ABSENT if not now else CHANGED if was else PRESENT
     return Change(direction, PRESENT if was else ABSENT, after, setting=setting, reason=reason)
 
@@ -54,6 +76,7 @@ def differing_keys(old: Mapping[K, object], new: Mapping[K, object]) -> list[K]:
 
 
 def verdict(changes: Iterable[Change]) -> Verdict:
+    """Sum up some changes. `narrower` and `equivalent` are proofs that nothing got wider."""
     changes = list(changes)
     directions = {change.direction for change in changes}
     if "wider" in directions:
@@ -70,14 +93,25 @@ def looser_if(is_looser: bool) -> Direction:
 
 
 def limit_direction(old: int, new: int) -> Direction:
-    """For two different limits, where zero means none."""
+    """Return the direction from one limit to a different one. Zero means no limit."""
     return looser_if(new <= 0 or 0 < old < new)
 
 
-def allowlist_direction(old: Iterable[str], new: Iterable[str]) -> Direction | None:
-    """An empty allowlist allows everything."""
-    old, new = set(old), set(new)
-    return None if old == new else looser_if(not new or bool(old and new - old))
+def list_changes(setting: str, old: Iterable[str], new: Iterable[str], adding_widens: bool) -> Iterator[Change]:
+    """Yield one change for each entry that a list gained or lost."""
+    was, now = dict.fromkeys(old), dict.fromkeys(new)
+    for entry in differing_keys(was, now):
+        added = entry in now
+        yield ListEdit(mask_secrets(entry), added, setting).change(looser_if(added == adding_widens))
+
+
+def allowlist_changes(setting: str, old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
+    """Yield the changes of a list that allows everything when it is empty."""
+    if old and new:
+        yield from list_changes(setting, old, new, adding_widens=True)
+    elif old or new:
+        before, after = (list(map(mask_secrets, each)) or None for each in (old, new))
+        yield Change(looser_if(not new), before, after, setting=setting, reason="with no list, anything is allowed")
 
 
 SECRETS, OWN_PERMISSIONS, RUNNING, OTHER = range(4)
@@ -92,6 +126,7 @@ _PERMISSIONS_PATH = re.compile(r"\.(contenox|claude|agents)/|hitl-policy")
 _BY_SETTING = {
     "._denied_path_substrings": SECRETS,
     "._allowed_dir": SECRETS,
+    "sandbox": SECRETS,
     "attention.": OWN_PERMISSIONS,
     "invariant ": OWN_PERMISSIONS,
     "test ": OWN_PERMISSIONS,
@@ -104,9 +139,9 @@ _BY_SETTING = {
 
 
 def severity(change: Change) -> int:
-    """Lower is graver."""
+    """Rank a change for a report. Lower is worse: secrets, then own permissions, then running programs."""
     if change.call is None:
-        about = f"{change.setting} {change.after}" if change.setting == "toolsets" else change.setting
+        about = f"{change.edit.entry}" if change.edit and change.setting == "toolsets" else change.setting
         return min((rank for words, rank in _BY_SETTING.items() if words in about), default=OTHER)
     tool, path = (change.call.tools, change.call.tool), str(change.call.args.get("path", ""))
     effects = known.effects if (known := built_in_tools().get(tool)) else frozenset()
@@ -120,22 +155,30 @@ def severity(change: Change) -> int:
 Kind = Literal["policy", "settings", "tests", "file", "workspace"]
 
 
-class Opened(NamedTuple):
-    """An ability that an agent has more of than before."""
+class AbilityChange(NamedTuple):
+    """One of `audit`'s abilities, before and after."""
 
     ability: Ability
     before: Level
     after: Level
-    route: Route
+    routes: tuple[Route, ...]
+    """Those of the new side, loosest and plainest first."""
+    confined: tuple[bool, bool] = (False, False)
+    """For each side, whether the ability is open only inside a sandbox."""
+
+    @property
+    def is_opened(self) -> bool:
+        was_confined, is_confined = self.confined
+        return (LOOSENESS[self.after], not is_confined) > (LOOSENESS[self.before], not was_confined)
 
 
 class Compared(NamedTuple):
-    """A policy with its agent; or, under a path for a name, something else that bears on agents."""
+    """The changes of one policy and its agent, or of one file that bears on agents. A file's name is its path."""
 
     name: str
     changes: list[Change]
     digests: Callable[[], tuple[str, str]]
-    """Of what was compared on each side."""
+    """Gives a digest of the old effect and one of the new, which an acceptance is tied to."""
     kind: Kind = "policy"
     workspace: str = ""
     """Empty for the one that the command started in."""
@@ -143,10 +186,10 @@ class Compared(NamedTuple):
     """For a policy that one side lacks, the one that stands in for it."""
     renamed_from: str = ""
     accepted: str = ""
-    """The reason that was given."""
-    opens: tuple[Opened, ...] = ()
+    """The reason that was given for accepting it, or empty."""
+    abilities: tuple[AbilityChange, ...] = ()
     is_audited: bool = True
-    """False where working out `opens` would have taken too long."""
+    """False where working out `abilities` would have taken too long."""
 
     @property
     def verdict(self) -> Verdict:
@@ -155,6 +198,23 @@ class Compared(NamedTuple):
     @property
     def needs_acceptance(self) -> bool:
         return self.verdict in ("wider", "unknown")
+
+    @property
+    def opens(self) -> list[AbilityChange]:
+        return [each for each in self.abilities if each.is_opened]
+
+    def is_opened_by(self, change: Change) -> bool:
+        """Return whether a change is that of a list entry through which an ability is now open."""
+        if change.edit is None or change.direction != "wider":
+            return False
+        entry, _, _, when = change.edit
+        return any(
+            entry in (route.way, route.tool[0], *route.words[:1])
+            or bool(when and route.call and all_hold(when, Arguments(route.call.args)).holds)
+            for opened in self.opens
+            for route in opened.routes
+            if route.action == opened.after
+        )
 
     @property
     def is_new(self) -> bool:
@@ -166,6 +226,8 @@ class Compared(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """All that was compared between two workspaces or two folders."""
+
     policies: list[Compared]
 
     @property
@@ -178,12 +240,12 @@ class Comparison(NamedTuple):
 
     @property
     def is_no_wider(self) -> bool:
-        """A proof."""
+        """Whether it is proved that nothing got wider."""
         return self.verdict in ("narrower", "equivalent")
 
 
 def with_renames(policies: Iterable[Compared]) -> list[Compared]:
-    """A policy that is new, and that has the very effect of one that is gone, is that one renamed."""
+    """Mark each new policy that has exactly the effect of a removed one as that one, renamed."""
     found = list(policies)
     gone: dict[str, list[str]] = {}
     for each in found if any(each.is_new for each in found) else ():

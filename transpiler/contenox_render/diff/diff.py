@@ -1,14 +1,14 @@
 """What changed in effect: between two policies, two rendered folders, or a git revision and the work tree."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from attrs import evolve
 
 from contenox_render.diff.abilities import Abilities, subjects_in_files, subjects_of
-from contenox_render.diff.change import Change, Compared, Comparison, Opened, Verdict
+from contenox_render.diff.change import AbilityChange, Change, Compared, Comparison, Verdict
 from contenox_render.diff.differ import Differ
 from contenox_render.diff.version import Version, version_in
 from contenox_render.engine.calls import call_document
@@ -23,6 +23,7 @@ from contenox_render.reach.subjects import Subject, Subjects
 from contenox_render.read.accepted import Acceptance, read_accepted
 from contenox_render.read.places import CONFIG_NAME, shipped_file
 from contenox_render.report import Document, origin_document
+from contenox_render.runtimes.by_name import CONTENOX
 
 
 class DiffReport(NamedTuple):
@@ -32,6 +33,8 @@ class DiffReport(NamedTuple):
     revision: str = ""
     workspace: str = ""
     """Under a revision, the folder that files are named from."""
+    runtimes: Mapping[str, Sequence[str]] = {CONTENOX: ()}
+    """The runtimes that were compared, each with the policies that it follows, or none for all of them."""
 
     @property
     def verdict(self) -> Verdict:
@@ -59,6 +62,8 @@ class DiffReport(NamedTuple):
             "before": change.before,
             "after": change.after,
             **({"call": call_document(change.call)} if change.call else {"setting": change.setting}),
+            **({"entry": edit.entry, "list": edit.list_name, "added": edit.added} if (edit := change.edit) else {}),
+            **({"in": change.only_in} if change.only_in else {}),
             **({"reason": change.reason} if change.reason else {}),
             "runtime_only": change.runtime_only,
             "old_source": self._place(change.old_origin),
@@ -66,12 +71,13 @@ class DiffReport(NamedTuple):
             **({"cause": self._place(change.cause)} if change.cause else {}),
         }
 
-    def _opened(self, opened: Opened) -> Document:
-        route = route_document(opened.route) | {"source": self._place(opened.route.origin)}
-        return opened._asdict() | {"route": route}
+    def _opened(self, opened: AbilityChange) -> Document:
+        route = route_document(opened.routes[0]) | {"source": self._place(opened.routes[0].origin)}
+        return {"ability": opened.ability, "before": opened.before, "after": opened.after, "route": route}
 
     def _policy(self, policy: Compared) -> Document:
-        where_it_applies = {
+        optional = {
+            "abilities": {each.ability: {"before": each.before, "after": each.after} for each in policy.abilities},
             "workspace": policy.workspace,
             "compared_with": policy.compared_with,
             "renamed_from": policy.renamed_from,
@@ -82,14 +88,14 @@ class DiffReport(NamedTuple):
             "name": policy.name,
             "kind": policy.kind,
             "verdict": policy.verdict,
-            **{key: value for key, value in where_it_applies.items() if value},
+            **{key: value for key, value in optional.items() if value},
             **({"opens": list(map(self._opened, policy.opens))} if policy.opens else {}),
             **({} if policy.is_audited else {"opens": None}),
             "changes": list(map(self._change, policy.changes)),
         }
 
     def to_json(self) -> Document:
-        return {"verdict": self.verdict, "policies": list(map(self._policy, self.policies))}
+        return {"verdict": self.verdict, "in": list(self.runtimes), "policies": list(map(self._policy, self.policies))}
 
 
 def _single(project: Project, written: str) -> tuple[str, Version, list[Subject]]:
@@ -112,8 +118,8 @@ def diff(project: Project, old: str, new: str) -> DiffReport:
         raise usage_error(f"{quote(new if are_folders[0] else old)} is not a folder, and the other side is")
     (_, was, old_subjects), (name, now, new_subjects) = _single(project, old), _single(project, new)
     if was.envelope is None or now.envelope is None:  # A file cannot say what only an envelope holds.
-        was, now = was._replace(envelope=None), now._replace(envelope=None)
-    found = Compared(name, Differ().compare(was, now), lambda: ("", ""))
+        was, now = (each._replace(envelope=None, sandbox=None) for each in (was, now))
+    found = Compared(name, Differ(each_entry=True).compare(was, now), lambda: ("", ""))
     return DiffReport([Abilities(project).marked(found, old_subjects, new_subjects)])
 
 

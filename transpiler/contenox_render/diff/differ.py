@@ -12,6 +12,7 @@ from contenox_render.diff.chains import Document, compare_chains, take_apart
 from contenox_render.diff.change import Change, edited, looser_if
 from contenox_render.diff.declarations import HARMLESS, compare_declarations, loose_fields
 from contenox_render.diff.rules import compare_rules
+from contenox_render.diff.sandbox import compare_sandboxes, sandbox_facts
 from contenox_render.diff.version import FALLBACK, UNREADABLE, Version, falls_back
 from contenox_render.files.disk import digest
 from contenox_render.model.policy import Policy, Rule, list_entries
@@ -28,7 +29,7 @@ def _with_note(change: Change) -> Change:
 
 
 def _as_written(policy: Policy) -> object:
-    """Equal for two policies that decide alike, from the same lines."""
+    """Return a key that is equal for policies with the same rules from the same lines."""
     rules = tuple((rule, rule.origin) for rule in policy.rules)
     return rules, policy.default_action, policy.default_origin, bool(values_in_force(policy, "trusted_binaries"))
 
@@ -44,12 +45,12 @@ def _chains(old: Version, new: Version) -> list[Change]:
     if old.chain is None or new.chain is None:
         return [edited(looser_if(old.chain is None), "agent", old.chain is not None, new.chain is not None)]
     if UNREADABLE in old.chain or UNREADABLE in new.chain:
-        return [edited("unknown", "chain", True, True, "we cannot read this chain, and the runtime may")]
+        return [edited("unknown", "chain", True, True, "this chain does not load here, but contenox may load it")]
     return compare_chains(old.chain, new.chain)
 
 
 def once(changes: Iterable[Change]) -> list[Change]:
-    """The first of each, where several files of one agent say the same."""
+    """Drop repeats of a change, as when several files of one agent say the same."""
     unique: dict[object, Change] = {}
     for change in changes:
         unique.setdefault((change.identity, change.direction != "same" and change.new_origin), change)
@@ -57,8 +58,11 @@ def once(changes: Iterable[Change]) -> list[Change]:
 
 
 class Differ:
-    def __init__(self) -> None:
-        self.solver = Solver()
+    """Compares versions of policies, and remembers its work, since many policies share their rules."""
+
+    def __init__(self, each_entry: bool = False) -> None:
+        """With `each_entry`, every edited list entry is reported. A verdict alone does not need that."""
+        self.solver, self.each_entry = Solver(), each_entry
         self._compared: dict[object, list[Change]] = {}
 
     def _rules(self, old: Policy, new: Policy) -> list[Change]:
@@ -66,15 +70,15 @@ class Differ:
             return []
         key = _as_written(old), _as_written(new)
         if key not in self._compared:
-            self._compared[key] = list(map(_with_note, compare_rules(old, new, self.solver)))
+            self._compared[key] = list(map(_with_note, compare_rules(old, new, self.solver, self.each_entry)))
         return self._compared[key]
 
     def permissions(self, old: Version, new: Version) -> list[Change]:
-        """Of the two policies alone."""
+        """Compare the rules, bounds and sandboxes of two policies, which may come from different workspaces."""
         assert old.policy
         assert new.policy
         bounds = *compare_bounds(old.policy, new.policy), *compare_network(old.envelope, new.envelope)
-        return [*self._rules(old.policy, new.policy), *bounds]
+        return [*self._rules(old.policy, new.policy), *bounds, *compare_sandboxes(old.sandbox, new.sandbox)]
 
     def _policies(self, old: Version, new: Version, fallback: Version | None) -> list[Change]:
         if old.policy and new.policy:
@@ -84,13 +88,13 @@ class Differ:
         if not falls_back(old, new):
             itself = edited(looser_if(not old.policy), "policy", not new.policy, not old.policy)
             return list(_placed([itself], old, new))
-        reason = f"its name now falls back on {FALLBACK}"
+        reason = f"a run that still names it gets the policy {FALLBACK}"
         if fallback is None or fallback.policy is None:
             return list(_placed([edited("unknown", "policy", True, False, f"{reason}, which is not here")], old, new))
         return [*_placed([edited("same", "policy", True, False, reason)], old, new), *self.permissions(old, fallback)]
 
     def compare(self, old: Version, new: Version, fallback: Version | None = None) -> list[Change]:
-        """`fallback` is the new side's policy for a name that it lacks."""
+        """Compare two policies and their agents. `fallback` is what applies if the new side lacks the name."""
         changes = self._policies(old, new, fallback)
         # That an agent came or went with its policy is said once.
         said = {(each.direction, each.after) for each in changes if each.setting == "policy"}
@@ -116,7 +120,7 @@ def _scope(rule: Rule) -> str:
 
 
 def _policy(policy: Policy) -> object:
-    """Among neighbours that decide alike, the order of the rules says nothing."""
+    """Return a policy's effect. The order of neighbouring rules with the same action is left out."""
     runs = groupby(policy.rules, lambda rule: (rule.action, rule.timeout_s, rule.on_timeout))
     rules = [(effect, sorted(set(map(_scope, run)))) for effect, run in runs]
     return rules, policy.default_action, [values_in_force(policy, name) for name in BLOCKS]
@@ -132,6 +136,7 @@ def _chain(document: Document) -> object:
 
 
 def facts_of(version: Version) -> object:
+    """Return what a digest covers. Stored acceptances hold such digests, so a new key must be absent when unused."""
     fields = {
         _text((place, path)): value
         for place, declaration in version.declarations.items()
@@ -143,4 +148,5 @@ def facts_of(version: Version) -> object:
         "chain": None if version.chain is None else _chain(version.chain),
         "network": list(map(ceiling, grants(version.envelope).values())),
         "fields": fields,
+        **({"sandbox": sandbox_facts(version.sandbox)} if version.sandbox else {}),
     }

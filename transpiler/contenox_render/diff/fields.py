@@ -1,13 +1,14 @@
-"""The account of `agents.toml`: a key that changed, and that is not listed here, makes the verdict `unknown`."""
+"""List the keys of `agents.toml` whose effect is compared. A change to any other makes the verdict `unknown`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from contenox_render.diff.change import NOT_COMPARED, Change, Direction, edited
-from contenox_render.model import config, envelope
+from contenox_render.model import config, envelope, sandbox
 from contenox_render.model.origin import KeyPath, Origin, Stated
 from contenox_render.model.table import Table, stated_keys
 from contenox_render.model.text import dotted
+from contenox_render.read.written import unstructure
 
 _GRANT = "grant timeout on_timeout"
 _COMPUTE = "max_turns max_tool_calls max_tokens model_allowlist backend_allowlist on_exhausted"
@@ -15,7 +16,7 @@ _AGENT = "chain routing tools_policies policy"
 
 # A key that is a table stands for the way to its own keys.
 COMPARED: dict[type, str] = {
-    config.Config: f"{_AGENT} version naming envelopes agents",
+    config.Config: f"{_AGENT} version naming envelopes agents sandbox",
     config.AgentSettings: _AGENT,
     config.Chain: "token_limit max_tokens main_rounds recovery_rounds retry_on_failure",
     config.PolicySettings: "default_action compute attention always_deny always_allow postures",
@@ -33,6 +34,7 @@ COMPARED: dict[type, str] = {
     envelope.Compute: _COMPUTE,
     envelope.Attention: "allow_agent_answers max_agent_answers allow_agent_approvals max_agent_approvals",
     envelope.TrustedBinaries: "dirs hashes",
+    sandbox.Sandbox: "hosts readable writable env",
     envelope.StandingRule: "tools tool when_key when_op when_value",
 }
 HARMLESS: dict[type, str] = {
@@ -42,20 +44,12 @@ HARMLESS: dict[type, str] = {
     envelope.Envelope: "description",
 }
 _WHY_UNKNOWN = {
-    "tools": "an agent in a home folder that names it gets another tool",
-    "naming": "it changes the ids, and so the settings, of agents in a home folder",
+    "tools": "an agent in someone's home folder that uses this name now gets another tool",
+    "naming": "it changes the ids of agents in people's home folders, and so which settings they get",
 }
 _WAIT = ("timeout", "on_timeout")
 
 Leaves = dict[KeyPath, tuple[Direction, object, Origin]]
-
-
-def bare(value: Any) -> Any:
-    if isinstance(value, Stated):
-        return bare(value.value)
-    if isinstance(value, Table | dict):
-        return {key: bare(each) for key, each in (value if isinstance(value, dict) else stated_keys(value)).items()}
-    return list(map(bare, value)) if isinstance(value, tuple) else value
 
 
 def _tables_in(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Table]]:
@@ -70,7 +64,7 @@ def _tables_in(value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Table]]:
 
 
 def uncompared(table: Table, path: KeyPath = ()) -> Leaves:
-    """The keys whose effect no policy and no chain shows."""
+    """Return the keys whose effect shows in no policy, chain or sandbox."""
     compared, harmless = (names.get(type(table), "").split() for names in (COMPARED, HARMLESS))
     if path[-1:] == ("default_action",):  # A policy has no place for this wait.
         compared, harmless = [key for key in compared if key not in _WAIT], list(_WAIT)
@@ -84,12 +78,12 @@ def uncompared(table: Table, path: KeyPath = ()) -> Leaves:
         entries = {(key, name): each for name, each in value.items()} if isinstance(value, dict) else {(key,): value}
         for steps, each in entries.items():
             origin = each.origin if isinstance(each, Stated) else table.origin.child(*steps)
-            found[*path, *steps] = direction, bare(each), origin
+            found[*path, *steps] = direction, unstructure(each), origin
     return found
 
 
 def compare_fields(old: Leaves, new: Leaves) -> Iterator[tuple[str | None, Change]]:
-    """Each change, with the envelope that it is in."""
+    """Yield each change of such a key, with the envelope that it is in."""
     for path, (direction, _, _) in {**old, **new}.items():
         was, now = old.get(path), new.get(path)
         if not (was and now and was[1] == now[1]):

@@ -41,6 +41,8 @@ class Scope(NamedTuple):
     tracks: Callable[[str], bool] = lambda path: False
     has_subfolders: bool = False
     """What applies in the folders below a workspace is compared too."""
+    each_entry: bool = False
+    """Every edited list entry is reported, which a verdict alone does not need."""
 
 
 def content_digest(read: Callable[[str, int], bytes], path: str) -> str:

@@ -1,4 +1,4 @@
-"""Two folders that `render --out` wrote. Files with equal bytes are not even parsed."""
+"""Compare two folders that `render --out` wrote. Files with equal bytes are not parsed."""
 
 import os
 from collections.abc import Iterator
@@ -74,14 +74,14 @@ def _policy(name: str, old: _Folder, new: _Folder, differ: Differ, abilities: Ab
 def _other_files(old: _Folder, new: _Folder) -> Iterator[Compared]:
     for name in sorted(old.files | new.files):
         if not (policy_name(name) or chain_name(name)) and old.content(name) != new.content(name):
-            reason = f"{NOT_COMPARED}, as it is named neither hitl-policy-* nor chain-agent-*"
+            reason = f"it is neither a policy nor a chain; {NOT_COMPARED}"
             change = edited("unknown", "file", name in old.files, name in new.files, reason)
             change = change._replace(old_origin=old.origin(name), new_origin=new.origin(name))
             yield Compared(name, [change], lambda: ("", ""), "file")
 
 
 def compare_folders(project: Project, old_folder: str, new_folder: str) -> Comparison:
-    old, new, differ = _Folder(project, old_folder), _Folder(project, new_folder), Differ()
+    old, new, differ = _Folder(project, old_folder), _Folder(project, new_folder), Differ(each_entry=True)
     if not new.names:
         raise usage_error(f"{quote(new_folder)} holds no policy", "diff takes folders that render wrote, with --out")
     names, policies, abilities = sorted(old.names | new.names), [], Abilities(project)

@@ -8,7 +8,6 @@ from typing import get_args
 
 from contenox_render.diff.change import NOT_COMPARED, Change, Compared, differing_keys, edited, looser_if, verdict
 from contenox_render.diff.differ import digest_of
-from contenox_render.diff.fields import bare
 from contenox_render.diff.files import Side
 from contenox_render.diff.rules import compare_rules
 from contenox_render.model.diagnostic import Invalid
@@ -19,6 +18,7 @@ from contenox_render.model.text import listing, mask_secrets
 from contenox_render.reach.vouches import Vouch, Vouches
 from contenox_render.read.places import STATE_FOLDER
 from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any
+from contenox_render.read.written import unstructure
 from contenox_render.solver.solver import Solver
 
 
@@ -184,7 +184,7 @@ def _changes(was: PolicyTests, now: PolicyTests, old: Side, new: Side, solver: S
 
 def _unlisted(tests: PolicyTests) -> dict[str, object]:
     written = stated_keys(tests) | {f"effects.{key}": each for key, each in stated_keys(tests.effects).items()}
-    return {key: bare(value) for key, value in written.items() if key not in COMPARED}
+    return {key: unstructure(value) for key, value in written.items() if key not in COMPARED}
 
 
 def _entry_digest(entry: Entry, side: Side) -> str:

@@ -159,7 +159,7 @@ class _Workspaces:
     def __init__(self, old: Project, new: Project, scope: Scope) -> None:
         self.progress, self.scope = new.progress, scope
         self.new, self.old = new.builds(), old.builds()
-        self.differ, self.causes = Differ(), Causes(self.old["default"], self.new["default"])
+        self.differ, self.causes = Differ(scope.each_entry), Causes(self.old["default"], self.new["default"])
         self.old_fields, self.new_fields = (uncompared(side["default"].config) for side in (self.old, self.new))
         self.sides = [Side(each.build("default"), input_files(each.places, scope)) for each in (old, new)]
 

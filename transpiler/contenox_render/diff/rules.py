@@ -1,8 +1,9 @@
-"""Which calls two rule lists decide differently."""
+"""Find the calls that two lists of rules decide differently."""
 
 from attrs import evolve
 
 from contenox_render.diff.change import Change, looser_if
+from contenox_render.diff.entries import with_each_entry
 from contenox_render.engine.calls import call_in_words
 from contenox_render.engine.evaluator import Evaluator, rule_tool
 from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS, tools_in_words
@@ -16,7 +17,7 @@ from contenox_render.solver.solver import Solver
 
 
 def _family(outcome: Outcome) -> str:
-    """The tools of one axis come from one line, so they count as one."""
+    """Name a rule's tool. The tools of one axis come from one line, so they share a name."""
     tool = rule_tool(outcome.rule)
     axis = next((tools for tools in (READ_TOOLS, WRITE_TOOLS) if tool in tools), [tool])
     return "default_action" if outcome.number is None else tools_in_words(axis)
@@ -58,29 +59,32 @@ def _change(disagreement: Disagreement, old: Evaluator, new: Evaluator) -> Chang
 
 
 def _turned_down(policy: Policy) -> Policy:
-    """What decides a call whose program `trusted_binaries` turns down."""
+    """Return the rules that decide a call whose program `trusted_binaries` refuses."""
     evaluator = Evaluator(policy)
     return evolve(policy, rules=tuple(rule for rule in policy.rules if not evaluator.may_turn_down(rule)))
 
 
-def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver) -> list[Change]:
-    """One change for each cause and direction. No `wider` and no `unknown` is a proof that nothing got wider."""
-    changes = _compare(old_policy, new_policy, solver)
-    # One host decides for both sides. What a change to the check itself lets through is a matter of its settings.
+def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool = False) -> list[Change]:
+    """Return a change for each rule that decides some call differently, or with `each_entry`, for each list entry.
+
+    If none is `wider` or `unknown`, it is proved that nothing got wider.
+    """
+    changes = _compare(old_policy, new_policy, solver, each_entry)
+    # Both sides run on one machine. A change to `trusted_binaries` itself is found with the other bounds.
     if not (old_policy.trusted_binaries and new_policy.trusted_binaries):
         return changes
     evaluators = Evaluator(old_policy), Evaluator(new_policy)
-    known = {(each.direction, each.old_origin, each.new_origin) for each in changes}
-    for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver):
+    known = {(each.direction, each.old_origin, each.new_origin, each.edit) for each in changes}
+    for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver, each_entry):
         if_trusted = [each.decide(change.call).action for each in evaluators] if change.call else []
-        is_new = (change.direction, change.old_origin, change.new_origin) not in known
+        is_new = (change.direction, change.old_origin, change.new_origin, change.edit) not in known
         if is_new and if_trusted != [change.before, change.after]:
             what = call_in_words(change.call, str) if change.call else change.setting
             changes.append(change._replace(call=None, setting=f"{what}, when trusted_binaries turns it down"))
     return changes
 
 
-def _compare(old_policy: Policy, new_policy: Policy, solver: Solver) -> list[Change]:
+def _compare(old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool) -> list[Change]:
     if old_policy.rules == new_policy.rules and old_policy.default_action == new_policy.default_action:
         return []
     old, new = Evaluator(old_policy), Evaluator(new_policy)
@@ -93,4 +97,5 @@ def _compare(old_policy: Policy, new_policy: Policy, solver: Solver) -> list[Cha
         reason = f"{was} old and {now} new rules cover this tool: {undecided}"
         unfinished.append(Change("unknown", None, None, setting=tool_name(comparison.tool), reason=reason))
     found = sorted(comparison.best.values(), key=lambda each: each.place)
-    return [_change(disagreement, old, new) for disagreement in found] + unfinished
+    changes = [_change(disagreement, old, new) for disagreement in found] + unfinished
+    return with_each_entry(changes, old, new, solver) if each_entry else changes

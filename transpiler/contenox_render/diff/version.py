@@ -1,4 +1,4 @@
-"""All that one side has under one name."""
+"""One side of a comparison: the policy, chain, sandbox and declarations that a workspace has under one name."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.envelope import Envelope
 from contenox_render.model.origin import Origin, Source, Stated
 from contenox_render.model.policy import Policy
+from contenox_render.model.sandbox import Sandbox
 from contenox_render.model.table import stated_keys
 from contenox_render.read.policy_file import read_chain
 from contenox_render.resolve.agent_envelope import posture_envelope
@@ -20,23 +21,24 @@ from contenox_render.runtimes.contenox.tool_access import agent_accesses
 FALLBACK = "default"
 """The policy that decides when the named one is not there."""
 UNREADABLE = "file"
-"""The one key of a chain that we cannot read. Nothing knows it, so any change to the file is not compared."""
+"""The only key of a chain whose file does not load. It holds a digest, so any change to that file is `unknown`."""
 
 
 class Version(NamedTuple):
     policy: Policy | None = None
     chain: Document | None = None
     envelope: Envelope | None = None
-    """Its own, or its posture's: for what no policy file carries."""
+    """The envelope behind the policy, for the `network` grants, which a policy file does not hold."""
     declarations: Mapping[str, Declaration] = {}
     origin_of: Callable[[str], Origin | None] = lambda setting: None
     """Where the policy as a whole, or a setting of the chain, is written."""
     is_agents_own: bool = False
     """The policy is made from the agent's declaration."""
+    sandbox: Sandbox | None = None
 
 
 def chain_in_file(source: Source, read: Callable[[str, int], bytes]) -> Document:
-    """The runtime may load what we refuse."""
+    """Read a hand-written chain. One that we refuse is kept as a digest, since contenox may still load it."""
     try:
         return read_chain(source, read)
     except Invalid:
@@ -44,7 +46,7 @@ def chain_in_file(source: Source, read: Callable[[str, int], bytes]) -> Document
 
 
 def _generated_chain(build: Build, name: str) -> Document:
-    """With the `tools_policies` that this reading leaves, which can be fewer than we render."""
+    """Return an agent's chain with the `tools_policies` of this reading, which can be fewer than we render."""
     chain, agent = build.chain(name), build.agents[name]
     kept = {toolset: keys for access in agent_accesses(build, agent) for toolset, keys in access.settings.items()}
     if all(len(keys) == len(agent.settings.tools_policies[toolset]) for toolset, keys in kept.items()):
@@ -70,7 +72,7 @@ def _origin_in_agent(agent: Agent, setting: str) -> Origin:
 
 
 def version_in(build: Build, name: str) -> Version:
-    """What is in force: a hand-written file wins. Raises `Invalid` for a hand-written policy that is broken."""
+    """Return what is in force under a name. A hand-written file wins; a broken policy file raises `Invalid`."""
     inputs, agent, resolved = build.inputs, build.agents.get(name), build.envelopes.get(name)
     policy_file, chain_file = inputs.hand_written.get(name), inputs.hand_written_chains.get(name)
 
@@ -89,9 +91,10 @@ def version_in(build: Build, name: str) -> Version:
     policy = build.enforced_policy(name) if name in build.enforced_names else None
     declarations = agent.declared.declarations() if agent else {}
     is_agents_own = bool(agent and not policy_file and name not in build.envelopes)
-    return Version(policy, chain, resolved.envelope if resolved else None, declarations, origin_of, is_agents_own)
+    envelope = resolved.envelope if resolved else None
+    return Version(policy, chain, envelope, declarations, origin_of, is_agents_own, build.sandbox(name))
 
 
 def falls_back(old: Version, new: Version) -> bool:
-    """Whoever still names a policy that is gone gets the fallback. An agent's own goes with the agent."""
+    """Return whether a run that names this removed policy now gets `default`. An agent's own goes with the agent."""
     return old.policy is not None and new.policy is None and not (old.is_agents_own and new.chain is None)

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 def _environments(given: Mapping[str, str], working_folder: str) -> Iterator[dict[str, str]]:
-    """Best first. Only a repository that is kept apart from its work tree needs to be pointed out."""
+    """Yield the environments to run git in, best first. Only a repository kept apart from its files needs GIT_DIR."""
     plain = {name: value for name, value in given.items() if name not in _SET_FOR_HOOKS}
     if not ("GIT_DIR" in given and os.path.isabs(given.get("GIT_WORK_TREE", ""))):
         yield plain
@@ -35,7 +35,7 @@ def _environments(given: Mapping[str, str], working_folder: str) -> Iterator[dic
 
 
 class Git:
-    """Paths are absolute."""
+    """One repository, and a revision of it unless that is empty. Paths are absolute."""
 
     def __init__(self, folder: str, revision: str, environment: Mapping[str, str], working_folder: str) -> None:
         self.revision, self.top = revision, folder
@@ -45,14 +45,18 @@ class Git:
         else:
             raise _complaint(done, "--base compares with a revision of a git repository")
         self.top = os.path.realpath(os.fsdecode(done.stdout).removesuffix("\n"))
+        self.tree = self._tree_of(revision) if revision else ""
+
+    def _tree_of(self, revision: str) -> str:
         done = self._attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
         if done.returncode:
             help = "in a shallow clone, fetch it first; with actions/checkout, set fetch-depth: 0"
             raise Invalid(error("git", None, f"git knows no revision {quote(revision)}", help))
-        self.tree = done.stdout.decode().strip()
+        return done.stdout.decode().strip()
 
     def _attempt(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-        command = ["git", "-C", self.top, *arguments]
+        # A repository's own settings could name a program as its file system monitor.
+        command = ["git", "-c", "core.fsmonitor=false", "-C", self.top, *arguments]
         try:
             return subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=self._environment)
         except FileNotFoundError:
@@ -73,7 +77,7 @@ class Git:
 
     @cached_property
     def in_revision(self) -> dict[str, Entry]:
-        """Each file and folder."""
+        """Each file and folder of the revision."""
         rows = (row.partition("\t") for row in self._rows("ls-tree", "-r", "-t", self.tree))
         return {self._path(name): Entry(*facts.split()[::2]) for facts, _, name in rows}
 
@@ -85,7 +89,7 @@ class Git:
 
     @cached_property
     def untracked(self) -> set[str]:
-        """Those that are not ignored."""
+        """The untracked files that git does not ignore."""
         return set(map(self._path, self._rows("ls-files", "--others", "--exclude-standard")))
 
     @cached_property
@@ -93,9 +97,32 @@ class Git:
         rows = self._rows("diff-index", "-M", "-l0", "--name-status", "--diff-filter=R", self.tree, "--")
         return list(zip(map(self._path, rows[1::3]), map(self._path, rows[2::3]), strict=True))
 
+    def ever_committed(self) -> list[str]:
+        """Return each file that some commit, stash or reflog entry holds."""
+        options = (
+            "--all",
+            "--reflog",
+            "-m",
+            "--root",
+            "--format=",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+        )
+        return [self._path(name) for name in self._rows("log", *options) if name]
+
     def has_changed(self, submodule: str) -> bool:
         options = ("--name-only", "--ignore-submodules=none")
         return bool(self._rows("diff-index", *options, self.tree, "--", f":(literal){submodule}"))
+
+
+def held_paths(folder: str, environment: Mapping[str, str], working_folder: str, history: bool) -> list[str]:
+    """Return the files in git's index and, with `history`, in any commit. Outside a repository there are none."""
+    try:
+        git = Git(folder, "", environment, working_folder)
+    except Invalid:
+        return []
+    return sorted({*git.tracked, *(git.ever_committed() if history else ())})
 
 
 def _complaint(done: subprocess.CompletedProcess[bytes], help: str = "") -> Invalid:
@@ -106,10 +133,10 @@ _MAX_LINKS = 40
 
 
 class RevisionDisk:
-    """Paths inside the repository are read from the revision, links included; any other from the file system below."""
+    """A file system that shows a revision, links included. Paths outside the repository are read from `below`."""
 
     def __init__(self, git: Git, below: FileSystem, from_below: Collection[str] = ()) -> None:
-        """`from_below` names the files that are ours, though they lie in the repository."""
+        """`from_below` names our own installed files, which are read from the disk even inside the repository."""
         self._git, self._below, self._from_below = git, below, from_below
         self._root = Entry(TREE, git.tree)
         self._children: dict[str, dict[str, Entry]] = {}
@@ -138,7 +165,7 @@ class RevisionDisk:
         return answers.read(int(size) + 1)[:-1]
 
     def _step(self, here: str, entry: Entry | str | None, name: str, links: int) -> tuple[str, Entry | str | None]:
-        """From a folder without links to one of its names."""
+        """Resolve one name in a folder that is already resolved."""
         path = os.path.normpath(os.path.join(here, name))
         if name in (os.curdir, os.pardir, ""):
             return self._resolve(path, links)
@@ -152,7 +179,7 @@ class RevisionDisk:
             return self._resolve(os.path.join(here, os.readlink(path)), links + 1)
         child = self._git.in_revision.get(path)
         if child and child.mode == SUBMODULE:
-            message = f"{quote(path)} is a submodule at {self._git.revision}, so we cannot tell"
+            message = f"{quote(path)} is a submodule at {self._git.revision}, so its files cannot be compared"
             raise Invalid(error("git", None, message, "render both revisions with --out, and diff the folders"))
         if child and child.mode == LINK:
             target, found = self._resolve(os.path.join(here, os.fsdecode(self._content(child))), links + 1)
@@ -160,7 +187,7 @@ class RevisionDisk:
         return path, child or MISSING
 
     def _resolve(self, path: str, links: int = 0) -> tuple[str, Entry | str | None]:
-        """The path without links, and its entry or its kind. None: it is not the repository's to answer."""
+        """Return the path without links, and its entry or kind; None for a path outside the repository."""
         folder, name = os.path.split(path)
         if path in self._from_below or folder == path:
             return path, self._root if path == self._git.top else None

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.console import print_remarks, shown_path
-from contenox_render.cli.diff_text import markdown_diff, print_diff
+from contenox_render.cli.diff_markdown import markdown_diff
+from contenox_render.cli.diff_text import print_diff
 from contenox_render.cli.invocation import Invocation
 from contenox_render.diff.diff import DiffReport, diff, diff_base
 from contenox_render.model.diagnostic import usage_error
