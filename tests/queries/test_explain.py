@@ -48,7 +48,12 @@ def test_a_repeated_key_makes_a_list(ws):
     ("file", "text", "call", "words"),
     [
         ("hitl-policy-default.json", "{}", ["--run", "ls"], "hand-written .contenox/hitl-policy-default.json shadows"),
-        ("agents.toml", f"policy.always_deny = [{deny_rule('**/hr')}]", ["--write", "hr"], "the two readings differ"),
+        (
+            "agents.toml",
+            f"policy.always_deny = [{deny_rule('**/hr')}]",
+            ["--write", "hr"],
+            "the answer differs if the runtime renders",
+        ),
         (
             "agents.toml",
             "envelopes.default.trusted_binaries.dirs = ['/bin']",

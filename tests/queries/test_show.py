@@ -41,7 +41,7 @@ def test_an_agents_notes_are_shown_and_its_credentials_are_not(ws):
     ws.agent(fields="color: red")
     for options in ([], ["--format", "json"]):
         out = ws.run("show", "helper", *options).out
-        assert "is not carried" in out
+        assert "is not used" in out
         assert "_api_key" in out
         assert "hunter2" not in out
 
@@ -62,3 +62,14 @@ def test_an_unknown_name_gets_a_suggestion(ws):
     result = ws.run("show", "defualt")
     assert (result.code, result.out) == (2, "")
     assert 'did you mean "default"?' in result.err
+
+
+def test_an_inherited_sandbox_is_shown_with_its_lines(ws):
+    ws.config('[envelopes.e]\nextends = "auto_edit"\n[sandbox.auto_edit]\nhosts = ["pypi.org", "a.test"]')
+    assert ws.run("show", "e").out.endswith(
+        "sandbox  .contenox/agents.toml:3  commands are confined, by [sandbox.auto_edit]\n"
+        "  hosts  .contenox/agents.toml:4  pypi.org, a.test\n"
+    )
+    shown = ws.run("show", "e", "--format", "json").json["sandbox"]
+    assert (shown["envelope"], shown["hosts"], shown["env"]) == ("auto_edit", ["pypi.org", "a.test"], [])
+    assert "sandbox" not in ws.run("show", "default", "--format", "json").json

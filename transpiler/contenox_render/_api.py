@@ -53,6 +53,8 @@ def published(diagnostics: Iterable[internal.Diagnostic]) -> tuple[Diagnostic, .
 
 @frozen(kw_only=True, eq=False)
 class Report:
+    """The result of an operation."""
+
     ok: bool
     """The command would exit 0."""
     _whole: documents.Report = field(repr=False)
@@ -137,7 +139,7 @@ def _public_errors() -> Iterator[None]:
 
 @frozen(kw_only=True)
 class Decision:
-    """`rule` is the deciding rule's index, or None for the default action. Unless `certain`, it is a best guess."""
+    """What a policy does with a call. `rule` is the deciding rule's index, or None for the default action."""
 
     action: Literal["allow", "approve", "deny"]
     rule: int | None
@@ -153,7 +155,7 @@ class Policy:
         self._evaluator = _evaluator
 
     def decide(self, tools: str, tool: str, args: Mapping[str, object] | None = None) -> Decision:
-        """Nothing is executed."""
+        """Decide one call, as contenox would. Nothing is executed."""
         decision = self._evaluator.decide(Call(tools, tool, args or {}))
         depends = self._evaluator.depends_on_trusted_binaries(decision)
         return Decision(**decision._asdict(), depends_on_trusted_binaries=depends)
@@ -171,16 +173,17 @@ class Workspace:
         return published(self._build.diagnostics)
 
     def files(self) -> dict[str, bytes]:
-        """What a render writes, by file name, sorted."""
+        """Return what a render writes, by file name, sorted."""
         return {name: self._build.content(name) for name in self._build.file_names}
 
     def policy(self, name: str) -> Policy:
-        """What the runtime would load under this name: a hand-written file wins. Raises `InvalidInput`."""
+        """Return what contenox would load under this name: a hand-written file wins. Raises `InvalidInput`."""
         with _public_errors():
             return Policy(Evaluator(self._build.enforced_policy(self._build.find(name, hand_written=True))))
 
     @_public_errors()
     def list(self) -> ListReport:
+        """List the envelopes and agents."""
         from contenox_render.queries.list import list_policies
 
         whole = list_policies(self._project)
@@ -189,6 +192,7 @@ class Workspace:
 
     @_public_errors()
     def show(self, name: NameOrPath) -> Report:
+        """Describe a policy's rules, each with the line that it came from."""
         from contenox_render.queries.show import show
 
         return Report(ok=True, whole=show(self._project, _name_or_path(name)))
@@ -197,7 +201,7 @@ class Workspace:
     def explain(
         self, policy: NameOrPath, tools: str, tool: str, args: Mapping[str, object] | None = None
     ) -> ExplainReport:
-        """What really happens to one call. Nothing is executed."""
+        """Say what happens to one call, and why. Nothing is executed."""
         from contenox_render.queries.explain import explain
 
         whole = explain(self._project, _name_or_path(policy), [Call(tools, tool, args or {})])
@@ -209,6 +213,7 @@ class Workspace:
 
     @_public_errors()
     def test(self) -> TestReport:
+        """Run the tests and invariants in `policy-tests.toml`."""
         from contenox_render.testing.test import run_tests
 
         whole = run_tests(self._project)
@@ -218,6 +223,7 @@ class Workspace:
 
     @_public_errors()
     def lint(self) -> LintReport:
+        """Find what does not do what it seems to."""
         from contenox_render.lint.lint import lint
 
         whole = lint(self._project)
@@ -227,7 +233,7 @@ class Workspace:
 
     @_public_errors()
     def diff(self, old: NameOrPath, new: NameOrPath) -> DiffReport:
-        """Of two names, two policy files or two rendered folders."""
+        """Compare two names, two policy files or two rendered folders by their effect."""
         from contenox_render.diff.diff import diff
 
         whole = diff(self._project, _name_or_path(old), _name_or_path(new))
@@ -244,7 +250,7 @@ class Workspace:
         ignore_case: bool = False,
         session: bool = False,
     ) -> AuditReport:
-        """What an agent can reach by any route: the five abilities, or the questions that are asked."""
+        """Find what an agent can do by any route: the five abilities, or the questions that are asked."""
         from contenox_render.reach.audit import audit, questions_for
 
         questions = questions_for(read, write, run, untracked, ignore_case)
@@ -254,6 +260,7 @@ class Workspace:
 
     @_public_errors()
     def status(self, *names: str) -> Report:
+        """Say whether the installed copies and the exports are up to date."""
         from contenox_render.enforce.status import status
 
         whole = status(self._project, names)
@@ -268,6 +275,7 @@ class Workspace:
         calls: NameOrPath | None = None,
         everywhere: bool = False,
     ) -> Report:
+        """Judge past calls by a policy."""
         from contenox_render.replay.replay import replay
 
         db, calls = (None if each is None else os.fspath(each) for each in (db, calls))

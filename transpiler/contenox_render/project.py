@@ -17,13 +17,13 @@ from contenox_render.read.places import Places
 
 
 def is_path(policy: str) -> bool:
-    """Wherever a policy is asked for, a word with a / in it is a file, and any other is a name."""
+    """Tell a policy file from a policy's name: a word with a / in it is a file."""
     return "/" in policy or os.sep in policy
 
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Project:
-    """Nothing is read until it is asked for, and then only once. Paths are absolute."""
+    """A workspace and the options it is read with. Nothing is read until it is needed. Paths are absolute."""
 
     start: str
     fs: FileSystem
@@ -44,7 +44,7 @@ class Project:
     _builds: dict[Reading, Build] = field(init=False, factory=dict)
 
     def with_files(self, files: Mapping[str, bytes | None]) -> "Project":
-        """As it would be with these files saved. None takes one away."""
+        """Return the project as it would be with these files saved. None takes one away."""
         return evolve(self, fs=Overlay(self.fs, files))
 
     @cached_property
@@ -53,7 +53,7 @@ class Project:
 
     @cached_property
     def inputs(self) -> Inputs:
-        """Raises `Invalid`."""
+        """All that the policies are made from. Raises `Invalid`."""
         self.progress("reading the workspace")
         inputs = read_inputs(self.places, self.defaults)
         if inputs.errors and not self.tolerant:
@@ -62,10 +62,11 @@ class Project:
 
     @property
     def errors(self) -> list[Diagnostic]:
-        """What the builds so far were made around."""
+        """The errors that a tolerant project has left out of its builds so far."""
         return self.inputs.errors if self._builds else []
 
     def build(self, reading: Reading | None = None) -> Build:
+        """Return the workspace compiled under a reading; by default, the one that the user chose."""
         reading = reading or self.reading
         if reading not in self._builds:
             self._builds[reading] = Build(self.inputs, reading)
@@ -75,11 +76,11 @@ class Project:
         return {reading: self.build(reading) for reading in READINGS}
 
     def other_build(self) -> Build:
-        """Under the reading that was not asked for."""
+        """Return the build under the reading that the user did not choose."""
         return self.build("default" if self.reading == "runtime" else "runtime")
 
     def path(self, written: str) -> str:
-        """A path that the user gave, which counts from the start folder."""
+        """Make a path that the user gave absolute. It counts from the start folder."""
         return os.path.abspath(os.path.join(self.start, written))
 
     def source(self, written: str) -> Source:

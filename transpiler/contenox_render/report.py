@@ -1,4 +1,4 @@
-"""What every report is, and the pieces of JSON that reports share."""
+"""The protocol that every command's report follows, and the pieces of JSON that reports share."""
 
 from typing import Any, Protocol
 
@@ -11,7 +11,7 @@ Document = dict[str, Any]
 
 class Report(Protocol):
     def to_json(self) -> Document:
-        """What the command prints under `--format json`."""
+        """Return what the command prints under `--format json`."""
 
 
 def origin_document(origin: Origin | None) -> Document | None:
@@ -46,7 +46,7 @@ def diagnostic_document(diagnostic: Diagnostic, working_folder: str) -> Document
 
 
 def as_plain_json(value: Any) -> Any:
-    """Lists for tuples, and no lone surrogate, which stands for a file name's undecodable byte."""
+    """Make data fit for JSON: lists for tuples, and an escape for each byte of a file name that is not UTF-8."""
     if isinstance(value, str):
         return value.encode(errors="backslashreplace").decode()
     if isinstance(value, dict):

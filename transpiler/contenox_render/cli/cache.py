@@ -37,7 +37,7 @@ class CacheEntry:
         return light_digest(ascii(context).encode() + light_digest(payload))
 
     def recall(self) -> "Any":
-        """None if there is work to do."""
+        """Return the stored result, or None if it is missing or anything that it rests on has changed."""
         try:
             entry = read_file(os.path.join(self._folder, self._name), _MAX_BYTES)
             payload = entry[LIGHT_DIGEST_BYTES:]
@@ -60,7 +60,7 @@ class CacheEntry:
             os.unlink(entry)
 
     def remember(self, disk: Disk, result: "Any") -> None:
-        """The cache is only ever a short cut, so a failure to write it is no failure."""
+        """Store a result with all that `disk` has seen. A failure to write is ignored: it only costs time."""
         if not disk.repeatable or os.path.islink(self._folder):
             return
         try:
@@ -80,10 +80,10 @@ class CacheEntry:
 
 
 class HomeEntry(CacheEntry):
-    """For a result that decides what an agent may do.
+    """A cache entry in home, for a result that decides what an agent may do.
 
-    It is never kept in the workspace, where that agent writes. Whoever can write it can as well write the
-    `agents.toml` and the enforced policies beside it.
+    It is never kept in the workspace, where that agent writes. Whoever can write it can as well write the `agents.toml`
+    and the enforced policies beside it.
     """
 
     def __init__(self, key: object) -> None:
@@ -91,7 +91,7 @@ class HomeEntry(CacheEntry):
         super().__init__(folder, light_digest(ascii(key).encode()).hex(), key)
 
     def make_folder(self) -> None:
-        """Before the work, which would else see a home without `.contenox/`, and be out of date at once."""
+        """Create the cache folder before the work, or its creation would make the entry stale at once."""
         try:
             os.makedirs(self._folder, exist_ok=True)
         except OSError:
@@ -111,7 +111,7 @@ def _entry(argv: list[str], places: Places) -> CacheEntry:
 
 
 def repeat_render(argv: list[str]) -> int | None:
-    """The exit code, once the last run's words are printed; or None if there is work to do."""
+    """Print the last render's output again and return its exit code, or None if anything has changed."""
     try:
         start = argv[argv.index("-C") + 1] if "-C" in argv else "."
         places = Places(os.path.abspath(start), Disk(), home_folder(), "--no-home" not in argv)

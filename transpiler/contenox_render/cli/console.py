@@ -53,7 +53,7 @@ def file_and_line(diagnostic: Diagnostic) -> str:
 
 
 def escape_json(text: str) -> str:
-    """The same JSON, with what a terminal would act on or hide written as escapes."""
+    """Return the same JSON, with each character that a terminal would act on or hide written as an escape."""
 
     def escape(found: re.Match[str]) -> str:
         units = found[0].encode("utf-16-be").hex()
@@ -63,7 +63,7 @@ def escape_json(text: str) -> str:
 
 
 def json_text(document: object) -> str:
-    """Exact, so it may be saved. `Console.json` is for showing."""
+    """Return a document as exact JSON, fit to be saved. `Console.json` also hides credentials."""
     return escape_json(orjson.dumps(as_plain_json(document), option=orjson.OPT_INDENT_2).decode()) + "\n"
 
 
@@ -161,18 +161,18 @@ class Console:
             self.line(line)
 
     def verbatim(self, text: str) -> None:
-        """For a file's exact contents, such as a rendered policy. Nothing is hidden."""
+        """Print a file's exact contents, such as a rendered policy. Nothing is hidden."""
         self._write(sys.stdout, text)
 
     def document(self, text: str) -> None:
-        """For a report that has its own escapes, such as Markdown."""
+        """Print a report that has its own escapes, such as Markdown, without credentials."""
         self._write(sys.stdout, "\n".join(map(hide_credentials, text.split("\n"))))
 
     def json(self, document: object) -> None:
         self.verbatim(json_text(hide_in_document(document)))
 
     def table(self, rows: Sequence[Sequence[str]], indent: str = "") -> None:
-        """Aligned columns. The last is not padded, so it may be long."""
+        """Print aligned columns. The last is not padded, so it may be long."""
         cells = [[_safe(cell) for cell in row] for row in rows]
         widths = [max(map(_display_width, column)) for column in zip(*cells, strict=True)]
         for row in cells:
@@ -180,15 +180,19 @@ class Console:
             self.verbatim((indent + "  ".join(padded)).rstrip() + "\n")
 
     def aside(self, text: str) -> None:
+        """Print one line on stderr."""
         self._write(sys.stderr, _safe(text) + "\n")
 
     def diagnostics(self, diagnostics: Iterable[Diagnostic], as_result: bool = False) -> None:
         stream = sys.stdout if as_result else sys.stderr
         for diagnostic in diagnostics:
-            self._write(stream, "".join(f"{line}\n" for line in self._diagnostic_lines(stream, diagnostic)))
+            text = "".join(f"{line}\n" for line in self._diagnostic_lines(stream, diagnostic))
+            # Every command starts with this warning, and some find it again in their own work.
+            if as_result or diagnostic.code != "other-workspace" or text not in self.said:
+                self._write(stream, text)
 
     def errors(self, diagnostics: Iterable[Diagnostic]) -> None:
-        """A file that is wrong throughout must not bury its first faults."""
+        """Print errors in reading order, and count those past the first fifty."""
         ordered = in_reading_order(diagnostics)
         self.diagnostics(ordered[:MOST_ERRORS_SHOWN])
         if len(ordered) > MOST_ERRORS_SHOWN:
@@ -218,8 +222,8 @@ _SHOWN_IN_FULL = 5
 _ABOUT_SETTINGS = ("no-effect", "envelope-owns-name")
 _NOTE_NOUNS: dict[Code, tuple[str, str]] = {
     "tool-dropped": ("tool name dropped", "tool names dropped"),
-    "not-carried": ("field not carried", "fields not carried"),
-    "mixed-postures": ("tree with mixed postures", "trees with mixed postures"),
+    "not-carried": ("field that contenox does not use", "fields that contenox does not use"),
+    "mixed-postures": ("tree whose agents differ in permissions", "trees whose agents differ in permissions"),
     "all-tools": ("agent that gets every tool by accident", "agents that get every tool by accident"),
 }
 
@@ -240,6 +244,8 @@ def _print_grouped(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
 
 
 def print_remarks(console: Console, diagnostics: Sequence[Diagnostic]) -> None:
+    """Print a build's warnings and notes, kept short however many declarations there are."""
+
     def is_about_a_declaration(diagnostic: Diagnostic) -> bool:
         return diagnostic.origin is not None and not diagnostic.origin.source.path.endswith((".toml", ".json"))
 

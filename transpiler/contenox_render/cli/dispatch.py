@@ -1,4 +1,4 @@
-"""From the command line to a command's module."""
+"""Parse the command line, and run the command's module."""
 
 import argparse
 from functools import partial
@@ -11,6 +11,7 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.main import plain_words
 from contenox_render.model.diagnostic import Invalid, usage_error
 from contenox_render.model.text import did_you_mean, quote
+from contenox_render.read.config import passed_over_configs
 
 COMMANDS = command_names()
 _FIRST_STEPS = "Three commands are enough to start: init writes a workspace, audit checks it, and exec runs an agent."
@@ -32,7 +33,11 @@ def _split_command(argv: list[str]) -> tuple[str | None, list[str]]:
 
 
 def _overview() -> str:
-    lines = ["Compile agents.toml and Markdown agents into the policies that contenox enforces.", "", _FIRST_STEPS]
+    lines = [
+        "Compile agents.toml and Markdown agents into policies for contenox, Claude Code and Copilot CLI.",
+        "",
+        _FIRST_STEPS,
+    ]
     for job in JOBS:
         modules = {name: module for name in COMMANDS if job == (module := command_module(name)).JOB}
         lines += ["", f"{job}:", *(f"  {name:<14}{module.SUMMARY}" for name, module in modules.items())]
@@ -62,9 +67,11 @@ def parse_command_line(argv: list[str]) -> argparse.Namespace:
     if getattr(module, "READS_WORKSPACE", True):
         inputs.add_argument("--no-home", action="store_true", help="read nothing from the home directory")
         inputs.add_argument("--defaults", metavar="FILE", help="use this file in place of the shipped defaults")
-        inputs.add_argument("--as-runtime", action="store_true", help="read the files as the runtime does")
+        inputs.add_argument(
+            "--as-runtime", action="store_true", help="read the files as contenox itself does, quirks included"
+        )
     formats = ("text", "json", *getattr(module, "MORE_FORMATS", ()))
-    inputs.add_argument("--format", choices=formats, default="text", help="of the result on stdout")
+    inputs.add_argument("--format", choices=formats, default="text", help="how to print the result")
     parser.add_argument("--version", action="version", version=f"contenox-render {__version__}")
     parser.set_defaults(module=module, no_home=False, defaults=None, as_runtime=False)
     parser.set_defaults(tolerant=getattr(module, "TOLERANT", False))
@@ -77,6 +84,8 @@ def dispatch(argv: list[str]) -> int:
         try:
             options = parse_command_line(argv)
             run = Invocation(argv, options, console)
+            if getattr(options.module, "READS_WORKSPACE", True):
+                console.diagnostics(passed_over_configs(run.project.places, run.project.defaults))
             exit_code: int = options.module.run(run)
         except Invalid as invalid:
             console.errors([*invalid.diagnostics, *(run.project.errors if run else ())])

@@ -35,7 +35,7 @@ def _is_hook(argv: list[str]) -> bool:
 
 
 def _exit_code(argv: list[str]) -> int:
-    """The commands that run often have a short way, for when nothing has changed."""
+    """Run a command. The hook, `exec` and `render` first try their cache, before anything slow is imported."""
     if "hook" in argv and _is_hook(argv):
         from contenox_render.cli.hooking import run_hook
 
@@ -64,9 +64,12 @@ def _run(argv: list[str]) -> int:
 
 
 def command() -> None:
-    """`main`, for a process of its own."""
+    """Run `main` as the whole of a process, and exit."""
     # A run builds many long-lived objects and hardly a cycle, so collecting only costs time.
     gc.disable()
+    # contenox takes file names and arguments for UTF-8, whatever the locale says. Python decides that as it starts.
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if sys.stderr is None:
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
     exit_code = main()
@@ -79,6 +82,7 @@ def command() -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command line, and return its exit code. No exception gets past it."""
     try:
         return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""A workspace, compiled: its policies, chains and files, and what there is to say about them."""
+"""Compile a workspace: its policies, chains and files, and the warnings about them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -43,7 +43,7 @@ class Build:
         self._hand_written_bytes: dict[str, bytes] = {}
 
     def policy(self, name: str) -> Policy:
-        """The generated policy. Agents that differ in nothing that it depends on share one."""
+        """Return a name's generated policy. Agents with the same settings share one."""
         agent = None if name in self.envelopes else self.agents[name]
         key = (agent.settings.policy, agent.posture.value, agent.is_mission, agent.max_turns) if agent else name
         if key not in self._policies:
@@ -56,7 +56,7 @@ class Build:
         return self._policies[key]
 
     def enforced_policy(self, name: str) -> Policy:
-        """What the runtime loads under this name: a hand-written file wins. Raises `Invalid` for a broken one."""
+        """Return what contenox loads under this name: a hand-written file wins. Raises `Invalid` if it is broken."""
         source = self.inputs.hand_written.get(name)
         if source is None:
             return self.policy(name)
@@ -67,11 +67,11 @@ class Build:
         return self._policies[source]
 
     def _read_once(self, path: str, limit: int) -> bytes:
-        """The bytes that are installed must be those that were checked and tested."""
+        """Read a hand-written file once, so that the bytes which are installed are those that were tested."""
         return self._hand_written_bytes.setdefault(path, self.inputs.places.fs.read(path, limit))
 
     def enforced_content(self, name: str) -> bytes:
-        """The bytes of `enforced_policy`."""
+        """Return the bytes of `enforced_policy`."""
         if source := self.inputs.hand_written.get(name):
             self.enforced_policy(name)
             return self._hand_written_bytes[source.path]
@@ -101,6 +101,7 @@ class Build:
         return dict(sorted((chains | {policy_file_name(name): name for name in self.names}).items()))
 
     def content(self, file_name: str) -> bytes:
+        """Return the bytes of one of `file_names`."""
         name = self.file_names[file_name]
         if file_name == chain_file_name(name):
             return json_bytes(self.chain(name))
@@ -111,16 +112,16 @@ class Build:
 
     @property
     def refusals(self) -> list[Diagnostic]:
-        """Of declarations that yield no agent here, though the runtime may accept them."""
+        """The errors of declarations that yield no agent here, though contenox may accept them."""
         return [each for each in self.passed_over if each.code != "duplicate-id"]
 
     @cached_property
     def defaults(self) -> Config:
-        """The weakest layer, by itself."""
+        """The shipped defaults, or the `--defaults` file, without the user's files."""
         return read_config(self.inputs.files[:1])[0]
 
     def layer_of(self, name: str) -> Layer:
-        """The strongest in which a user wrote something under this name."""
+        """Return the strongest layer in which a user wrote something under this name."""
         envelope = self.config.envelopes.get(name)
         origin = envelope.origin if envelope else self.agents[name].declared.origin
         return origin.source.layer if origin.by_user else "shipped"
@@ -163,7 +164,7 @@ class Build:
         return self._aliases(self.enforced_names)
 
     def find(self, wanted: str, *, hand_written: bool = False) -> str:
-        """The name that a user means by a name, an agent's id or a file's name."""
+        """Return the policy name that a user means by a name, an agent's id or a file's name. Raises `Invalid`."""
         names = self.enforced_names if hand_written else self.names
         aliases = self._enforced_aliases if hand_written else self._generated_aliases
         if wanted not in aliases:
@@ -173,7 +174,7 @@ class Build:
             if wanted.endswith(".json"):
                 help = f"a path needs a /, as in {quote('./' + wanted)}; {help}"
             if self.refusals:
-                help += "; a refused declaration yields none, and `contenox-render list` shows those"
+                help += "; an agent whose file has an error is left out, and `contenox-render list` shows why"
             raise Invalid(error("unknown-name", None, f"there is no envelope or agent {quote(wanted)}", help))
         return aliases[wanted]
 
@@ -186,7 +187,7 @@ class Build:
                     hidden = f"the {what} of the agent {quote(name)}"
                 else:
                     continue
-                message = f"this hand-written file shadows {hidden}: it is found first"
+                message = f"this hand-written file shadows {hidden}: contenox finds it first, and uses it instead"
                 origin = Origin(with_comments(source, self.inputs.places.fs))
                 yield warning("shadowed-file", origin, message, f"remove or rename it to use the generated {what}")
 

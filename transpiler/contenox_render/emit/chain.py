@@ -1,4 +1,4 @@
-"""An agent's chain: the tasks that the runtime steps through."""
+"""Build an agent's chain: the tasks that contenox steps through."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -62,7 +62,7 @@ def _task(
 
 
 def pinned_model(declaration: Declaration, models: Mapping[str, str]) -> Model | None:
-    """What `pin_model` puts in place of the routing, if the declaration names a known model."""
+    """Return the model and provider that a declaration names, if `[models]` knows them."""
     if not declaration.model or declaration.model.value == "inherit" or declaration.model.value not in models:
         return None
     provider, _, model = models[declaration.model.value].partition(":")
@@ -70,7 +70,7 @@ def pinned_model(declaration: Declaration, models: Mapping[str, str]) -> Model |
 
 
 class ChainParts:
-    """What the agents of a workspace mostly have in common, worked out once. The results are shared."""
+    """The parts of a chain that agents have in common, worked out once. Do not change what it returns."""
 
     def __init__(self, models: Mapping[str, str], skills: Sequence[Skill]) -> None:
         self.models, self.skill_list = models, _skill_list(skills)
@@ -103,7 +103,7 @@ class _ChainBuilder:
         self.summary_id = f"{agent.declared.id}-summarise"
 
     def model(self, role: str = "") -> Model:
-        """An empty alt or router value falls back to the main one."""
+        """Return the model and provider for a role. An empty alt or router value falls back to the main one."""
         get = self.setting.get
         return get(f"{role}model") or get("model", ""), get(f"{role}provider") or get("provider", "")
 

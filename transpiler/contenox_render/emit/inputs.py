@@ -36,10 +36,11 @@ def _later_value(origin: Origin, files: Sequence[Node]) -> str | None:
 
 
 def with_later_release_named(fault: Diagnostic, files: Sequence[Node]) -> Diagnostic:
+    """Say so in an error, if its value is one that a contenox after 1.0.0 accepts."""
     value = _later_value(fault.origin, files) if fault.origin else None
     if value is None:
         return fault
-    message = f"{fault.message}: {value} belongs to a later contenox than 1.0.0, the release that is predicted here"
+    message = f"{fault.message}: {value} belongs to a later contenox than 1.0.0, the release that we compile for"
     return evolve(fault, message=message, help="remove it" if fault.at_key else fault.help, fixes=())
 
 
@@ -59,7 +60,10 @@ def _with_descendants(broken: set[str], config: Config) -> set[str]:
 def without_broken_parts(
     config: Config, found: FoundAgents, errors: Sequence[Diagnostic]
 ) -> tuple[Config, FoundAgents]:
-    """Half an envelope would give wrong answers, so it goes whole. Raises `Invalid` for an error that is in none."""
+    """Leave out each envelope or agent that has an error, with all that rests on it.
+
+    Half an envelope would give wrong answers. Raises `Invalid` for an error that belongs to no single one.
+    """
     broken: dict[str | int, set[str]] = {"envelopes": set(), "sandbox": set(), "agents": set()}
     for fault in errors:
         path = fault.origin.path if fault.origin else ()
@@ -106,7 +110,7 @@ def _envelope_names(file: Node) -> Iterable[str]:
 
 
 def read_inputs(places: Places, defaults: str | None) -> Inputs:
-    """Raises `Invalid`, with every error, when one of them bears on all policies. A refused declaration is no error."""
+    """Read a workspace. Raises `Invalid`, with every error, when one of them bears on all policies."""
     files, warnings = read_layers(places, defaults)
     config, errors = read_config(files)
     errors = [with_later_release_named(fault, files) for fault in errors]

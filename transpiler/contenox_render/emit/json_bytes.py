@@ -1,4 +1,4 @@
-"""A policy or a chain as the bytes of its file."""
+"""Serialise a policy or a chain to the exact bytes of its file."""
 
 import orjson
 

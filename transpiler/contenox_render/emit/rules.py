@@ -1,4 +1,4 @@
-"""From a resolved envelope to its policy: the rule order, and the blocks."""
+"""Turn a resolved envelope into its policy. `Emitter.policy` holds the order of the rules."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -39,7 +39,7 @@ def _rules(
     when: tuple[Condition, ...] = (),
     entries: tuple[Stated[str], ...] = (),
 ) -> Rules:
-    """One rule a tool. The grant's wait lands on those that ask, and on no other."""
+    """Make one rule for each tool. The grant's timeout goes only on those that ask."""
     asks = action == "approve"
     timeout = value_or(grant.timeout, 0) if asks else 0
     then: Literal["deny", ""] = "deny" if asks and grant.on_timeout else ""
@@ -145,7 +145,7 @@ def _header(resolved: Resolved) -> str:
 
 
 class Emitter:
-    """Children share their parent's grants, so each grant's rules are made once and shared too."""
+    """Makes policies. Children share their parent's grants, so each grant's rules are made once."""
 
     def __init__(self) -> None:
         self._path_tiers: dict[PathGrant, tuple[Rules, Rules, Rules]] = {}
@@ -176,6 +176,7 @@ class Emitter:
             yield self._standing_rules[rule]
 
     def policy(self, resolved: Resolved, *, notes: bool = False, is_mission: bool = False) -> Policy:
+        """Return an envelope's policy. `notes` adds the header and remarks that an envelope's file carries."""
         envelope = resolved.envelope
         files, fire = envelope.files, envelope.missions.fire if envelope.missions else None
         deny_reads, ask_reads, reads = self._paths(files.read if files else None, "files.read", READ_TOOLS)

@@ -1,4 +1,4 @@
-"""Reading an SQLite file that another program owns, without changing it or leaving anything beside it."""
+"""Read an SQLite file that another program owns, without changing it or leaving anything beside it."""
 
 import os
 import shutil
@@ -60,7 +60,7 @@ def _snapshot(path: str) -> Iterator[sqlite3.Connection]:
 
 
 def read_database(path: str, read: Callable[[sqlite3.Connection], T]) -> T:
-    """`read` is run again if a writer got in its way. Raises `sqlite3.Error` or `OSError`."""
+    """Call `read` on a snapshot, again if a writer got in its way. Raises `sqlite3.Error` or `OSError`."""
     for _ in range(_ATTEMPTS - 1):
         with (
             suppress(_WrittenMeanwhileError, sqlite3.OperationalError),

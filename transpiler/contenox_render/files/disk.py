@@ -1,4 +1,4 @@
-"""The real disk as a `FileSystem`. Each look is remembered, so that a later run can repeat it.
+"""Read the real disk as a `FileSystem`, and remember each lookup so that a cache can tell when one changes.
 
 An unchanged render imports this module, so it must import next to nothing.
 """
@@ -26,19 +26,19 @@ Fingerprint = tuple[int, bytes]
 
 
 def digest(data: bytes) -> bytes:
-    """SHA-256."""
+    """Return the SHA-256 of the data."""
     import hashlib
 
     return hashlib.sha256(data).digest()
 
 
 def light_digest(data: bytes) -> bytes:
-    """As safe as `digest`, for what only the cache reads. It does without `hashlib`, which loads OpenSSL."""
+    """Return a BLAKE2 digest, for the cache. It avoids `hashlib`, which is slow to import."""
     return blake2b(data, digest_size=LIGHT_DIGEST_BYTES).digest()
 
 
 def read_file(path: str, limit: int) -> bytes:
-    """A regular file's bytes. Of a file past the limit, one byte more than the limit."""
+    """Read a regular file. Of one past the limit, only one byte more than the limit is read."""
     descriptor = os.open(path, _OPEN_FLAGS)
     try:
         status = os.fstat(descriptor)
@@ -56,6 +56,8 @@ def _still_holds(path: str, fingerprint: Fingerprint) -> bool:
 
 
 class Disk:
+    """The `FileSystem` of this machine. `seen` records every lookup and its answer."""
+
     def __init__(self) -> None:
         self.seen: dict[Look, Any] = {}
         self.repeatable = True
@@ -75,7 +77,7 @@ class Disk:
         return data
 
     def read_named(self, path: str, limit: int) -> bytes:
-        """A file that was named on the command line, where a pipe such as `<(git show ...)` is welcome."""
+        """Read a file that was named on the command line, where a pipe such as `<(git show ...)` is welcome."""
         if self.kind(path) != OTHER:
             return self.read(path, limit)
         self.repeatable = False
@@ -83,7 +85,7 @@ class Disk:
             return stream.read(limit + 1)
 
     def kind(self, path: str) -> str:
-        """What is at a path, links followed. A broken link, or anything we may not look at, is OTHER."""
+        """Say what is at a path, links followed. A broken link, or anything we may not look at, is OTHER."""
         try:
             mode = os.stat(path).st_mode
             kind = FILE if stat.S_ISREG(mode) else FOLDER if stat.S_ISDIR(mode) else OTHER
@@ -95,7 +97,7 @@ class Disk:
         return kind
 
     def entries(self, path: str, prefix: str = "") -> list[tuple[str, bool]]:
-        """A folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
+        """List a folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
         try:
             with os.scandir(path) as found:
                 wanted = (entry for entry in found if entry.name.startswith(prefix))
@@ -107,13 +109,14 @@ class Disk:
         return entries
 
     def plain_files(self, path: str) -> dict[str, bool]:
-        """A folder's names, each with whether it is a regular file and no link."""
+        """List a folder's names, each with whether it is a regular file and no link."""
         with os.scandir(path) as found:
             files = {entry.name: entry.is_file(follow_symlinks=False) for entry in found}
         self.seen["plain_files", path] = files
         return files
 
     def wrote(self, path: str, fingerprint: Fingerprint) -> None:
+        """Record a file that this run wrote, so that the cache notices a later change to it."""
         self.seen["read", path, fingerprint[0]] = fingerprint
 
     def real(self, path: str) -> str:
@@ -128,5 +131,5 @@ class Disk:
         return bool(self.seen[look] == answer)
 
     def still_sees(self, seen: "dict[Look, Any]") -> bool:
-        """Whether each of an earlier run's looks has the same result now."""
+        """Return whether each lookup of an earlier run has the same answer now."""
         return all(map(self._sees_again, seen.items()))

@@ -1,4 +1,4 @@
-"""What a workspace is read through: the disk, a git revision, or either of them under texts that are not saved."""
+"""The protocol that a workspace is read through, and an overlay that shows unsaved or proposed texts."""
 
 import errno
 import os
@@ -10,7 +10,7 @@ from contenox_render.files.paths import is_inside
 
 
 class FileSystem(Protocol):
-    """Paths are absolute. A failure is an `OSError`."""
+    """Read-only access to files. Paths are absolute, and a failure is an `OSError`."""
 
     def read(self, path: str, limit: int) -> bytes:
         """A regular file's bytes. Of a file past the limit, more bytes than the limit."""
@@ -29,7 +29,7 @@ class FileSystem(Protocol):
 
 
 class Overlay:
-    """Some files' contents, in place of those below. None takes a file away."""
+    """A file system in which some files have other contents than in the one below. None takes a file away."""
 
     def __init__(self, below: FileSystem, files: Mapping[str, bytes | None]) -> None:
         self._below = below

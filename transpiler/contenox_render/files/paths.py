@@ -1,10 +1,10 @@
-"""Paths as text. An unchanged render imports this module, so it must import next to nothing."""
+"""Work with paths as text. An unchanged render imports this module, so it must import next to nothing."""
 
 import os
 
 
 def ancestors(folder: str) -> list[str]:
-    """The folder itself, then each one above it."""
+    """Return the folder itself, then each one above it."""
     found = [folder]
     while (parent := os.path.dirname(found[-1])) != found[-1]:
         found.append(parent)
@@ -16,5 +16,5 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def shown_from(folder: str, path: str) -> str:
-    """Relative below the folder, so that a terminal or an editor there can follow it."""
+    """Return a path relative to the folder if it is below it, so that a terminal or an editor can follow it."""
     return os.path.relpath(path, folder) if is_inside(path, folder) else path

@@ -1,4 +1,4 @@
-"""From a path to text, or to an error that says why not."""
+"""Read a file as UTF-8 text, or raise an error that says why it cannot be."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ def size_in_words(size: int) -> str:
 
 
 def read_text(source: Source, read: Callable[[str, int], bytes], limit: int) -> str:
-    """The text as written, with its byte order mark if it has one. `source` only names the file."""
+    """Return a file's text, with its byte order mark if it has one. Raises `Invalid`."""
     try:
         data = read(source.path, limit)
     except OSError as fault:
@@ -42,6 +42,6 @@ def read_text(source: Source, read: Callable[[str, int], bytes], limit: int) -> 
 
 
 def saved_lines(data: bytes | None) -> list[str]:
-    """Without the byte order mark or line ends. A missing file has none."""
+    """Split a file's bytes into lines, without the byte order mark or line ends. A missing file has none."""
     text = (data or b"").decode(errors="replace").removeprefix(BOM).replace("\r\n", "\n")
     return text.removesuffix("\n").split("\n") if text else []

@@ -1,4 +1,4 @@
-"""A glob's `{a,b}` groups. Like the runtime, we know no escape for a brace or a comma."""
+"""Check and expand a glob's `{a,b}` groups. As in contenox, a brace or a comma cannot be escaped."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,7 @@ def _fold(glob: str, literal: Callable[[str], T], then: Callable[[T, T], T], eit
 
 @lru_cache(maxsize=256)  # Envelopes restate the same few globs.
 def brace_fault(glob: str) -> str | None:
-    """Why a glob is refused, found without expanding it."""
+    """Return why a glob's braces are refused, or None. The glob is not expanded."""
     if "{" not in glob and "}" not in glob:
         return None
     alternatives = count_patterns(glob)
@@ -48,7 +48,7 @@ def brace_fault(glob: str) -> str | None:
 
 
 def expand_braces(glob: str, keep: Callable[[str], bool] | None = None) -> list[str]:
-    """The patterns of a glob that has no `brace_fault`. A stretch of text that `keep` refuses is not built on."""
+    """Return the patterns of a glob that has no `brace_fault`. `keep` prunes partial patterns early."""
     if "{" not in glob:
         return list(filter(keep, [glob])) if keep else [glob]
 
@@ -61,7 +61,7 @@ def expand_braces(glob: str, keep: Callable[[str], bool] | None = None) -> list[
 
 @lru_cache(maxsize=16384)
 def count_patterns(glob: str) -> int:
-    """Exact below `MAX_ALTERNATIVES`. Zero if the braces do not balance."""
+    """Count a glob's patterns: exactly below `MAX_ALTERNATIVES`, and as zero if its braces do not balance."""
     if "{" not in glob and "}" not in glob:
         return 1
     return _fold(glob, lambda _: 1, lambda a, b: min(a * b, MAX_ALTERNATIVES), lambda a, b: a + b) or 0
@@ -69,7 +69,7 @@ def count_patterns(glob: str) -> int:
 
 @lru_cache(maxsize=16384)
 def expanded_length(glob: str) -> int:
-    """Of all its patterns together."""
+    """Return the total length of a glob's patterns, without expanding it."""
     patterns_and_length = _fold(
         glob,
         lambda text: (1, len(text)),
@@ -80,7 +80,7 @@ def expanded_length(glob: str) -> int:
 
 
 def sample_braces(glob: str) -> list[str]:
-    """A few of the patterns, which between them use every alternative."""
+    """Return a few of a glob's patterns, which between them use every alternative."""
 
     def then(heads: list[str], tails: list[str]) -> list[str]:
         return [heads[at % len(heads)] + tails[at % len(tails)] for at in range(max(len(heads), len(tails)))]
@@ -89,5 +89,5 @@ def sample_braces(glob: str) -> list[str]:
 
 
 def blur_braces(glob: str) -> str:
-    """The glob with a star in place of each outermost group."""
+    """Replace each outermost group of a glob with a star."""
     return _fold(glob, str, lambda a, b: a + b, lambda _a, _b: "*") or ""

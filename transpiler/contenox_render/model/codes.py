@@ -1,4 +1,4 @@
-"""Every diagnostic code. The type checker holds each use to `Code`, and a test holds `Code` to `CODES`."""
+"""The registry of diagnostic codes, with the meaning of each. A test keeps `Code` and `CODES` in step."""
 
 from typing import Literal, NamedTuple
 
@@ -96,7 +96,8 @@ FINDINGS: dict[Code, Meaning] = {
         "Restate the entries of the lists that the grant replaces.",
     ),
     "never-matches": Meaning(
-        "A glob or a list entry that cannot match what it seems to.", "Write it as the runtime reads it."
+        "A glob or a list entry that cannot match what it seems to.",
+        "Rewrite it in contenox's syntax, as the message shows.",
     ),
     "unanchored-path": Meaning(
         "A deny or approve glob that misses the same file by its absolute path.", "Start the glob with **/."
@@ -142,7 +143,7 @@ FINDINGS: dict[Code, Meaning] = {
         "`contenox-render protect` prints the rules that deny it.",
     ),
     "runtime-differs": Meaning(
-        "Something that the runtime reads more permissively than our default reading does.",
+        "A setting that contenox, when it renders the files itself, applies less strictly than we do.",
         "Restate the rules, or start the runtime through `contenox-render exec`.",
     ),
     "shadowed-file": Meaning(
@@ -158,7 +159,7 @@ FINDINGS: dict[Code, Meaning] = {
 CODES: dict[Code, Meaning] = FINDINGS | {
     "bad-call": Meaning("A line that is not a call."),
     "bad-name": Meaning("A name that cannot be used."),
-    "bad-posture": Meaning("A word that is not a posture."),
+    "bad-posture": Meaning("A posture, the envelope that an agent starts from, that does not exist."),
     "bad-server": Meaning("A server or service that is declared wrongly."),
     "bad-tools": Meaning("A list of tools of the wrong shape."),
     "bad-tree": Meaning("A tree of agents that cannot be built."),
@@ -184,7 +185,7 @@ CODES: dict[Code, Meaning] = FINDINGS | {
     "no-frontmatter": Meaning("A declaration without frontmatter."),
     "no-tests": Meaning("There are no policy tests to run."),
     "no-tools": Meaning("A list of tools in which none resolves."),
-    "not-carried": Meaning("Something that has no counterpart where it is taken."),
+    "not-carried": Meaning("A setting that the program it is meant for cannot use."),
     "open-route": Meaning("An invariant that holds of the file tools, while another route is open."),
     "other-workspace": Meaning("An agents.toml that is not the workspace's."),
     "output": Meaning("A file or folder that cannot be written."),
@@ -195,7 +196,7 @@ CODES: dict[Code, Meaning] = FINDINGS | {
     "session": Meaning("What a session can do whatever its policy says."),
     "syntax": Meaning("A file that does not parse."),
     "test-failed": Meaning("A policy test or an invariant that does not hold."),
-    "tree-section": Meaning("A tree's settings, filed under its name instead of its folder's."),
+    "tree-section": Meaning("A tree's settings in a section that is not named after its folder."),
     "unknown-format": Meaning("A declaration whose format cannot be told."),
     "unknown-key": Meaning("A key that nothing knows."),
     "unknown-mode": Meaning("A word that is not a permission mode."),
@@ -204,6 +205,6 @@ CODES: dict[Code, Meaning] = FINDINGS | {
     "unreadable-inventory": Meaning("Another tool's file that may declare secrets, and cannot be read."),
     "unverified-signer": Meaning("A manifest whose signature is not checked."),
     "usage": Meaning("A command line that cannot be followed."),
-    "wait": Meaning("A wait where nothing is asked."),
+    "wait": Meaning("A timeout on a grant that never asks."),
     "wrong-type": Meaning("A value of the wrong type."),
 }

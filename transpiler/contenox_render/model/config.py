@@ -1,4 +1,4 @@
-"""The whole of `agents.toml`, and the two ways to read it."""
+"""The tables and keys of `agents.toml`, and the two readings: our stricter default, and contenox's own."""
 
 from typing import Annotated, Literal
 
@@ -56,12 +56,14 @@ class Posture(Table):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class PolicySettings(Table):
-    default_action: Stated[Action] | None = key("For agents' policies, if stricter than the posture envelope's.")
-    compute: AgentCompute | None = key("Budgets for agents whose posture envelope sets none.")
-    attention: Attention | None = key("For mission agents whose posture envelope says nothing of it.")
-    always_deny: StandingRules | None = key("Rules that lead every policy; as the runtime renders, only agents'.")
+    default_action: Stated[Action] | None = key(
+        "For agents' policies, if stricter than that of the envelope they start from."
+    )
+    compute: AgentCompute | None = key("Budgets for agents whose envelope sets none.")
+    attention: Attention | None = key("For mission agents whose envelope does not set it.")
+    always_deny: StandingRules | None = key("Denies for every policy. contenox itself gives them only to agents.")
     always_allow: StandingRules | None = key("Rules for agents' policies, ahead of their file and shell grants.")
-    postures: dict[str, Posture] = key("Used only for a posture that has no envelope of its name.", {})
+    postures: dict[str, Posture] = key("Fallback for a posture that has no envelope of its name.", {})
 
 
 @frozen(eq=False, repr=False, kw_only=True)
@@ -73,8 +75,8 @@ class Naming(Table):
 class AgentSettings(Table):
     chain: Chain | None = key("The shape of an agent's loop.")
     routing: Routing | None = key("Which models an agent runs on.")
-    tools_policies: ToolsPolicies = key("Strings that each toolset checks itself. A session takes home's.", {})
-    policy: PolicySettings | None = key("What an agent's policy adds to its posture. It applies only when named.")
+    tools_policies: ToolsPolicies = key("Limits that each toolset checks itself. A session takes those in home.", {})
+    policy: PolicySettings | None = key("What agents' own policies add to the envelope that they start from.")
 
 
 @frozen(eq=False, repr=False, kw_only=True)

@@ -13,7 +13,7 @@ Words = Stated[tuple[str, ...]]
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Declaration:
-    """One Markdown file."""
+    """The frontmatter and the prompt of one agent's Markdown file."""
 
     origin: Origin
     name: str
@@ -51,7 +51,7 @@ class TreeNode(NamedTuple):
             yield from branch.leaves()
 
     def declarations(self, prefix: str = "") -> Iterator[tuple[str, Declaration]]:
-        """Each of its files, once, by its place in the tree."""
+        """Yield each declaration of the tree once, with its path in the tree."""
         yield prefix, self.declaration
         if self.recovery and self.recovery is not self.declaration:
             yield f"{prefix}recovery.md", self.recovery
@@ -60,6 +60,8 @@ class TreeNode(NamedTuple):
 
 
 class DeclaredAgent(NamedTuple):
+    """An agent as it was found: one file, or a folder of them (a tree)."""
+
     id: str
     section: str
     """The name of its table under `[agents]`."""

@@ -1,4 +1,4 @@
-"""A diagnostic is data: its code, message, range, help, related places and fixes are kept apart."""
+"""Errors, warnings and notes as data: a code, a message, a place, help, related places and fixes."""
 
 import re
 from collections import Counter
@@ -68,7 +68,7 @@ def usage_error(message: str, help: str = "") -> "Invalid":
 
 
 class Invalid(Exception):
-    """Input that cannot be used. `salvaged` is its valid part, so that later checks can still run."""
+    """Raised for input that cannot be used. `salvaged` is its valid part, so that later checks can still run."""
 
     def __init__(self, *diagnostics: Diagnostic, salvaged: object = None) -> None:
         super().__init__(diagnostics[0].message)
@@ -77,7 +77,7 @@ class Invalid(Exception):
 
 
 def in_reading_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Without repeats, by layer, file and line."""
+    """Sort diagnostics by layer, file and line, and drop repeats."""
 
     unique = dict.fromkeys(diagnostics)
     # Finding a line means scanning its file, which a file's only diagnostic can do without.
@@ -101,7 +101,7 @@ def _silencers(source: Source) -> dict[int, list[str]]:
 
 
 def unsilenced(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Drop what a comment on the line, or the line above, allows. Errors cannot be silenced."""
+    """Drop each finding that a `# lint: allow` comment on its line, or the line above, names. Errors stay."""
     found = [(each, each.origin.source if each.origin else None) for each in diagnostics]
     silencers = {source: _silencers(source) for source in {source for _, source in found} if source}
     placed = [(each, source, each.position() if source and silencers[source] else None) for each, source in found]

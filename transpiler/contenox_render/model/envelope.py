@@ -1,4 +1,4 @@
-"""An envelope: what an agent may do, axis by axis."""
+"""An envelope: what an agent may do with files, the shell, the network and other tools."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal, NewType
@@ -57,12 +57,15 @@ Globs = tuple[Stated[Glob], ...]
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Grant(Table):
+    """The action for one kind of call, and how long a question about it waits."""
+
     grant: Stated[Action] = key("allow, approve (ask a person) or deny.", REQUIRED)
     timeout: Stated[Seconds] | None = key('How long an ask waits: a duration such as "30m", or "never".')
     on_timeout: Stated[Literal["deny"]] | None = key("What an unanswered ask becomes.")
 
     @property
     def asks(self) -> bool:
+        """Whether any rule made from this grant asks a person."""
         return self.grant.value == "approve"
 
 
@@ -141,6 +144,8 @@ class TrustedBinaries(Table):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class StandingRule(Table):
+    """One rule in `always_deny` or `always_allow`. Children inherit it, and cannot drop it."""
+
     tools: RuleName = key("A toolset's name, or *.", "")
     tool: RuleName = key("A tool's name, or *.", "")
     when_key: str = key("The argument that the condition looks at, such as path.", "")
@@ -153,7 +158,7 @@ class StandingRule(Table):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Equal for duplicates, wherever they are written."""
+        """What the rule says, without its origin, for finding duplicates."""
         return self.tools, self.tool, self.when_key, self.when_op, self.when_value or ""
 
 
@@ -177,7 +182,7 @@ class Envelope(Table):
     always_allow: StandingRules | None = key("Rules that come after tools and before the file and shell grants.")
 
     def grants(self) -> Iterator[tuple[str, Grant]]:
-        """Each grant that is set, by its axis. Tools patterns are not axes."""
+        """Yield each grant that is set, with its key such as `files.read`. Those under `tools` are left out."""
         axes: dict[str, Grant | None] = {"default_action": self.default_action}
         if self.files:
             axes |= {"files.read": self.files.read, "files.write": self.files.write}

@@ -1,4 +1,4 @@
-"""What the runtime calls its files. `exec` imports this module before any work, so it imports nothing."""
+"""Convert between a policy's or agent's name and its file's name. This imports nothing, so `exec` starts quickly."""
 
 GENERATED_FOLDER = ".generated"
 

@@ -42,6 +42,8 @@ class Range(NamedTuple):
 
 @frozen(eq=False, repr=False)
 class Source:
+    """A file that was read: its path, its text, and the means to find a key in it."""
+
     path: str
     label: str
     """A name that is the same on every machine, such as `~/.contenox/agents.toml`."""
@@ -74,6 +76,8 @@ class Source:
 
 
 class Origin(NamedTuple):
+    """Where a value was written: a file, and the key path in it."""
+
     source: Source
     path: KeyPath = ()
 
@@ -95,7 +99,7 @@ class Origin(NamedTuple):
         return span is not None and self.source.text[span[0]] == "{"
 
     def span(self, at_key: bool = False) -> Span | None:
-        """Of the value or its key; for a key that is not written, of the nearest table around it."""
+        """Return the offsets of the value or its key. For a key that is not written, those of the table around it."""
         keys, values, _ = self.source.layout
         for length in range(len(self.path), 0, -1):
             path = self.path[:length]
@@ -109,7 +113,7 @@ class Origin(NamedTuple):
         return self.source.position(span) if span else None
 
     def place(self) -> str:
-        """`label:line`, to mention inside a sentence."""
+        """Return `file:line`, to mention inside a sentence."""
         position = self.position()
         return f"{self.source.label}:{position.line}" if position else self.source.label
 

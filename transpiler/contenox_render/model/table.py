@@ -1,4 +1,4 @@
-"""What the classes that mirror a user's file are declared with. The strict reader and the schema both read it."""
+"""Declare the keys of a user's file once, for the strict reader, the JSON Schema and the editor."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -33,11 +33,13 @@ class AtMost(NamedTuple):
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Table:
+    """A table in a user's file. Each field of a subclass is one key, declared with `key`."""
+
     origin: Origin
 
 
 def key(description: str = "", default: object = None) -> Any:
-    """One key of a table. `None` stands for "not written", so that `0` and `false` count as values."""
+    """Declare one key of a table. `None` stands for "not written", so that `0` and `false` count as values."""
     metadata = {"description": description}
     if isinstance(default, dict):
         return field(factory=dict, metadata=metadata)
@@ -45,6 +47,7 @@ def key(description: str = "", default: object = None) -> Any:
 
 
 def keys_of(table: type[Table]) -> "tuple[Attribute[Any], ...]":
+    """Return the attrs fields that stand for keys."""
     return tuple(fields(table))[1:]  # The first field is the origin.
 
 
@@ -58,7 +61,7 @@ def key_names(table: Table) -> tuple[str, ...]:
 
 
 def stated_keys(table: Table | None) -> dict[str, Any]:
-    """The keys that some file wrote, in the order that the class declares them."""
+    """Return the keys that some file wrote, with their values, in the order that the class declares them."""
     if table is None:
         return {}
     return {name: value for name in key_names(table) if (value := getattr(table, name)) is not None and value != {}}

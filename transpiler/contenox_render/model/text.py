@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from contenox_render.model.credentials import SECRET_NAME, credential_spans, merged
 from contenox_render.model.credentials import names_a_secret as names_a_secret
-from contenox_render.model.origin import KeyPath, Span
+
+if TYPE_CHECKING:  # The hook imports this module before every call, and `origin` would load attrs.
+    from contenox_render.model.origin import KeyPath, Span
 
 MAX_QUOTED = 100
 # Comparing every misspelt name with thousands of others would take minutes.
@@ -26,7 +28,7 @@ def _code_point(char: str) -> str:
 
 
 def visible(text: str) -> str:
-    """Spell out whatever could move a cursor, reorder a line or hide in it."""
+    """Escape each character that could move a cursor, reorder a line or hide in it."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else _TOML_ESCAPES.get(char) or _code_point(char) for char in text)
@@ -41,23 +43,23 @@ def toml_key(name: str) -> str:
 
 
 def clip(text: str, limit: int = MAX_QUOTED) -> str:
-    """Credentials are hidden first, as half of one can no longer be recognised."""
+    """Shorten text for a message. Credentials are hidden first, as half of one can no longer be recognised."""
     text = hide_credentials(text)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def quote(text: str) -> str:
-    """For a message. Text that is to be saved takes `toml_string`, which neither hides nor cuts."""
+    """Quote text for a message, shortened and without credentials. For text to be saved, use `toml_string`."""
     return toml_string(clip(text))
 
 
-def dotted(path: KeyPath) -> str:
-    """A key path as TOML spells it, with `[n]` for an array's items."""
+def dotted(path: "KeyPath") -> str:
+    """Spell a key path as TOML does, with `[n]` for an array's items."""
     steps = (f"[{step}]" if isinstance(step, int) else "." + toml_key(clip(step)) for step in path)
     return "".join(steps).removeprefix(".")
 
 
-def without_spans(text: str, spans: Iterable[Span]) -> str:
+def without_spans(text: str, spans: "Iterable[Span]") -> str:
     pieces: list[str] = []
     at = 0
     for start, end in spans:
@@ -67,12 +69,12 @@ def without_spans(text: str, spans: Iterable[Span]) -> str:
 
 
 def hide_credentials(text: str) -> str:
-    """Safe on any text, our own sentences included: only what the judge is sure of is hidden."""
+    """Replace what is surely a credential. This is safe on any text, our own sentences included."""
     return without_spans(text, credential_spans(text))
 
 
 def hide_in_words(words: Sequence[str]) -> list[str]:
-    """For a program's arguments, where a word may be a credential by the flag before it."""
+    """Hide the credentials among a program's arguments, where the flag before a word may give it away."""
     hidden = [hide_credentials(word) for word in words]
     for index, (flag, word) in enumerate(pairwise(words), 1):
         if flag.startswith("-") or word.startswith("-p"):
@@ -84,7 +86,7 @@ def hide_in_words(words: Sequence[str]) -> list[str]:
 
 
 def hide_in_document(value: Any) -> Any:
-    """Plain data, with `hide_credentials` applied to every string and key."""
+    """Apply `hide_credentials` to every string and key of plain data."""
     if isinstance(value, str):
         return hide_credentials(value)
     if isinstance(value, dict):
@@ -98,7 +100,7 @@ def hide_in_document(value: Any) -> Any:
     return hide_in_words(value) if all(isinstance(item, str) for item in value) else list(map(hide_in_document, value))
 
 
-def _named_values(line: str) -> Iterator[Span]:
+def _named_values(line: str) -> "Iterator[Span]":
     """To the line's end or, for a name inside a string, as a header's is in a command, to that string's."""
     keys = re.compile(rf"""{SECRET_NAME}(?:["']?\s++[:=]|["'][:=]|:)\s*+(?!["']?{_ACTION}\b)(?=\S)""")
     at, can_count_quotes = 0, '\\"' not in line and "'" not in line
@@ -111,17 +113,18 @@ def _named_values(line: str) -> Iterator[Span]:
 
 
 @lru_cache(maxsize=8)  # A minified file has all its findings on one long line.
-def secret_spans(line: str) -> list[Span]:
-    """The credentials in a line of a user's file and, to be safe, whatever follows a key that is named like one."""
+def secret_spans(line: str) -> "list[Span]":
+    """Find the credentials in a line of a user's file, and whatever follows a key that is named like one."""
     return merged([*credential_spans(line), *_named_values(line)])
 
 
 def mask_secrets(line: str) -> str:
-    """For the user's own text. It hides more than `hide_credentials`, and would cut a sentence of ours short."""
+    """Hide all that may be a secret in the user's own text. It is too eager for a sentence of ours."""
     return without_spans(line, secret_spans(line))
 
 
 def listing(words: Iterable[str], last: str = "and", most: int | None = None) -> str:
+    """Join words as "a, b and c". Past `most`, the rest are counted."""
     items = list(words)
     if most is not None and len(items) > most + 1:
         items = [*items[:most], f"{len(items) - most} more"]
@@ -133,7 +136,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def nearest(word: str, candidates: Collection[str]) -> str | None:
-    """The candidate that `word` is most likely a misspelling of."""
+    """Return the candidate that `word` is most likely a misspelling of, if any."""
     from difflib import get_close_matches
 
     def folded(name: str) -> str:
@@ -150,7 +153,7 @@ def nearest(word: str, candidates: Collection[str]) -> str | None:
 
 
 def did_you_mean(word: str, candidates: Collection[str]) -> str:
-    """The opening of a help text, or nothing."""
+    """Return `did you mean "x"? ` to open a help text, or nothing if no candidate is close."""
     return asking_if(nearest(word, candidates))
 
 
@@ -159,7 +162,7 @@ def asking_if(guess: str | None) -> str:
 
 
 def markdown_code(text: str) -> str:
-    """A code span that nothing in the text can close."""
+    """Wrap text in a Markdown code span that nothing in the text can close."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if "`" in text or not text.strip() else ""
     return f"{fence}{padding}{visible(text)}{padding}{fence}"

@@ -1,4 +1,4 @@
-"""What really happens to a call: the policy's answer, and what the runtime does around it."""
+"""Explain what happens to a call: the policy's answer, and what contenox does around it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -67,7 +67,7 @@ class ExplainReport(NamedTuple):
     shadowed_by: str | None
 
     def to_json(self) -> Document:
-        """Of several calls it leads with the loosest, which counts as refused only if each one as loose is."""
+        """Return the report, led by its loosest answer. That counts as refused only if each one as loose is."""
         loosest = max(self.answers, key=lambda answer: PERMISSIVENESS[answer.decision.action])
         is_refused = all(each.refusal for each in self.answers if each.decision.action == loosest.decision.action)
         return {
@@ -81,7 +81,7 @@ class ExplainReport(NamedTuple):
 
 
 def _accesses(project: Project, name: str) -> list[ToolAccess]:
-    """The runtime renders a chain itself, so its reading holds whichever policy is enforced."""
+    """Return the tools and settings that go with a policy. contenox renders chains itself, so its reading holds."""
     runtime = project.build("runtime")
     if name in runtime.envelopes:
         return [root_access(runtime)]
@@ -114,7 +114,7 @@ class Explainer:
         return [access for access in self._accesses or () if access.offers((call.tools, call.tool))]
 
     def _refusal(self, call: Call) -> Refusal | None:
-        """Only if every task that has the tool refuses."""
+        """Return the setting by which the tool refuses a call, if every task that has the tool does."""
         found = None
         for access in reversed(self._offering(call)):
             if (key := refusal(access, call, self._workspace)) is None:
@@ -144,8 +144,8 @@ class Explainer:
             doubt = Arguments(call.args).shell.doubt or "URL parsers disagree on such a URL"
             yield f"cannot tell for sure, so this is a best guess: {doubt}"
         if other := self._other_action(call, decision):
-            reading = "in the default reading" if self._reading == "runtime" else "as the runtime reads the files"
-            yield f"the two readings differ: {reading}, this is {PARTICIPLES[other]} ({other})"
+            when = "without --as-runtime" if self._reading == "runtime" else "if the runtime renders the files itself"
+            yield f"the answer differs {when}: this is {PARTICIPLES[other]} ({other}); `contenox-render lint` shows why"
         if self._evaluator.depends_on_trusted_binaries(decision):
             yield "this allow depends on trusted_binaries: the runtime first checks the program on its own host"
         if self._accesses is not None and not self._offering(call):
@@ -155,6 +155,7 @@ class Explainer:
             yield mask_secrets(f"the runtime's {call.tools} has no tool {call.tool}")
 
     def answer(self, call: Call) -> Answer:
+        """Decide one call, with the rule, the near misses and the notes."""
         evaluator = self._evaluator
         decision = evaluator.decide(call)
         misses = near_misses(evaluator, call, decision)
@@ -172,7 +173,7 @@ class Explainer:
         )
 
     def brief_answer(self, call: Call) -> Document:
-        """For a stream of calls: the decision, and of the rest only what applies."""
+        """Decide one call of a stream. The result has the decision, and other keys only where they apply."""
         evaluator = self._evaluator
         decision = evaluator.decide(call)
         answer = decision._asdict()
@@ -188,7 +189,7 @@ class Explainer:
 
 
 def explain(project: Project, policy: str, calls: Sequence[Call]) -> ExplainReport:
-    """`policy` is a name or a path, and there is at least one call. Nothing is executed."""
+    """Explain at least one call under a policy, given by name or path. Nothing is executed."""
     explainer = Explainer(project, policy)
     shadow = explainer.shadow.label if explainer.shadow else None
     return ExplainReport(explainer.name, list(map(explainer.answer, calls)), shadow)

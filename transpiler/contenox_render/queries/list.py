@@ -1,4 +1,4 @@
-"""The envelopes and agents: where each comes from, what was not carried, and what is shadowed."""
+"""List the envelopes and agents: where each comes from, its unused fields, and any file that overrides it."""
 
 from typing import NamedTuple
 

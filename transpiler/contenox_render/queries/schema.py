@@ -1,4 +1,4 @@
-"""JSON Schemas of `agents.toml` and `policy-tests.toml`, derived from the model that the reader is derived from."""
+"""Derive the JSON Schemas of `agents.toml` and `policy-tests.toml` from the model."""
 
 from typing import Annotated, Any, Literal, get_args, get_origin
 

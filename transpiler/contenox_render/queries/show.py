@@ -1,4 +1,4 @@
-"""A policy's rules in the order that they are tried, and for an agent what its chain is built from."""
+"""Show a policy's rules in the order that they are tried, and for an agent what its chain is built from."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -10,9 +10,11 @@ from contenox_render.emit.chain import pinned_model
 from contenox_render.emit.json_bytes import block_documents, rule_document
 from contenox_render.model.origin import Stated, value_or
 from contenox_render.model.policy import Policy, Rule, shown_value
-from contenox_render.model.table import stated_keys
+from contenox_render.model.sandbox import Sandbox
+from contenox_render.model.table import key_names, stated_keys
 from contenox_render.model.text import HIDDEN, clip, hide_in_document, names_a_secret
 from contenox_render.project import Project, is_path
+from contenox_render.read.written import unstructure
 from contenox_render.report import Document, diagnostic_document, origin_document
 from contenox_render.resolve.agents import Agent
 
@@ -20,6 +22,11 @@ from contenox_render.resolve.agents import Agent
 def _rule_document(rule: Rule) -> Document:
     when = tuple(each._replace(value=shown_value(each.key, each.value)) for each in rule.when)
     return rule_document(evolve(rule, when=when)) | {"source": origin_document(rule.origin)}
+
+
+def _sandbox_document(sandbox: Sandbox) -> Document:
+    lists = {key: unstructure(getattr(sandbox, key)) for key in key_names(sandbox)}
+    return lists | {"envelope": sandbox.envelope, "source": origin_document(sandbox.origin)}
 
 
 class ShowReport(NamedTuple):
@@ -30,6 +37,7 @@ class ShowReport(NamedTuple):
     shadowed_by: str | None = None
     agent: Agent | None = None
     settings: Mapping[str, Stated[object]] = {}
+    sandbox: Sandbox | None = None
 
     def to_json(self) -> Document:
         policy = self.policy
@@ -40,6 +48,7 @@ class ShowReport(NamedTuple):
             "rules": [_rule_document(rule) for rule in policy.rules],
             **block_documents(policy),
             "reserved": policy.reserved,
+            **({"sandbox": _sandbox_document(self.sandbox)} if self.sandbox else {}),
             **({"agent": self._agent_document(self.agent)} if self.agent else {}),
         }
         return dict(hide_in_document(document))
@@ -100,4 +109,5 @@ def show(project: Project, wanted: str) -> ShowReport:
         shadowed_by=shadow.label if shadow else None,
         agent=agent,
         settings=_settings(agent, build.config.models) if agent else {},
+        sandbox=build.sandbox(name),
     )

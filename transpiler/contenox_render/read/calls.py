@@ -1,4 +1,4 @@
-"""Reading calls from JSON lines, in constant memory."""
+"""Read calls from JSON lines, in constant memory."""
 
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -17,7 +17,7 @@ _SHAPE = 'each line is an object such as {"tools": "local_fs", "tool": "read_fil
 
 
 def _parse_call(line: bytes) -> Call:
-    """Raises ValueError. The line is never quoted, as a recorded call may hold a secret."""
+    """Parse one line, or raise `ValueError`. The line is never quoted, as a recorded call may hold a secret."""
     if len(line) > MAX_LINE_BYTES:
         raise ValueError("the line is longer than 4 MiB")
     try:
@@ -39,7 +39,7 @@ def _parse_call(line: bytes) -> Call:
 
 
 def read_calls(stream: BinaryIO, source: Source) -> Iterator[Call]:
-    """Raises `Invalid` on reaching a line that is not a call."""
+    """Yield the calls in a stream. Raises `Invalid` on reaching a line that is not a call."""
     for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b""), 1):
         if number == 1:
             line = line.removeprefix(BOM.encode())

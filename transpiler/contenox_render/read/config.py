@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from attrs import evolve
 
-from contenox_render.files.disk import MISSING
+from contenox_render.files.disk import FILE, MISSING
 from contenox_render.files.paths import is_inside
 from contenox_render.model.config import Config
 from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
@@ -17,11 +17,14 @@ from contenox_render.read.envelope_hooks import teach_envelopes, trim_envelopes
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places, shipped_file
 from contenox_render.read.strict import StrictReader
 from contenox_render.syntax.nodes import Node, plain
-from contenox_render.syntax.toml_file import read_toml
+from contenox_render.syntax.toml_file import MAX_TOML_BYTES, read_toml
 
 
 class StockOrigin(Origin):
-    """A value that repeats the shipped one. It merges as any other value of its file, but is not the user's."""
+    """The origin of a value in home that only repeats the shipped one, as `contenox init` writes them.
+
+    It merges as any other value of its file, but draws no finding.
+    """
 
     __slots__ = ()
 
@@ -49,7 +52,7 @@ def _meaning(node: Node) -> object:
 
 
 def _drops_keys(table: Node, shipped: Node) -> bool:
-    """The runtime lets an inline table of a toolset's settings replace the shipped one, so leaving out is a choice."""
+    """Tell whether an inline table leaves shipped keys out. contenox then loses them, so that is the user's doing."""
     lacks_keys = not table.value.keys() >= shipped.value.keys()
     return table.origin.path[:1] == ("tools_policies",) and lacks_keys and table.origin.is_inline_table
 
@@ -63,7 +66,7 @@ def _marked_table(table: Node, shipped: Node) -> Node:
 
 
 def with_stock_marked(node: Node, shipped: Node) -> Node:
-    """The same values, with a `StockOrigin` for each that equals the shipped one in its place."""
+    """Return the same values, with a `StockOrigin` for each that equals the shipped one in its place."""
     if isinstance(node.value, dict) and isinstance(shipped.value, dict):
         return _marked_table(node, shipped)
     if _meaning(node) == _meaning(shipped):
@@ -86,24 +89,43 @@ class Layers(NamedTuple):
 
 
 def source_in(places: Places, root: str, path: str) -> Source:
-    """Names a file below the workspace or the home directory."""
+    """Return the `Source` for a file below the workspace or the home folder."""
     layer: Layer = "workspace" if root == places.workspace else "home"
     return Source(path, places.label(path), layer)
 
 
-def _passed_over_config(places: Places) -> list[Diagnostic]:
-    """The nearest `agents.toml` is not always the workspace's, and a user who edits it must be told."""
+def _unread(path: str, reason: str, help: str) -> Diagnostic:
+    origin = Origin(Source(path, path, "workspace"))
+    return warning("other-workspace", origin, f"this file is not read, because {reason}", help)
+
+
+def _holds_envelopes(places: Places, path: str) -> bool:
+    """Other tools have files named `agents.toml` too."""
+    try:
+        return places.fs.kind(path) == FILE and b"[envelopes" in places.fs.read(path, MAX_TOML_BYTES)
+    except OSError:
+        return False
+
+
+def passed_over_configs(places: Places, defaults: str | None = None) -> list[Diagnostic]:
+    """Warn of an `agents.toml` that the user probably means, but that is not the workspace's."""
     root = next((root for root in places.above if places.has(root, CONFIG_NAME)), None)
-    marked_as_workspace = places.has(places.workspace, MARKER_NAME)
-    if root is None or root == places.workspace or (marked_as_workspace and is_inside(places.workspace, root)):
+    if root == places.workspace:
         return []
-    path = os.path.join(root, STATE_FOLDER, CONFIG_NAME)
-    message = f"this file is not read, because the workspace is {places.workspace}"
-    help = "run `contenox-render init` in its project, or create a file named workspace.id beside it"
-    return [warning("other-workspace", Origin(Source(path, path, "workspace")), message, help)]
+    if root and not (places.has(places.workspace, MARKER_NAME) and is_inside(places.workspace, root)):
+        help = f"run `contenox-render init` in {root}: it writes the {MARKER_NAME} that marks a workspace"
+        return [_unread(os.path.join(root, STATE_FOLDER, CONFIG_NAME), f"the workspace is {places.workspace}", help)]
+    is_lacking = places.workspace == places.real_home or not places.has(places.workspace, CONFIG_NAME)
+    misplaced = [os.path.join(folder, CONFIG_NAME) for folder in dict.fromkeys((places.start, places.workspace))]
+    return [
+        _unread(path, f"it is not in a folder named {STATE_FOLDER}", f"move it to {STATE_FOLDER}/{CONFIG_NAME}")
+        for path in (misplaced if is_lacking and defaults is None else ())
+        if os.path.basename(os.path.dirname(path)) != STATE_FOLDER and _holds_envelopes(places, path)
+    ]
 
 
 def read_layers(places: Places, defaults: str | None = None) -> Layers:
+    """Parse the defaults, home's file and the workspace's. Raises `Invalid` if any is unreadable."""
     fs = places.fs
     if defaults is None:
         wanted = [(Source(shipped_file(CONFIG_NAME), SHIPPED_LABEL, "shipped"), fs.read)]
@@ -114,7 +136,7 @@ def read_layers(places: Places, defaults: str | None = None) -> Layers:
         if fs.kind(path) != MISSING:
             wanted.append((source_in(places, root, path), fs.read))
 
-    layers = Layers([], _passed_over_config(places))
+    layers = Layers([], passed_over_configs(places, defaults))
     faults: list[Diagnostic] = []
     for source, read in wanted:
         try:
@@ -142,9 +164,10 @@ def _is_deny_list(path: KeyPath) -> bool:
 
 
 def merge(weak: Node, strong: Node) -> Node:
-    """Tables merge and anything else replaces, except that an `always_deny` list keeps every file's rules.
+    """Lay a stronger file over a weaker one: tables merge, and anything else replaces.
 
-    Its origin is the strongest file's, which is all that the runtime's reading needs to drop the others.
+    An `always_deny` list keeps every file's rules. Its origin is the strongest file's, so that contenox's own reading
+    can drop the others.
     """
     if isinstance(weak.value, dict) and isinstance(strong.value, dict):
         merged = dict(weak.value)
@@ -176,7 +199,7 @@ def _explain_missing_grants(faults: Sequence[Diagnostic]) -> Iterator[Diagnostic
 
 
 def read_config(files: Sequence[Node]) -> tuple[Config, list[Diagnostic]]:
-    """The merged files, and their errors. With errors, the config holds only what was valid."""
+    """Merge the files into a `Config`, and return it with their errors. It holds only what was valid."""
     merged = reduce(merge, files)
     if "envelopes" in merged.value:
         trim_envelopes(merged.value["envelopes"])

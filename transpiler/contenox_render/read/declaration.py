@@ -56,7 +56,7 @@ def _service_faults(entry: dict[str, object], origin: Origin) -> Iterator[Diagno
 
 
 def brought_names(value: object, origin: Origin) -> tuple[str, ...]:
-    """The sorted names in a mapping of servers or of services."""
+    """Check a mapping of servers or services, and return their sorted names. Raises `Invalid`."""
     if value is None:
         return ()
     is_server = origin.path[0] == "mcpServers"
@@ -78,6 +78,7 @@ def brought_names(value: object, origin: Origin) -> tuple[str, ...]:
 
 
 def granted_names(names: list[object], origin: Origin) -> tuple[str, ...]:
+    """Check a list of servers' names, and return them. Raises `Invalid`."""
     for index, name in enumerate(names):
         if not isinstance(name, str) or not name.strip():
             help = "a list grants servers by name; to bring a server, make mcpServers a mapping (drop the dashes)"
@@ -112,14 +113,14 @@ _WHY_NOT_CARRIED = {
     "isolation": "contenox does not give an agent its own work tree",
     "background": "contenox decides how a mission runs",
     "skills": "put skills in .contenox/skills/ and write {{skills}} in the prompt",
-    "commandExecutionPolicy": "the posture's envelope decides which commands run",
+    "commandExecutionPolicy": "the agent's envelope decides which commands run",
     "default": "only a tree's agent.md with branches has a default",
 }
 _MEANT_AS_TOOLS = ("allowedtools", "allowedtool", "allowtools", "tools", "tool")
 
 
 def detect_dialect(markdown: Markdown) -> Dialect:
-    """For `.agents/agents/`, which both formats use."""
+    """Tell a Claude Code declaration from an Antigravity one, in the folder that both use."""
     if markdown.fields is None:
         raise no_frontmatter(markdown)
     signs = {dialect: [key for key in keys if key in markdown.fields] for dialect, keys in _TELLTALES.items()}
@@ -228,7 +229,13 @@ class _Fields:
         if word not in POSTURES:
             guess = nearest(word, POSTURES)
             help = f"{asking_if(guess)}write {listing(POSTURES, 'or')}"
-            self.refuse("bad-posture", "posture", f"{quote(word)} is not a posture", help, guess)
+            self.refuse(
+                "bad-posture",
+                "posture",
+                f"{quote(word)} is not a posture (the envelope that an agent starts from)",
+                help,
+                guess,
+            )
         return Stated(word, self.origin.child("posture"))
 
     def posture_from_mode(self) -> Stated[str]:
@@ -237,7 +244,7 @@ class _Fields:
             return Stated("ask_always", self.origin)
         decides = self.values.get("posture") is None
         if mode.value == "bypassPermissions":
-            message = "bypassPermissions is refused: no posture runs everything unasked"
+            message = "bypassPermissions is refused: no agent may run everything without asking"
             self.refuse("bypass", "permissionMode", message, "the closest is:\npermissionMode: acceptEdits")
         elif mode.value not in modes and decides:
             message = f"{quote(mode.value)} is not a permission mode, so the agent asks before each write or command"
@@ -246,12 +253,13 @@ class _Fields:
             unknown = warning("unknown-mode", mode.origin, message, help)
             self.remarks.append(evolve(unknown, fixes=respelt(mode.origin, guess)))
         elif mode.value in ("plan", "dontAsk") and decides:
-            message = f"permissionMode {mode.value} has no equal in contenox, and becomes read_only"
+            message = f"permissionMode {mode.value} does not exist in contenox, so the agent runs as read_only"
             self.remarks.append(note("not-carried", mode.origin, message))
         return Stated(modes.get(mode.value, "ask_always"), mode.origin)
 
 
 def is_meant_as_tools(key: str) -> bool:
+    """Return whether an unknown key, such as `allowedTools`, was probably meant to be `tools`."""
     return re.sub(r"[-_ ]", "", key).lower() in _MEANT_AS_TOOLS
 
 
@@ -271,7 +279,7 @@ def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
     else:
         guess = nearest(key, FIELDS[dialect])
         reason = f"contenox has no such field; {asking_if(guess)}".rstrip("; ")
-    left_out = note("not-carried", origin, f"{quote(key)} is not carried: {reason}", at_key=True)
+    left_out = note("not-carried", origin, f"{quote(key)} is not used: {reason}", at_key=True)
     # Renaming it to a key that is there already would make the file invalid.
     return evolve(left_out, fixes=respelt(origin, None if guess in written else guess, at_key=True))
 
@@ -279,7 +287,7 @@ def _not_carried(markdown: Markdown, key: str, dialect: Dialect) -> Diagnostic:
 def read_declaration(
     markdown: Markdown, dialect: Dialect, is_router: bool = False
 ) -> tuple[Declaration, list[Diagnostic]]:
-    """The declaration, and its warnings and notes. Raises `Invalid` for one that is refused."""
+    """Return a declaration with its warnings and notes. Raises `Invalid` for one that is refused."""
     if markdown.fields is None:
         raise no_frontmatter(markdown)
     known = (*FIELDS[dialect], "default") if is_router else FIELDS[dialect]

@@ -34,6 +34,7 @@ class FoundAgents(NamedTuple):
 
 
 def refusal(faults: Iterable[Diagnostic], imported: bool) -> list[Diagnostic]:
+    """Reword errors as the refusal of an agent. In another tool's folder they are only warnings."""
     severity: Severity = "warning" if imported else "error"
     return [evolve(fault, severity=severity, message=f"agent refused: {fault.message}") for fault in faults]
 
@@ -145,7 +146,7 @@ class _Folder:
         if not branches:
             return TreeNode(declaration, label, (), self.declaration(recovery_path)[0] if has_recovery else None)
         if has_recovery:
-            message = "a node with branches only routes, so it has nothing to recover from"
+            message = "this file is never used: a folder with branches only chooses among them"
             raise Invalid(error("bad-tree", self.origin(recovery_path), message, "move it into a leaf's folder"))
         _check_default(declaration, [branch.label for branch in branches])
         return TreeNode(declaration, label, branches)
@@ -156,7 +157,9 @@ def _check_default(router: Declaration, labels: list[str]) -> None:
     if default is None and len(labels) > 1:
         help = f"name the branch for a request that fits none ({choices}):\ndefault: {labels[0]}"
         raise Invalid(
-            error("bad-tree", router.origin.child("name"), "a node with several branches needs default", help)
+            error(
+                "bad-tree", router.origin.child("name"), "an agent.md with several branch folders needs a default", help
+            )
         )
     if default and default.value not in labels:
         guess = nearest(default.value, labels)
@@ -178,6 +181,7 @@ def _check_task_ids(node: TreeNode, prefix: str, owners: dict[str, TreeNode]) ->
 
 
 def discover(places: Places, scoped: bool) -> FoundAgents:
+    """Read every declaration in the workspace, then in home. `scoped` prefixes the ids of imported agents."""
     found = FoundAgents([], [])
     for root in places.roots:
         for tool_folder in AGENT_FOLDERS:
@@ -199,6 +203,7 @@ def _read_skill(places: Places, path: str, fallback_name: str) -> Skill:
 
 
 def read_skills(places: Places) -> tuple[list[Skill], list[Diagnostic]]:
+    """Return the skills that `{{skills}}` lists, and a warning for each that cannot be read."""
     folder = places.state("skills")
     skills: list[Skill] = []
     warnings: list[Diagnostic] = []

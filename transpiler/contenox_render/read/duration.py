@@ -1,4 +1,4 @@
-"""Go's duration syntax, and the waits that are written in it."""
+"""Parse and print timeouts, which are written in Go's duration syntax."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,7 @@ _MAX_DIGITS = 20
 
 
 def nanoseconds(text: str) -> int | None:
-    """None for text that is not a duration."""
+    """Return a duration's length, or None for text that is not a duration."""
     if text in ("0", "+0", "-0"):
         return 0
     if not re.fullmatch(DURATION, text):
@@ -40,7 +40,7 @@ def nanoseconds(text: str) -> int | None:
 
 @lru_cache(maxsize=256)  # Envelopes restate the same few waits.
 def wait_seconds(text: str) -> int:
-    """Raises ValueError with the complaint and the fix."""
+    """Return a timeout in seconds. Raises `ValueError` with the complaint and the fix."""
     if text.lower() in FOREVER_WORDS:
         return WAIT_FOREVER
     total = nanoseconds(text)
@@ -60,6 +60,7 @@ def wait_seconds(text: str) -> int:
 
 
 def wait_in_words(seconds: int) -> str:
+    """Write seconds as a timeout, such as `1h30m`."""
     if seconds == WAIT_FOREVER:
         return "never"
     parts = ((seconds // 3600, "h"), (seconds // 60 % 60, "m"), (seconds % 60, "s"))

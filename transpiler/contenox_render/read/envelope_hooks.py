@@ -1,4 +1,4 @@
-"""The envelope language's sugar, and its checks that go beyond a type."""
+"""Teach the strict reader the short forms of an envelope, and the checks that go beyond a type."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ _UNTRIMMED = ("model_allowlist", "backend_allowlist", "dirs", "hashes")
 
 
 def trim_envelopes(node: Node) -> None:
-    """In place: the nodes are ours, and most need no change."""
+    """Strip white space from an envelope's strings, in place, as contenox does."""
     value, (_, path) = node
     if len(path) == 4 and path[3] in _UNTRIMMED and path[2] != "tools":
         return
@@ -69,6 +69,7 @@ def _unquoted_pattern(pattern: str, node: Node) -> Diagnostic:
 
 
 def read_glob(node: Node) -> str:
+    """Return a glob. Raises `Invalid` if it is empty, or its braces are unbalanced or too many."""
     text = string(node)
     if not text:
         raise bad_value(node, "is an empty glob", "remove it")
@@ -79,7 +80,7 @@ def read_glob(node: Node) -> str:
 
 
 def glob_faults(glob: str, origin: Origin) -> Sequence[Diagnostic]:
-    """For a condition's value, which is a glob only by its operator."""
+    """Return the errors of a condition's value, which is a glob only by its operator."""
     try:
         read_glob(Stated(glob, origin))
     except Invalid as invalid:
@@ -109,7 +110,7 @@ def _check_wait(grant: Grant) -> Iterator[Diagnostic]:
         return
     axis = grant.origin.path[2:]
     if isinstance(grant, NetworkGrant) or axis == ("missions", "answer"):
-        message = f"{dotted(axis)} emits no rule, so it cannot wait"
+        message = f"{dotted(axis)} never asks a person, so it takes no timeout"
         yield error("wait", wait.origin, message, "remove timeout and on_timeout", at_key=True)
     elif not grant.asks:
         message = f"{dotted(axis)} never asks a person, so there is nothing to wait for"
@@ -144,6 +145,7 @@ def _check_standing_rule(rule: StandingRule) -> Iterator[Diagnostic]:
 
 
 def teach_envelopes(reader: StrictReader) -> None:
+    """Register the envelope's types, short forms and checks with a reader."""
     reader.register(Glob, read_glob)
     reader.register(Seconds, _wait)
     reader.register(ShortName, read_short_name)

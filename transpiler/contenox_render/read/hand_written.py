@@ -1,4 +1,4 @@
-"""Finding the hand-written policies and chains that the runtime prefers to generated ones."""
+"""Find the hand-written policies and chains, which contenox prefers to generated ones."""
 
 import os
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from contenox_render.read.places import STATE_FOLDER, Places
 
 
 def _find(places: Places, prefix: str, name_in: Callable[[str], str | None]) -> dict[str, Source]:
-    """By name. The workspace's file hides the home directory's."""
+    """Return the files with this prefix by name. The workspace's file hides home's."""
     found: dict[str, Source] = {}
     for root in places.roots:
         folder = os.path.join(root, STATE_FOLDER)
@@ -33,7 +33,7 @@ def _is_our_copy(places: Places, name: str, source: Source) -> bool:
 
 
 def find_hand_written(places: Places) -> dict[str, Source]:
-    """Less the copies that were installed in home, from any workspace."""
+    """Return the hand-written policies by name, leaving out the copies that we installed in home."""
     found = _find(places, "hitl-policy-", policy_name)
     return {name: source for name, source in found.items() if not _is_our_copy(places, name, source)}
 
@@ -43,7 +43,7 @@ def find_hand_written_chains(places: Places) -> dict[str, Source]:
 
 
 def with_comments(source: Source, fs: FileSystem) -> Source:
-    """The file with its text, so that a `//` key in it can silence a warning. A broken one silences nothing."""
+    """Load a JSON file's text, so that a `//` key in it can silence a warning. A broken one silences nothing."""
     from contenox_render.syntax.json_file import read_json
 
     try:

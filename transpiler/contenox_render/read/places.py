@@ -1,4 +1,4 @@
-"""Finding the workspace, the home directory and the shipped defaults.
+"""Find the workspace, the home folder and the shipped data.
 
 An unchanged render imports this module, so it must import next to nothing.
 """
@@ -23,7 +23,7 @@ PACKAGE_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 
 
 def shipped_file(name: str) -> str:
-    """A wheel carries `shipped/` inside the package; a checkout keeps it at the top."""
+    """Return the path of a file in `shipped/`, which is inside the package in a wheel and at the top of a checkout."""
     top = PACKAGE_FOLDER
     if not os.path.isdir(os.path.join(top, "shipped")):
         top = os.path.dirname(os.path.dirname(top))
@@ -56,7 +56,7 @@ class Places:
     def __init__(
         self, start: str, fs: "FileSystem", home: str, use_home: bool, workspace: str | None = None, revision: str = ""
     ) -> None:
-        """`workspace` spares the search for its marker, and `revision` leads every label."""
+        """Find the workspace from `start`, unless `workspace` names it. `revision` goes before every label."""
         self.fs, self.use_home, self.revision = fs, use_home, revision
         self.start = fs.real(start)
         self.real_home = real_home = fs.real(home)
@@ -73,21 +73,24 @@ class Places:
         return ignores_case(self.workspace)
 
     def has(self, root: str, name: str) -> bool:
+        """Return whether a root's `.contenox/` holds a file of this name."""
         return self.fs.kind(os.path.join(root, STATE_FOLDER, name)) == FILE
 
     def state(self, *names: str) -> str:
-        """A path in the workspace's `.contenox/`."""
+        """Return a path in the workspace's `.contenox/`."""
         return os.path.join(self.workspace, STATE_FOLDER, *names)
 
     @property
     def roots(self) -> list[str]:
-        """Strongest first."""
+        """The workspace, then home if it is read."""
         return [self.workspace, self.home] if self.home else [self.workspace]
 
     def label(self, path: str) -> str:
-        """A name for a path that does not depend on the machine, where there is one."""
+        """Name a path in a way that is the same on every machine, where there is one."""
         revision = f"{self.revision}:" if self.revision else ""
-        for root, prefix in zip(self.roots, ("", "~/"), strict=False):
+        for root in self.roots:
             if is_inside(path, root):
+                # Home itself is the workspace where no project is marked. Its files must not pass for a project's.
+                prefix = "" if root == self.workspace != self.real_home else "~/"
                 return revision + prefix + path[len(root) :].lstrip(os.sep).replace(os.sep, "/")
         return revision + path

@@ -82,7 +82,7 @@ class _Policy(Table):
 
 
 def _without_comments(node: Node) -> Node:
-    """Go reads null as a key that is left out."""
+    """Drop the comment keys, and each null, which Go reads as a key that is left out."""
     if not isinstance(node.value, dict):
         return node
     kept = {name: child for name, child in node.value.items() if child.value is not None}
@@ -116,6 +116,7 @@ def _reader() -> StrictReader:
 
 
 def read_policy(source: Source, read: Callable[[str, int], bytes]) -> Policy:
+    """Load a policy file. Raises `Invalid` for one that contenox would refuse or misread."""
     written = _reader().read(read_json(source, read), _Policy)
     rules = tuple(
         Rule(

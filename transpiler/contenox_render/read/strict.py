@@ -1,4 +1,7 @@
-"""cattrs hooks that turn nodes into the model without coercing anything, and collect every fault."""
+"""Structure nodes into the model with cattrs, coercing nothing and collecting every error.
+
+The hooks are our own because generated ones lose the valid part of a table, which later checks still need.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -39,6 +42,7 @@ _SYNONYMS = {
 
 
 def subject(node: Node) -> str:
+    """Name a node's key for a message."""
     return dotted(node.origin.path) or "the file"
 
 
@@ -48,12 +52,14 @@ def _about(code: Code, node: Node, joint: str, reason: str, help: str = "", fixe
 
 
 def wrong_type(node: Node, expected: str, help: str = "") -> Invalid:
+    """Return the error for a value that is not of the expected type."""
     found, kind = describe(node), kind_of(node.value)
     found = kind if found == kind else f"{kind}, {found}"
     return _about("wrong-type", node, " ", f"must be {expected}, but is {found}", help)
 
 
 def bad_value(node: Node, complaint: str, help: str = "", fixes: tuple[Fix, ...] = ()) -> Invalid:
+    """Return the error for a value that has the right type, but is not accepted."""
     shown = "the value" if describe(node) == kind_of(node.value) else describe(node)
     return _about("bad-value", node, ": ", f"{shown} {complaint}", help, fixes)
 
@@ -80,6 +86,7 @@ def _scalar(node: Node, kind: type) -> Any:
 
 
 def string(node: Node) -> str:
+    """Return a node's text. Raises `Invalid` for any other type."""
     text: str = _scalar(node, str)
     return text
 
@@ -126,7 +133,7 @@ def _unless(faults: list[Diagnostic], result: T) -> T:
 
 
 def without_none(kind: Any) -> Any:
-    """`X` for `X | None`. A key is optional by being left out, never by a value."""
+    """Return `X` for `X | None`. A key is optional by being left out, never by a value."""
     if get_origin(kind) in (Union, UnionType):
         (kind,) = (member for member in get_args(kind) if member is not NoneType)
     return kind
@@ -158,10 +165,11 @@ class StrictReader:
         )
 
     def register(self, kind: object, parse: Callable[[Node], object]) -> None:
-        """How to read a `NewType`."""
+        """Set the function that reads a `NewType`."""
         self._converter.register_structure_hook_func(lambda each: each is kind, lambda node, _: parse(node))
 
     def read(self, node: Node, kind: type[T]) -> T:
+        """Structure a node. Raises `Invalid` with every error, and with the part that was valid."""
         return self._converter.structure(node, kind)
 
     def _hook(self, kind: Any) -> Hook:

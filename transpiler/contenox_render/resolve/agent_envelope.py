@@ -1,4 +1,4 @@
-"""An agent's policy is its posture's envelope with `[policy]` folded in, so that one emitter serves both."""
+"""Turn an agent into an envelope: its posture with `[policy]` folded in. One emitter then serves both."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -27,7 +27,7 @@ def _from_posture(posture: Posture) -> Resolved:
 
 
 def overrides_default_action(policy: PolicySettings, envelope: Envelope) -> bool:
-    """Whether the `default_action` in a user's file is stricter than one that the envelope's chain sets."""
+    """Return whether the `default_action` in a user's file is stricter than the envelope's."""
     action, inherited = policy.default_action, envelope.default_action
     # A line that only repeats the shipped value counts too: ignoring it could widen the policy.
     if action is None or inherited is None or action.origin.source.layer == "shipped":
@@ -53,6 +53,7 @@ def sets_attention(envelope: Envelope) -> bool:
 
 
 def posture_envelope(agent: Agent, envelopes: Mapping[str, Resolved]) -> Resolved:
+    """Return the envelope that an agent starts from."""
     if agent.posture.value in envelopes:
         return envelopes[agent.posture.value]
     assert agent.settings.policy, "a posture with no envelope was checked to be under [policy.postures]"
@@ -60,6 +61,7 @@ def posture_envelope(agent: Agent, envelopes: Mapping[str, Resolved]) -> Resolve
 
 
 def agent_envelope(agent: Agent, envelopes: Mapping[str, Resolved], reading: Reading) -> Resolved:
+    """Return the envelope that an agent's own policy is rendered from."""
     base = posture_envelope(agent, envelopes)
     envelope = base.envelope
     policy = agent.settings.policy or PolicySettings(origin=envelope.origin)

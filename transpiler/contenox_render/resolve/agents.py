@@ -1,4 +1,4 @@
-"""Each declared agent with its settings, tools and posture worked out."""
+"""Work out each declared agent's settings, tools and posture (the envelope that it starts from)."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Agent(NamedTuple):
 
 
 def _settings(config: Config, section: AgentSettings | None, reading: Reading) -> AgentSettings:
-    """Standing rules are the one thing that a section adds to, where it replaces all else."""
+    """Merge an agent's section over the root's. Standing rules add up, and all else is replaced."""
     settings = overlay(config, section) if section else config
     if settings.policy is None:
         return settings
@@ -64,8 +64,10 @@ def _tree_posture(agent: DeclaredAgent, remarks: list[Diagnostic]) -> Stated[str
     posture = chosen.declaration.posture
     if len(by_posture) > 1:
         leaves = listing(f"{quote(leaf.label)} is {word}" for word, leaf in sorted(by_posture.items()))
-        message = f"a tree has one policy, so that of {quote(agent.id)} is {posture.value}, though {leaves}"
-        help = "give the leaves one posture, or make them separate agents"
+        message = (
+            f"all of the tree {quote(agent.id)} runs as {posture.value}, since a tree has one policy, though {leaves}"
+        )
+        help = "set the same posture in each leaf, or make them separate agents"
         remarks.append(note("mixed-postures", posture.origin, message, help))
     return posture
 
@@ -77,7 +79,7 @@ def _nodes(node: TreeNode) -> Iterator[TreeNode]:
 
 
 def _working_declarations(node: TreeNode, prefix: str) -> Iterator[tuple[Declaration, str]]:
-    """Those whose tasks call tools, each with the prefix of its tasks."""
+    """Yield the declarations whose tasks call tools, each with the prefix of its tasks."""
     for branch in node.branches:
         yield from _working_declarations(branch, f"{prefix}-{branch.label}")
     if not node.branches:
@@ -88,15 +90,15 @@ def _tree_remarks(agent: DeclaredAgent) -> Iterator[Diagnostic]:
     for node in _nodes(agent.root):
         for each in filter(None, (node.declaration, node.recovery)):
             if each.max_turns:
-                yield note("not-carried", each.max_turns.origin, "maxTurns is not carried: a tree has no turn limit")
+                yield note("not-carried", each.max_turns.origin, "maxTurns is not used: a tree has no turn limit")
             if "{{skills}}" in each.body:
                 yield note("not-carried", each.origin, "{{skills}} is expanded only in a single-file agent")
             if each.posture.origin.path and (node.branches or each is node.recovery):
-                message = "this posture is not carried: a tree takes its posture from its leaves' agent.md"
+                message = "this posture is not used: a tree takes its posture from its leaves' agent.md"
                 yield note("not-carried", each.posture.origin, message)
             for words in filter(None, (each.tools, each.disallowed_tools)) if node.branches else ():
                 if words.value:
-                    message = f"{words.origin.path[0]} is not carried: a branch does not inherit it from its router"
+                    message = f"{words.origin.path[0]} is not used: a branch does not inherit it from its router"
                     yield note("not-carried", words.origin, message)
 
 
@@ -106,7 +108,9 @@ def _model_remark(declaration: Declaration, settings: AgentSettings, config: Con
         return
     if not (settings.routing and value_or(settings.routing.pin_model, False)):
         help = "to use it, set pin_model = true under [routing]"
-        yield note("not-carried", model.origin, f"model {quote(model.value)} is not used: the session's is", help)
+        yield note(
+            "not-carried", model.origin, f"model {quote(model.value)} is ignored: the session's model runs", help
+        )
     elif model.value not in config.models:
         guess, written = nearest(model.value, config.models), quote(model.value)
         help = f'{asking_if(guess)}add {written} = "provider:model" under [models]'
@@ -124,8 +128,10 @@ def _resolve(
     if declared.is_tree:
         remarks += _tree_remarks(declared)
     if declared.stem in config.envelopes:
-        message = f"the envelope {quote(declared.stem)} owns this name's policy file, so the agent's own is not written"
-        help = "this binds nothing: a policy applies only when it is named, as `contenox-render exec` does"
+        message = f"this agent gets no policy file of its own, because the envelope {quote(declared.stem)} has its name"
+        help = (
+            f"sharing a name does not apply that envelope: start the agent with `contenox-render exec {declared.stem}`"
+        )
         remarks.append(note("envelope-owns-name", declared.origin.child("name"), message, help))
     posture = _tree_posture(declared, remarks) if declared.is_tree else declared.root.declaration.posture
     return Agent(declared, settings, posture, toolboxes, remarks)
@@ -148,7 +154,7 @@ def _duplicate(skipped: DeclaredAgent, used: DeclaredAgent, runtimes_pick: Sourc
 
 
 def resolve_agents(found: FoundAgents, config: Config, reading: Reading) -> tuple[dict[str, Agent], list[Diagnostic]]:
-    """Agents by file stem, and what there is to say of the sources that yield none."""
+    """Return the agents by name, and a diagnostic for each declaration that yields none."""
     agents: dict[str, Agent] = {}
     passed_over = list(found.diagnostics)
     names, root_settings = ToolNames(config.tools, reading), _settings(config, None, reading)
@@ -171,24 +177,25 @@ def resolve_agents(found: FoundAgents, config: Config, reading: Reading) -> tupl
 
 
 def sections_for_no_agent(config: Config, found: FoundAgents) -> Iterator[Diagnostic]:
+    """Report each `[agents.x]` section that applies to no agent."""
     sections = {declared.section for declared, _ in found.agents}
     trees = {declared.id: declared for declared, _ in found.agents if declared.is_tree}
     for name, section in config.agents.items():
         if name not in sections and name in trees:
-            message = f"this section has no effect: that of the tree {quote(name)} goes by its folder, not by its name"
-            help = f"its settings belong under [agents.{toml_key(trees[name].section)}]"
+            message = f"this section has no effect: {quote(name)} is a tree, whose settings are looked up by folder"
+            help = f"name this section after the tree's folder: [agents.{toml_key(trees[name].section)}]"
             yield warning("tree-section", section.origin, message, help, at_key=True)
         elif name not in sections:
             scoped = [each for each in (f"claude-code-{name}", f"antigravity-{name}") if each in sections]
             guess = scoped[0] if scoped else nearest(name, sections)
             message = f"there is no agent {quote(name)}, so this section has no effect"
-            help = f"{asking_if(guess)}a section goes by the agent's id"
+            help = f"{asking_if(guess)}name the section after an agent's id, as `contenox-render list` shows it"
             remark = note("no-effect", section.origin, message, help, at_key=True)
             yield evolve(remark, fixes=respelt(section.origin, guess, at_key=True))
 
 
 def missing_defaults(config: Config) -> Iterator[Diagnostic]:
-    """What agents need, and only a replacement for the shipped defaults can lack."""
+    """Report the settings that agents need, and that a `--defaults` file lacks."""
     for key in _NEEDED_CHAIN_KEYS:
         if config.chain is None or getattr(config.chain, key) is None:
             yield error("missing-key", None, f"agents need chain.{key}, and no file sets it", "set it in the defaults")

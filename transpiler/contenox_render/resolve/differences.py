@@ -1,4 +1,4 @@
-"""Warnings for each thing a user wrote that makes the runtime more permissive than our default reading."""
+"""Warn of each setting that contenox, when it renders the files itself, applies less strictly than we do."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -114,7 +114,7 @@ class Differences:
                 postures.setdefault(policy.default_action.origin, set()).add(agent.posture.value)
         for origin, names in postures.items():
             tables = listing(f"[envelopes.{name}]" for name in sorted(names))
-            message = "the runtime ignores this default_action, and keeps the posture envelope's looser one"
+            message = "the runtime ignores this default_action, and keeps the looser one of the agent's envelope"
             yield warning(CODE, origin, message, f"restate it under {tables}, {_THROUGH_EXEC}")
 
     def exclusions(self) -> Iterator[Diagnostic]:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def overlay(weak: T, strong: T) -> T:
-    """Key by key, at every depth. A grant is one value, so it replaces the weaker one whole."""
+    """Lay one part of the model over another, key by key. A grant is one value, so it replaces the weaker whole."""
     if strong is None or weak is None:
         return weak if strong is None else strong
     if isinstance(weak, dict) and isinstance(strong, dict):
@@ -35,7 +35,7 @@ def _overlaid_table(weak: object, strong: Table) -> Table:
 
 
 def stated_rules(rules: StandingRules | None, reading: Reading) -> tuple[StandingRule, ...]:
-    """A list's rules. The runtime keeps only those of the strongest file that sets the list."""
+    """Return a list's rules. In contenox's own reading, only those of the strongest file that sets it."""
     if rules is None:
         return ()
     if reading == "runtime":
@@ -44,6 +44,7 @@ def stated_rules(rules: StandingRules | None, reading: Reading) -> tuple[Standin
 
 
 def without_duplicates(*lists: Iterable[StandingRule]) -> tuple[StandingRule, ...]:
+    """Join lists of standing rules, keeping the first of each."""
     unique: dict[tuple[object, ...], StandingRule] = {}
     for rules in lists:
         for rule in rules:
@@ -55,6 +56,8 @@ MAX_CHAIN = 8
 
 
 class Resolved(NamedTuple):
+    """An envelope with all that it inherits."""
+
     envelope: Envelope
     """Every grant and block that applies. Its own standing lists are superseded by the two below."""
     lineage: tuple[str, ...] = ()
@@ -64,7 +67,7 @@ class Resolved(NamedTuple):
 
 
 def _lineage_fault(name: str, envelopes: Mapping[str, Envelope]) -> Diagnostic | None:
-    """Only for the envelope that is at fault, not for each of its descendants."""
+    """Return the error in an envelope's `extends`, if the fault is its own and not an ancestor's."""
     extends = envelopes[name].extends
     if extends is None:
         return None
@@ -90,7 +93,10 @@ def _lineage_fault(name: str, envelopes: Mapping[str, Envelope]) -> Diagnostic |
 
 
 def lineage_faults(config: Config, written: Collection[str] = ()) -> list[Diagnostic]:
-    """`written` names every envelope in the files, so that one that failed to load is not also called missing."""
+    """Report each `extends` that is missing, circular or too deep.
+
+    `written` names every envelope in the files, so that one that failed to load is not also called missing.
+    """
     envelopes = {name: Envelope(origin=config.origin) for name in written if name not in config.envelopes}
     envelopes |= config.envelopes
     return [fault for name in envelopes if (fault := _lineage_fault(name, envelopes))]
@@ -108,6 +114,7 @@ def sandbox_faults(config: Config, written: Collection[str]) -> Iterator[Diagnos
 
 
 def inherit(parent: Resolved | None, name: str, own: Envelope, reading: Reading) -> Resolved:
+    """Lay an envelope over its resolved parent."""
     base = parent or Resolved(own)
     denies, allows = stated_rules(own.always_deny, reading), stated_rules(own.always_allow, reading)
     return Resolved(
@@ -119,7 +126,7 @@ def inherit(parent: Resolved | None, name: str, own: Envelope, reading: Reading)
 
 
 def resolve_envelopes(config: Config, reading: Reading) -> dict[str, Resolved]:
-    """For a config without `lineage_faults`, sorted by name. A shared parent is resolved once."""
+    """Resolve every envelope of a config that has no `lineage_faults`, sorted by name."""
     done: dict[str, Resolved] = {}
 
     def resolve(name: str) -> Resolved:
@@ -132,7 +139,7 @@ def resolve_envelopes(config: Config, reading: Reading) -> dict[str, Resolved]:
 
 
 def with_root_denies(resolved: Resolved, config: Config, reading: Reading) -> Resolved:
-    """`[[policy.always_deny]]` leads an envelope's own policy, except in the runtime's reading."""
+    """Put the rules of `[[policy.always_deny]]` ahead of an envelope's own. contenox's own reading does not."""
     if reading == "runtime" or config.policy is None:
         return resolved
     denies = without_duplicates(stated_rules(config.policy.always_deny, reading), resolved.always_deny)

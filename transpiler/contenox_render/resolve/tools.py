@@ -1,4 +1,4 @@
-"""From the tool names in a declaration to toolsets, with the fix for each name that is dropped."""
+"""Resolve the tool names in a declaration to toolsets, and suggest a fix for each name that is dropped."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -29,7 +29,7 @@ _BUILT_IN_TOOLSETS = ("local_fs", "local_shell", "mission")
 
 
 class Toolbox(NamedTuple):
-    """What one declaration's tasks are handed."""
+    """The toolsets that one declaration's tasks get, and the tools hidden from them."""
 
     toolsets: tuple[str, ...]
     hidden: tuple[str, ...]
@@ -43,7 +43,7 @@ class Toolbox(NamedTuple):
 
 
 def has_toolset(toolsets: Collection[str], name: str) -> bool:
-    """`*` takes in every toolset, those that other declarations bring too."""
+    """Return whether a list grants a toolset. `*` grants all, even those that other declarations bring."""
     return f"!{name}" not in toolsets and (name in toolsets or "*" in toolsets)
 
 
@@ -57,7 +57,7 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
         return f"write {quote(mcp[1] + '.' + (mcp[2] or '*'))}"
     if "(" in name or ")" in name:
         tool = name.partition("(")[0] if "(" in name else "Bash"
-        return f"write {quote(tool)}, and put the limit in the posture's envelope (prefix_allowlist, deny_paths)"
+        return f"write {quote(tool)}, and put the limit in the agent's envelope (prefix_allowlist, deny_paths)"
     if name in _BUILT_IN_TOOLSETS:
         return f"write {quote(name + '.*')}"
     if name == "webtools":
@@ -68,7 +68,9 @@ def _fix(name: str, table: Mapping[str, str]) -> str:
     if guess := _misspelt(name, table):
         return f"write {quote(guess)}"
     tool = _EQUIVALENTS.get(name, "toolset.tool")
-    caution = " (the shipped quarantine does not cover that toolset)" if tool.startswith("native-fs-browse.") else ""
+    caution = (
+        " (the shipped denies on key files do not cover that toolset)" if tool.startswith("native-fs-browse.") else ""
+    )
     return f'add {toml_key(name)} = "{tool}" under [tools] in agents.toml{caution}'
 
 
@@ -122,7 +124,7 @@ class ToolNames:
         return tuple(dict.fromkeys(tool for tool in resolved.values() if tool))
 
     def toolbox(self, declaration: Declaration, prefix: str, remarks: list[Diagnostic]) -> Toolbox:
-        """`prefix` is that of its tasks. Raises `Invalid` when tools are named and none resolves."""
+        """Resolve a declaration's tools; `prefix` starts its task ids. Raises `Invalid` if none resolves."""
         names, disallowed = declaration.tools, declaration.disallowed_tools
         hidden = self.resolve_all(disallowed, remarks) if disallowed else ()
         brought = tuple(f"decl-{_slug(prefix)}-{_slug(name)}" for name in declaration.brought)

@@ -1,4 +1,4 @@
-"""A Markdown file's frontmatter and body, and the corrected line when its YAML is wrong."""
+"""Split a Markdown file into its frontmatter and body, and suggest the corrected line when its YAML is wrong."""
 
 import re
 from functools import partial
@@ -39,6 +39,7 @@ def _refuse(source: Source, code: Code, offset: int, message: str, help: str, qu
 
 
 def no_frontmatter(markdown: Markdown) -> Invalid:
+    """Return the error for a declaration that has no frontmatter."""
     help = f"{_TEMPLATE}\nIf it is not an agent, move it out of this folder or name it README.md"
     return _refuse(markdown.origin.source, "no-frontmatter", 0, "the file has no frontmatter", help, quote_line=False)
 
@@ -81,7 +82,7 @@ def _yaml_refusal(source: Source, fault: "YamlFault") -> Invalid:
 
 
 def _scan(start: int, end: int, text: str) -> Layout:
-    """Parsing again for the few files that are shown costs less than keeping every file's positions."""
+    """Find the frontmatter's positions by parsing it again, which is cheaper than keeping them for every file."""
     from contenox_render.syntax.yaml_subset import parse_yaml
 
     comments = [found.span() for found in re.compile(r"(?<!\S)#.*").finditer(text, start, end)]
@@ -105,6 +106,7 @@ def _parsed_fields(source: Source, start: int, end: int) -> dict[str, Any]:
 
 
 def read_markdown(source: Source, fs: FileSystem) -> Markdown:
+    """Read a Markdown file's fields and body. Raises `Invalid` for frontmatter that contenox cannot read."""
     text = read_text(source, fs.read, MAX_MARKDOWN_BYTES).removeprefix(BOM)
     if "\r" in text:  # Far quicker than the search for a pair.
         text = text.replace("\r\n", "\n")

@@ -1,4 +1,4 @@
-"""Reading one JSON file into nodes."""
+"""Read one JSON file into nodes, and explain a syntax error in terms of what to type."""
 
 import json
 import re
@@ -44,7 +44,7 @@ def parse_json(
     last_key_wins: bool = False,
     limit: int = MAX_JSON_BYTES,
 ) -> tuple[Any, Source]:
-    """The data, and a copy of `source` that holds the text. The options are for other programs' files."""
+    """Return a file's data, and a copy of `source` that holds the text. The options suit other programs' files."""
 
     def refuse(code: Code, message: str, help: str = "") -> Invalid:
         return Invalid(error(code, Origin(source), message, help))
@@ -81,5 +81,5 @@ def parse_json(
 def read_json(
     source: Source, read: Callable[[str, int], bytes], *, accept_bom: bool = False, last_key_wins: bool = False
 ) -> Node:
-    """As nodes, checked against the limits."""
+    """Read a JSON file into nodes, checked against the limits. Raises `Invalid`."""
     return to_nodes(*parse_json(source, read, accept_bom=accept_bom, last_key_wins=last_key_wins), MAX_JSON_VALUES)

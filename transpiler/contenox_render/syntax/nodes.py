@@ -1,4 +1,4 @@
-"""Parsed data as a tree in which every value keeps its origin, checked against the limits on the way."""
+"""Wrap parsed data in nodes, so that every value keeps its origin, and check it against the size limits."""
 
 import math
 from typing import Any
@@ -35,7 +35,7 @@ def kind_of(value: object) -> str:
 
 
 def describe(node: Node) -> str:
-    """A value as a message may show it: by its kind alone where it could be a secret."""
+    """Describe a value for a message. One that could be a secret is described by its kind alone."""
     value, origin = node
     could_be_secret = origin.source.private or any(names_a_secret(str(step)) for step in origin.path[-1:])
     if could_be_secret or not isinstance(value, str | int | float):
@@ -46,13 +46,14 @@ def describe(node: Node) -> str:
 
 
 def plain(node: Node) -> Any:
-    """The data without its origins."""
+    """Return a node's data without origins."""
     if isinstance(node.value, dict):
         return {name: plain(child) for name, child in node.value.items()}
     return [plain(child) for child in node.value] if isinstance(node.value, list) else node.value
 
 
 def lookup(node: Node, path: KeyPath) -> Node | None:
+    """Return the node at a key path, or None."""
     for step in path:
         if not isinstance(node.value, dict) or step not in node.value:
             return None
@@ -76,7 +77,7 @@ def _scalar_fault(value: object) -> tuple[str, str] | None:
 
 
 def unchecked_nodes(value: object, origin: Origin) -> Node:
-    """For another program's file, which our limits do not bind. What lies deeper than any known key is left out."""
+    """Wrap another program's data, to which our limits do not apply. What lies too deep is left out."""
     if len(origin.path) > MAX_DEPTH:
         return Stated(None, origin)
     if isinstance(value, dict):
@@ -87,6 +88,7 @@ def unchecked_nodes(value: object, origin: Origin) -> Node:
 
 
 def to_nodes(data: object, source: Source, max_entries: int = MAX_ENTRIES) -> Node:
+    """Wrap data in nodes. Raises `Invalid` for anything past the limits."""
     faults: list[Diagnostic] = []
 
     def refuse(origin: Origin, what: str, help: str = "") -> None:

@@ -1,4 +1,4 @@
-"""Where each key and value lies in TOML or JSON text that a real parser has already accepted."""
+"""Find where each key and value lies in TOML or JSON text that a real parser has already accepted."""
 
 import re
 
@@ -124,6 +124,7 @@ class _Scanner:
 
 
 def scan_toml(text: str) -> Layout:
+    """Return the offsets of the keys, values and comments of valid TOML."""
     scanner = _Scanner(text, is_json=False)
     table: KeyPath = ()
     array_lengths: dict[KeyPath, int] = {}
@@ -136,7 +137,7 @@ def scan_toml(text: str) -> Layout:
 
 
 def scan_json(text: str) -> Layout:
-    """JSON has no comments, so the values of keys that start with `//` stand in for them."""
+    """Return the offsets of the keys and values of valid JSON. The value of a `//` key counts as a comment."""
     scanner = _Scanner(text, is_json=True)
     scanner.value(())
     _, values, comments = scanner.layout

@@ -1,4 +1,4 @@
-"""Reading one TOML 1.0 file into nodes."""
+"""Read one TOML 1.0 file into nodes, and explain a syntax error in terms of what to type."""
 
 import re
 from collections.abc import Callable
@@ -98,7 +98,7 @@ def _syntax_error(fault: tomli.TOMLDecodeError, source: Source) -> Diagnostic:
 
 
 def parse_toml(source: Source, read: Callable[[str, int], bytes]) -> tuple[dict[str, Any], Source, bool]:
-    """The data, a copy of `source` that holds the text, and whether the file had a byte order mark."""
+    """Return a file's data, a copy of `source` that holds the text, and whether it had a byte order mark."""
     written = read_text(source, read, MAX_TOML_BYTES)
     text = written.removeprefix(BOM)
     too_deep = f"the file is nested more than {MAX_DEPTH} deep"
@@ -117,6 +117,6 @@ def parse_toml(source: Source, read: Callable[[str, int], bytes]) -> tuple[dict[
 
 
 def read_toml(source: Source, read: Callable[[str, int], bytes]) -> TomlFile:
-    """As nodes, checked against the limits."""
+    """Read a TOML file into nodes, checked against the limits. Raises `Invalid`."""
     data, source, had_bom = parse_toml(source, read)
     return TomlFile(to_nodes(data, source), had_bom)

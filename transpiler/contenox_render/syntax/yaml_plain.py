@@ -1,4 +1,4 @@
-"""YAML without quotes or nesting, as Go's yaml.v3 reads it. Most frontmatter is no more, and needs no parser."""
+"""Read YAML that has no quotes or nesting, as Go's yaml.v3 does. Most frontmatter is that simple."""
 
 import re
 
@@ -23,7 +23,7 @@ class Timestamp:
 
 
 def unquoted_value(text: str) -> object:
-    """The value of an unquoted scalar. `yes`, `no`, `on` and `off` stay strings."""
+    """Return the value of an unquoted scalar. `yes`, `no`, `on` and `off` stay strings."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "+-.0123456789":
@@ -41,7 +41,7 @@ def unquoted_value(text: str) -> object:
 
 
 def plain_fields(text: str) -> dict[str, object] | None:
-    """The fields of a text whose every line is `key: unquoted value`. None for any other: that takes the parser."""
+    """Return the fields of a text whose every line is `key: unquoted value`, or None if it needs the parser."""
     lines = text.count("\n")
     # A tab, another kind of line break and what YAML refuses are all unprintable. " #" starts a comment.
     if lines > _MAX_LINES or " #" in text or not text.replace("\n", "").isprintable():

@@ -1,4 +1,4 @@
-"""YAML as Go's yaml.v3 reads it, built from libyaml's events so that we choose the types and set the limits."""
+"""Parse YAML as Go's yaml.v3 does. Only libyaml's events are used, so that we choose the types and the limits."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -93,7 +93,7 @@ class _Builder:
 
 
 def parse_yaml(text: str, layout: Layout, offset: int) -> object:
-    """The first document. Positions go into `layout`, moved by `offset`."""
+    """Return the first document's data. Positions go into `layout`, moved by `offset`."""
     events = iter(yaml.CBaseLoader(text).get_event, None)
     try:
         with suppress(StopIteration):

@@ -52,7 +52,7 @@ def _source(origin: Origin | None, name: str) -> str:
 def _wait(rule: Rule | None) -> str:
     if rule and rule.timeout_s == WAIT_FOREVER:
         return "until a person answers, without a limit"
-    length = wait_in_words(rule.timeout_s) if rule and rule.timeout_s else "not set here, so the runtime's own"
+    length = wait_in_words(rule.timeout_s) if rule and rule.timeout_s else "contenox's default timeout"
     outcome = "still needs approval" if rule and rule.on_timeout == "approve" else "is denied"
     return f"{length}; if it runs out, the call {outcome}"
 
@@ -100,7 +100,7 @@ def print_explanation(console: Console, report: ExplainReport) -> None:
         console.line(*_headline(alike[0], report.policy))
         tools = [("tools", listing(f"{each.call.tools}.{each.call.tool}" for each in alike))] if len(groups) > 1 else []
         if len(groups) == 1 and len(alike) > 1:
-            tools = [("tools", f"all {len(alike)} of this axis")]
+            tools = [("tools", f"all {len(alike)} file tools of this kind")]
         console.table([*tools, *_details(alike[0], report.policy)], indent="  ")
     if report.shadowed_by:
         console.line(shadow_note(report.shadowed_by, report.policy))

@@ -12,7 +12,7 @@ from contenox_render.queries.list import ListReport, list_policies
 JOB = "check"
 SUMMARY = "list the envelopes and agents"
 DESCRIPTION = """
-List the envelopes and agents: where each comes from, what was not carried, and what is shadowed.
+List the envelopes and agents: where each comes from, which of its fields are unused, and which file overrides it.
 """
 TOLERANT = True
 EXAMPLES = """
@@ -29,7 +29,7 @@ def _envelope_rows(report: ListReport) -> Iterator[tuple[str, ...]]:
 
 
 def _agent_rows(report: ListReport) -> Iterator[tuple[str, ...]]:
-    yield "AGENT", "POSTURE", "FROM", "TOOLSETS"
+    yield "AGENT", "ENVELOPE", "FROM", "TOOLSETS"
     for agent in report.agents:
         posture = f"{agent.posture} (no policy of its own)" if agent.envelope else agent.posture
         shadow = "".join(f"; SHADOWED by {file}" for file in (agent.shadowed_by, agent.chain_shadowed_by) if file)

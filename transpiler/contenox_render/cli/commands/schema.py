@@ -17,7 +17,9 @@ EXAMPLES = """
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", choices=("agents", "policy-tests"), default="agents", help="of which file")
+    parser.add_argument(
+        "file", nargs="?", choices=("agents", "policy-tests"), default="agents", help="which file the schema describes"
+    )
 
 
 def run(run: Invocation) -> int:

@@ -11,6 +11,8 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.model.axes import tools_in_words
 from contenox_render.model.origin import Stated
 from contenox_render.model.policy import Policy, Rule, conditions_in_words, source_in_words
+from contenox_render.model.sandbox import Sandbox
+from contenox_render.model.table import stated_keys
 from contenox_render.model.text import clip
 from contenox_render.queries.show import ShowReport, show
 from contenox_render.read.duration import wait_in_words
@@ -62,6 +64,15 @@ def _block_rows(policy: Policy) -> Iterator[tuple[str, ...]]:
             yield name, source, "; ".join(f"{key} {_in_words(each.value)}" for key, each in run)
 
 
+def _print_sandbox(console: Console, sandbox: Sandbox) -> None:
+    rows = [("sandbox", sandbox.origin.place(), f"commands are confined, by [sandbox.{sandbox.envelope}]")]
+    for key, entries in stated_keys(sandbox).items():
+        if entries:
+            rows.append((f"  {key}", entries[0].origin.place(), ", ".join(entry.value for entry in entries)))
+    console.line()
+    console.table(rows)
+
+
 def _print_agent(console: Console, agent: Agent, settings: Mapping[str, Stated[object]]) -> None:
     declared = agent.declared
     kind = "tree" if declared.is_tree else "mission agent" if agent.is_mission else "primary agent"
@@ -94,6 +105,8 @@ def print_policy(console: Console, report: ShowReport) -> None:
         console.line()
         console.table(blocks)
     console.lines(report.policy.reserved)
+    if report.sandbox:
+        _print_sandbox(console, report.sandbox)
     if report.agent:
         _print_agent(console, report.agent, report.settings)
 
