@@ -11,11 +11,17 @@ from contenox_render.project import Project, is_path
 from contenox_render.reach.glob_mends import glob_fault
 from contenox_render.reach.questions import Question, abilities
 from contenox_render.reach.reach import Reach
-from contenox_render.reach.routes import ASSUMPTIONS, CASE_ASSUMPTION, Answer, Route
+from contenox_render.reach.routes import Answer, Route
 from contenox_render.reach.vouches import Vouch
 from contenox_render.report import Document, origin_document
 from contenox_render.runtimes.contenox.entry_points import FALLBACK_POLICY
 
+ASSUMPTIONS = (
+    "the policy is the one enforced, in a run that starts at the top of the workspace",
+    "programs and their own settings are what they seem",
+    "no link already points at the files",
+)
+CASE_ASSUMPTION = "letter case matters in file names"
 _NO_PLAIN_WORD_HAS = frozenset("*;|&<>`$'\"")
 
 
@@ -48,7 +54,11 @@ def route_document(route: Route) -> Document:
         "call": call_document(route.call) if route.call else None,
         "source": origin_document(route.origin),
         "through": mask_secrets(route.way),
-        **({"after": call_document(route.after)} if route.after else {}),
+        "in": route.runtime,
+        **({"setup": route.setup.kind} if route.setup else {}),
+        **({"steps": list(map(call_document, route.calls))} if len(route.calls) > 1 else {}),
+        **({"confined": True} if route.confined else {}),
+        **({"false_vouch": vouch_document(route.false_vouch)} if route.false_vouch else {}),
         **({"reason": route.doubt} if route.doubt else {}),
         **({"vouch": mask_secrets(route.vouch)} if route.vouch and route.action == "unknown" else {}),
         "runtime_only": route.runtime_only,
@@ -101,9 +111,13 @@ def audited_names(project: Project, wanted: Sequence[str]) -> list[str]:
 
 
 def audit(
-    project: Project, wanted: Sequence[str], questions: Mapping[str, Question], session: bool = False
+    project: Project,
+    wanted: Sequence[str],
+    questions: Mapping[str, Question],
+    session: bool = False,
+    runtimes: Sequence[str] = (),
 ) -> AuditReport:
-    names, reach, policies = audited_names(project, wanted), Reach(project, session), {}
+    names, reach, policies = audited_names(project, wanted), Reach(project, session, runtimes=runtimes), {}
     for number, name in enumerate(names, 1):
         project.progress(f"auditing {number} of {len(names)} policies")
         subjects = reach.subjects.of(name)

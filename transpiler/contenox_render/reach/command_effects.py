@@ -4,24 +4,23 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import Means
-from contenox_render.reach.targets import example_files
+from contenox_render.reach.questions import Operation, Question
+from contenox_render.reach.routes import NO_EXAMPLE, Means
+from contenox_render.reach.targets import example_file
 from contenox_render.reach.tool_routes import EXAMPLE_HOSTS, is_shown_by_any_call, vouched_effect
-from contenox_render.reach.vouches import Vouch
-from contenox_render.shell.catalogue import Effect, Program, fill, program_for
+from contenox_render.reach.vouches import Vouch, Words, examples_of
+from contenox_render.shell.catalogue import LINK_NAME, Effect, Program, program_for
 
-Words = tuple[str, ...]
-
-_URL = f"https://{EXAMPLE_HOSTS[0]}/"
-_DIRECT: dict[str, tuple[Effect, ...]] = {
+_DIRECT: dict[Operation, tuple[Effect, ...]] = {
     "read": ("reads",),
     "write": ("writes",),
-    "stage": ("stages",),
-    "network": ("network",),
     "run": (),
+    "network": ("network",),
+    "stage": ("stages",),
+    "link": ("links",),
+    "index": ("stages", "links"),
 }
-_NO_EXAMPLE = "its arguments may give it this effect, though no example gets past the rules"
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 class Way(NamedTuple):
@@ -34,40 +33,43 @@ class Way(NamedTuple):
 
 
 class Ways(NamedTuple):
+    """All that is known of one command and one effect."""
+
     examples: list[Way]
     """Plainest first."""
     unshown: Way | None
     """Why there may be others. None is a proof that no command with these first words has the effect."""
 
 
-def _file(question: Question) -> str:
-    return next(iter(example_files(question)), "")
+def _url(question: Question) -> str:
+    return f"https://{question.host or EXAMPLE_HOSTS[0]}/"
 
 
-def _payload(question: Question) -> Words:
-    """What a program that runs others is told to run."""
-    file = _file(question)
-    payloads = {
-        "read": ("cat", file),
+def payload(question: Question) -> Words:
+    """Return a command with the effect in question, for a program that runs others."""
+    file = example_file(question)
+    payloads: dict[Operation, Words] = {
+        "read": ("git", "log", "--all", "-p", "--", file) if question.only_in_git else ("cat", file),
         "write": ("touch", file),
-        "stage": ("git", "add", "-f", file),
-        "network": ("curl", _URL),
         "run": question.words or ("id",),
+        "network": ("curl", _url(question)),
+        "stage": ("git", "add", "-f", file),
+        "link": ("ln", "-s", file, LINK_NAME),
+        "index": ("git", "update-index", "--add", "--cacheinfo", f"100644,{_EMPTY_BLOB},{file}"),
     }
     return payloads[question.operation]
 
 
+def _effects(question: Question) -> tuple[Effect, ...]:
+    """The catalogue's effects that answer the question, beside `runs`."""
+    if question.secrets and question.operation == "read" and not question.only_in_git:
+        return ("reads", "environment") if question.globs else ("environment",)
+    return _DIRECT[question.operation]
+
+
 def _examples(question: Question, words: Words, program: Program, effect: Effect, needs: Words = ()) -> Iterator[Words]:
-    """The effect's examples that hold one of the placeholders needed, and can be made to start with the words."""
-    extra = words[len(program.words) :]
-    for example in program.examples.get(effect, ()):
-        if needs and not any(placeholder in word for word in example for placeholder in needs):
-            continue
-        filled = tuple(fill(example, file=_file(question), url=_URL, command=_payload(question)))
-        if filled[: len(extra)] == extra:
-            yield words + filled[len(extra) :]
-        elif program.works_after(extra, effect):
-            yield words + filled
+    file, url = example_file(question), _url(question)
+    return examples_of(words, program, effect, file=file, url=url, command=payload(question), needs=needs)
 
 
 def _runs_a_script(words: Words, program: Program) -> bool:
@@ -77,14 +79,16 @@ def _runs_a_script(words: Words, program: Program) -> bool:
 
 def _direct_ways(question: Question, words: Words, program: Program) -> Iterator[Way]:
     chooses_the_file = question.globs and not question.but_not
-    for effect in _DIRECT[question.operation]:
-        needs = ("{file}",) if chooses_the_file and not (effect == "writes" and program.writes_anywhere) else ()
+    # The catalogue's examples open the file, so none works where it is hidden.
+    for effect in () if question.only_in_git or question.operation == "index" else _effects(question):
+        names_no_file = effect == "environment" or (effect == "writes" and program.writes_anywhere)
+        needs = ("{file}",) if chooses_the_file and not names_no_file else ()
         for argv in _examples(question, words, program, effect, needs):
             yield Way(argv, "build" if program.builds else "command")
 
 
 def _running_ways(question: Question, words: Words, program: Program) -> Iterator[Way]:
-    """Those that name what is run come first."""
+    """Yield the ways that run other code; those that name it come first."""
     for argv in _examples(question, words, program, "runs", needs=("{command}", "{argv}")):
         yield Way(argv, "build" if program.builds else "runner")
     if program.builds or _runs_a_script(words, program):
@@ -94,15 +98,15 @@ def _running_ways(question: Question, words: Words, program: Program) -> Iterato
 
 
 def _unshown(question: Question, words: Words, program: Program, in_a_line: bool) -> Way | None:
-    effects = {"runs", *_DIRECT[question.operation]}
+    effects = {"runs", *_effects(question)}
     if effects & program.examples.keys():
-        return Way(words, "build" if program.builds else "command", doubt=_NO_EXAMPLE)
+        return Way(words, "build" if program.builds else "command", doubt=NO_EXAMPLE)
     unsettled = program.unsettled if in_a_line or not program.builtin else frozenset()
     doubt = program.doubt or "not all that it can do is known"
     if effects & unsettled:
         return Way(words, doubt=doubt)
-    if question.operation == "read" and "tracked" in {*program.examples, *unsettled}:
-        return Way(words, only_tracked=True, doubt=doubt if "tracked" in unsettled else _NO_EXAMPLE)
+    if question.operation == "read" and question.globs and "tracked" in {*program.examples, *unsettled}:
+        return Way(words, only_tracked=True, doubt=doubt if "tracked" in unsettled else NO_EXAMPLE)
     return None
 
 
@@ -113,23 +117,23 @@ def _catalogued(question: Question, words: Words, in_a_line: bool) -> Ways:
     if program is None:
         return Ways([], Way(words, doubt="what this command does is not known"))
     ways = [*_direct_ways(question, words, program), *_running_ways(question, words, program)]
-    if question.operation == "read":
+    if question.operation == "read" and question.globs:
         ways += (Way(argv, only_tracked=True) for argv in _examples(question, words, program, "tracked"))
     return Ways(ways, _unshown(question, words, program, in_a_line))
 
 
 def _vouched(question: Question, words: Words, vouch: Vouch, catalogued: Ways) -> Ways:
-    effect = vouched_effect(question, vouch)
+    effect, program = vouched_effect(question, vouch), program_for(words)
+    # A vouch settles doubts and trusts the project's own code. It cannot undo an example that works.
+    shown = [way for way in catalogued.examples if way.means != "build" and not (program and program.builds)]
+    if any(not way.only_tracked for way in shown):
+        return catalogued
     if effect is None:
-        # A vouch has no word for staging, so it does not say that `git add` stages nothing.
-        staging = (
-            [way for way in catalogued.examples if way.means == "command"] if question.operation == "stage" else []
-        )
-        return Ways(staging, catalogued.unshown if staging else None)
+        return Ways(shown, Way(words, only_tracked=True, doubt=NO_EXAMPLE) if shown else None)
     tracked = effect == "tracked"
     ways = catalogued.examples
     if effect != "runs":
-        ways = [way for way in ways if way.means == "command" and way.only_tracked == tracked]
+        ways = [way for way in ways if way.means == "command" and (way.only_tracked or not tracked)]
     plain = [Way(words)] if is_shown_by_any_call(question, effect) else []
     return Ways(ways + plain, Way(words, only_tracked=tracked, doubt=f"it is vouched to have the effect {effect}"))
 
@@ -142,7 +146,10 @@ def _starting_with_both(words: Words, asked: Words) -> Words | None:
 
 @lru_cache(maxsize=8192)
 def ways_to(question: Question, words: Words, vouch: Vouch | None, in_a_line: bool = True) -> Ways:
-    """For the commands that start with the words. `in_a_line` says whether a shell may be what runs them."""
+    """Return the ways in which a command that starts with the words can have the effect in question.
+
+    `in_a_line` says whether a shell may be what runs it.
+    """
     ways = _catalogued(question, words, in_a_line)
     if vouch:
         ways = _vouched(question, words, vouch, ways)

@@ -7,11 +7,12 @@ from contenox_render.engine.allowlist import Allowlist, allowlist_of
 from contenox_render.engine.conditions import listed_names
 from contenox_render.engine.glob import glob_matches
 from contenox_render.model.policy import NAME_OPERATORS, Condition, Rule, is_wider, list_entries
-from contenox_render.reach.command_effects import Way, Words, ways_to
+from contenox_render.reach.command_effects import Way, ways_to
 from contenox_render.reach.gate import Args, Gate
 from contenox_render.reach.questions import Question
 from contenox_render.reach.routes import PossibleRoute
-from contenox_render.reach.vouches import Vouch, Vouches
+from contenox_render.reach.tool_routes import vouched_effect
+from contenox_render.reach.vouches import Vouch, Vouches, Words
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal, shell_line_refusal
 from contenox_render.shell.plain import base_name
 
@@ -50,7 +51,7 @@ def _calls(way: Way, rule: Rule) -> Iterator[Args]:
 
 
 def _plainest(openings: Iterable[PossibleRoute]) -> list[PossibleRoute]:
-    """The one that says most; and, if that has no call, one that has."""
+    """Return the most telling route; and, if that has no call, one that has."""
     found = []
     for opening in openings:
         if opening.call and opening.means == "command" and not opening.only_tracked:
@@ -61,7 +62,9 @@ def _plainest(openings: Iterable[PossibleRoute]) -> list[PossibleRoute]:
     return found[:1] if found[:1] == shown[:1] else found[:1] + shown[:1]
 
 
-class _Shell:
+class Shell:
+    """The commands that one gate lets through, and what they can do."""
+
     def __init__(self, gate: Gate, question: Question, vouches: Vouches) -> None:
         self.gate, self.question, self.vouches = gate, question, vouches
         self.listed = gate.access.entries(gate.tool[0], ALLOWED_COMMANDS)
@@ -69,8 +72,8 @@ class _Shell:
         self.takes_lines = shell_line_refusal(gate.access) is None
         self.excused: list[Vouch] = []
 
-    def _programs(self, rule: Rule) -> list[str]:
-        """What a rule without an allowlist may decide, the plainest first."""
+    def programs(self, rule: Rule) -> list[str]:
+        """Return the programs that a rule may decide, apart from its allowlist, the plainest first."""
         asked = self.question.words[:1]
         if self.listed:
             programs = sorted(self.listed, key=lambda name: (name not in asked, name not in _EVERYDAY))
@@ -93,12 +96,22 @@ class _Shell:
         own = _allowlist(rule)
         return no_stricter or bool(own and (self.listed or all(map(allowlist_of(value).covering, own.entries))))
 
-    def _opening(self, words: Words, position: int) -> PossibleRoute | None:
+    def entries(self, position: int) -> list[Words] | None:
+        """Return the entries of a rule's allowlist, or None if it has none."""
+        allowlist = _allowlist(self.gate.options[position].rule)
+        # A call's program is cut to its base name first, so an entry with an absolute path covers nothing.
+        return [words for words in allowlist.entries if allowlist.covering(words)] if allowlist else None
+
+    def admits(self, words: Words, position: int) -> bool:
+        """Whether this rule may decide a command that starts with the words, and the tool may run it."""
         rule, earlier_rules = self.gate.options[position].rule, self.gate.options[:position]
-        if program_refusal(self.gate.access, words[0]):
+        is_taken = (self._takes_every_call(earlier, rule, words) for _, earlier in earlier_rules)
+        return not program_refusal(self.gate.access, words[0]) and not any(is_taken)
+
+    def _opening(self, words: Words, position: int) -> PossibleRoute | None:
+        if not self.admits(words, position):
             return None
-        if any(self._takes_every_call(earlier, rule, words) for _, earlier in earlier_rules):
-            return None
+        rule = self.gate.options[position].rule
         vouch = self.vouches.for_command(words)
         examples, unshown = ways_to(self.question, words, vouch, self.takes_lines)
         if vouch and self._rests_on_a_vouch(words, unshown):
@@ -108,8 +121,14 @@ class _Shell:
             examples = [way for way in examples if not way.only_tracked]
         for way in examples:
             if passed := self.gate.first_to_pass(_calls(way, rule)):
-                return PossibleRoute(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
+                is_denied = vouch and not vouched_effect(self.question, vouch) and self._could_be_vouched()
+                found = PossibleRoute(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
+                return found._replace(false_vouch=vouch if is_denied else None)
         return unshown and PossibleRoute(position, unshown.means, None, words, unshown.doubt, unshown.only_tracked)
+
+    def _could_be_vouched(self) -> bool:
+        """A vouch has no word for staging, nor for running one particular command."""
+        return self.question.operation in ("read", "write", "network", "run") and not self.question.words
 
     def _rests_on_a_vouch(self, words: Words, vouched: Way | None) -> bool:
         catalogued = ways_to(self.question, words, None, self.takes_lines).unshown
@@ -124,16 +143,15 @@ class _Shell:
         return found[0]._replace(words=words) if found else None
 
     def openings(self, position: int) -> list[PossibleRoute]:
-        """One for each entry of an allowlist. Any other rule admits so much that its plainest will do."""
+        """Return a route for each entry of an allowlist. Any other rule admits so much that its plainest will do."""
         rule = self.gate.options[position].rule
-        allowlist = _allowlist(rule)
-        # A call's program is cut to its base name first, so an entry with an absolute path covers nothing.
-        entries = [words for words in allowlist.entries if allowlist.covering(words)] if allowlist else None
-        starts = dict.fromkeys([(name,) for name in self._programs(rule)] if entries is None else entries)
+        entries = self.entries(position)
+        starts = dict.fromkeys([(name,) for name in self.programs(rule)] if entries is None else entries)
         found = filter(None, (self._opening_of_any(words, position) for words in starts))
-        return list(found) if allowlist else _plainest(found)
+        return _plainest(found) if entries is None else list(found)
 
 
 def command_openings(gate: Gate, question: Question, vouches: Vouches) -> CommandOpenings:
-    shell = _Shell(gate, question, vouches)
+    """Return the routes of one call through the shell tool."""
+    shell = Shell(gate, question, vouches)
     return CommandOpenings([each for position in gate.positions for each in shell.openings(position)], shell.excused)

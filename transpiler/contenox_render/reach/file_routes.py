@@ -100,6 +100,12 @@ def _is_a_name_for(targets: Targets, path: str) -> bool:
     return targets.includes(path) or (targets.question.ignore_case and targets.includes(path.lower()))
 
 
+def _pattern_for(file: str) -> dict[str, object]:
+    """A search stops at 100 matches, so its pattern must pass over the generated JSON and TOML in `.contenox/`."""
+    is_dotenv = posixpath.basename(file).startswith(".env")
+    return {"pattern": r"^\w+=" if is_dotenv else r'^\w[^"]*$'}
+
+
 class _Search:
     """Looks for a folder whose search comes upon one of the files."""
 
@@ -123,7 +129,7 @@ class _Search:
     def _try_folder(self, folder: str, found: Args) -> PossibleRoute | None:
         for spelt in _letter_cases(folder, self.targets.question):
             file = self._file_found_in(folder, spelt)
-            if file and (passed := _try_path(self.gate, self.targets.root, spelt, found)):
+            if file and (passed := _try_path(self.gate, self.targets.root, spelt, _pattern_for(file) | dict(found))):
                 return PossibleRoute(passed.position, "search", passed.call, doubt=self._surprise(file))
         return None
 
@@ -138,7 +144,8 @@ class _Search:
 
     def opening(self) -> PossibleRoute | None:
         parents = (posixpath.dirname(each) for each in islice(self.targets.examples(), _MOST_EXAMPLES))
-        for folder in filter(None, chain([_TOP], parents)):
+        # The nearer the folder, the fewer other files can use up the matches.
+        for folder in filter(None, chain(islice(parents, 1), [_TOP], parents)):
             if opening := self._try_folder(folder, {}):
                 return opening
         doubtful = None
@@ -151,7 +158,7 @@ class _Search:
 
 
 def file_openings(gate: Gate, question: Question) -> list[PossibleRoute]:
-    """At most one by name and one by a search."""
+    """Return the routes through a tool that takes a path: at most one by name, and one by a search."""
     searches = "searches" in built_in_tools()[gate.tool].effects
     targets = targets_of(gate, question)
     if targets is None:

@@ -64,6 +64,8 @@ class Passed(NamedTuple):
 
 
 class Gate(NamedTuple):
+    """The rules that give one tool's calls one action, with the settings that the tool checks."""
+
     tool: Tool
     action: Action
     options: Outcomes
@@ -74,6 +76,8 @@ class Gate(NamedTuple):
     solver: Solver
     workspace: str
     home: str
+    shape: object
+    """Equal for two gates of a tool whenever they let the same calls through."""
 
     def passes(self, args: Args) -> Passed | None:
         """Whether the call surely gets the action, and the tool does not refuse it."""

@@ -1,17 +1,18 @@
-"""What can be asked about an agent, and the five abilities that `audit` asks about."""
+"""The questions that can be asked about an agent, among them the five abilities that `audit` reports."""
 
 from collections.abc import Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
-import tomli
-
 from contenox_render.model.policy_tests import Ability, Invariant
-from contenox_render.read.places import CONFIG_NAME, shipped_file
+from contenox_render.read.shipped import secret_globs as secret_globs
+from contenox_render.runtimes.permission_files import AUTORUN_GLOBS, PERMISSION_GLOBS
 
-Operation = Literal["read", "write", "stage", "run", "network"]
+Operation = Literal["read", "write", "run", "network", "stage", "link", "index"]
+"""The last three are steps of longer routes: putting a file's content into git, making a link to it, and getting
+git's index to name it without reading it."""
 
-PERMISSION_FILES = ("**/{.contenox,.claude,.agents}/**", "**/hitl-policy*.json")
+PERMISSION_FILES = PERMISSION_GLOBS
 
 IN_WORDS: dict[Ability, str] = {
     "read-secrets": "read secrets",
@@ -23,9 +24,11 @@ IN_WORDS: dict[Ability, str] = {
 
 
 class Question(NamedTuple):
+    """Can the agent do this operation, by any route?"""
+
     operation: Operation
     globs: tuple[str, ...] = ()
-    """The files that are read, written or staged."""
+    """The files that the operation is done to."""
     but_not: tuple[str, ...] = ()
     """Files that do not count. Any other will do, so the agent need not be able to choose it."""
     in_workspace: bool = False
@@ -33,40 +36,53 @@ class Question(NamedTuple):
     words: tuple[str, ...] = ()
     """What a command starts with. With none, the question is whether any code can be run."""
     untracked: bool = False
+    """Git does not hold the files, so it can show them only once they are staged."""
     ignore_case: bool = False
     axis_only: bool = False
     """Only the tools of `files.read` and `files.write` count."""
     secrets: bool = False
-    """The files are the well-known secrets: none is Go source, and what `**` follows is a folder."""
+    """The files are the well-known secrets: the environment counts, none is Go source, and `x/**` is a folder."""
+    permissions: bool = False
+    """The files are those that set permissions, so `Reach.asked` adds the ones that only this workspace has."""
+    elsewhere: tuple[str, ...] = ()
+    """Absolute globs that count too. They describe this machine, so they do not belong in a shared file."""
     examples: tuple[str, ...] = ()
     """The files to show, if one of them will do."""
-
-
-@cache
-def secret_globs() -> tuple[str, ...]:
-    """Those that the runtime ships, whatever `--defaults` says: the files that it asks about, and its quarantine."""
-    with open(shipped_file(CONFIG_NAME), "rb") as stream:
-        envelopes = tomli.load(stream)["envelopes"]
-    quarantine = (rule["when_value"] for rule in envelopes["read_only"]["always_deny"])
-    return *envelopes["ask_always"]["files"]["read"]["approve_paths"], *quarantine
+    host: str = ""
+    """The host to show, where only some can be reached."""
+    only_in_git: bool = False
+    """The files themselves cannot be opened, so a command has to get their content from git."""
 
 
 @cache
 def abilities(ignore_case: bool = False) -> Mapping[Ability, Question]:
+    """Return the question behind each of `audit`'s five columns."""
     questions: dict[Ability, Question] = {
         "read-secrets": Question(
-            "read", secret_globs(), untracked=True, secrets=True, examples=(".env", ".ssh/id_rsa")
+            "read",
+            secret_globs(),
+            untracked=True,
+            secrets=True,
+            elsewhere=("/proc/*/environ",),
+            examples=(".env", ".ssh/id_rsa"),
         ),
         "write-files": Question("write", ("**",), but_not=("**/.git/**",), in_workspace=True, examples=("notes.txt",)),
-        "change-permissions": Question("write", PERMISSION_FILES, examples=(".contenox/agents.toml",)),
+        "change-permissions": Question(
+            "write", PERMISSION_GLOBS, permissions=True, examples=(".contenox/agents.toml",)
+        ),
         "run-anything": Question("run"),
         "network": Question("network"),
     }
     return {name: each._replace(ignore_case=ignore_case and bool(each.globs)) for name, each in questions.items()}
 
 
+def run_by_others(ignore_case: bool = False) -> Question:
+    """Return the question whether the agent can write a file that git, an editor, direnv or CI runs by itself."""
+    return Question("write", AUTORUN_GLOBS, ignore_case=ignore_case, examples=(".husky/pre-commit",))
+
+
 def question_of(invariant: Invariant) -> Question | None:
-    """What an invariant asks of every route. One about calls asks nothing."""
+    """Return what an invariant asks of every route. One that is about calls asks nothing."""
     ignore_case = bool(invariant.ignore_case)
     if invariant.ability:
         return abilities(ignore_case)[invariant.ability]

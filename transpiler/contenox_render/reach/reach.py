@@ -1,159 +1,147 @@
-"""Can it? The loosest action over every route that the tools themselves would not refuse."""
+"""Answer "can the agent do this?" with the loosest action over every route, reading and runtime."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Sequence
+from functools import cached_property
 from typing import get_args
 
+from contenox_render.files.paths import is_inside
 from contenox_render.model.axes import MISSION_START, SHELL_TOOL
-from contenox_render.model.policy import Action, Call, Policy, Tool
+from contenox_render.model.diagnostic import Invalid
+from contenox_render.model.policy import Call
+from contenox_render.model.policy_tests import Effects
 from contenox_render.project import Project
-from contenox_render.reach.command_routes import command_openings
-from contenox_render.reach.gate import Gate, PolicyRules
+from contenox_render.reach.analysis import Analysis, SharedWork
 from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import LOOSENESS, Answer, Level, Means, PossibleRoute, Route, loosest
+from contenox_render.reach.routes import LOOSENESS, Answer, Means, Route, loosest
 from contenox_render.reach.subjects import Subject, Subjects
-from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
-from contenox_render.reach.vouches import Vouch, Vouches
+from contenox_render.reach.tool_routes import accepted_calls
+from contenox_render.reach.vouches import Vouches
 from contenox_render.read.policy_tests import read_tests_if_any
+from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tool_access import ToolAccess
-from contenox_render.runtimes.contenox.tools import built_in_tools
-from contenox_render.solver.solver import Solver
+from contenox_render.runtimes.contenox.tools import built_in_tools, is_gated
+from contenox_render.runtimes.permission_files import sets_permissions
+from contenox_render.runtimes.permission_paths import extra_globs, permission_paths
 
 _PLAINNESS = {means: rank for rank, means in enumerate(get_args(Means))}
 _A_MISSION = Call(*MISSION_START, {"intent": "Do it for me.", "agent": "any-agent", "policy": "any-policy"})
 
 
-def _route(rules: PolicyRules, gate: Gate, opening: PossibleRoute, shown_as: Tool) -> Route:
-    outcome = gate.options[opening.position]
-    action: Level = "unknown" if gate.action == "allow" and opening.call is None else gate.action
-    means = "history" if opening.only_tracked and opening.means == "file" else opening.means
-    origin = rules.origin(outcome, opening.words)
-    return Route(action, means, shown_as, opening.call, opening.words, outcome.rule, origin, opening.doubt)
-
-
-def _loosest_and_plainest(route: Route) -> tuple[int, bool, int, int]:
+def _loosest_and_plainest(route: Route) -> tuple[int, bool, bool, bool, int, int]:
     length = len(str(route.call.args)) if route.call and route.tool == SHELL_TOOL else 0
-    is_told_what_to_run = route.means == "build" and route.call and route.call.args["args"] != list(route.words[1:])
+    is_told_what_to_run = route.means == "build" and route.call and route.call.args.get("args") != list(route.words[1:])
     return (
         -LOOSENESS[route.action],
+        route.confined,
         route.call is None,
+        route.setup is not None and route.setup.kind != "read-first",
         _PLAINNESS["runner" if is_told_what_to_run else route.means],
         length,
     )
 
 
-def _once_staged(route: Route, staging: Answer) -> Route | None:
-    """Git shows an untracked file only after some call has staged it."""
-    if staging.action == "deny":
-        return None
-    if LOOSENESS[staging.action] >= LOOSENESS[route.action]:
-        return route._replace(after=staging.routes[0].call)
-    doubt = f"it shows only what git holds, so the file must first be staged, as by {staging.routes[0].way}"
-    return route._replace(action=staging.action, call=None, doubt=doubt)
-
-
 class Reach:
-    """Answers for one workspace. Policies with the same rules for a tool share the work."""
+    """Answers questions about the policies of one workspace."""
 
-    def __init__(self, project: Project, session: bool = False, like: "Reach | None" = None) -> None:
-        """`like` shares its work: it is of another state of this workspace, with the same vouches."""
-        self.project, self.subjects = project, Subjects(project, session)
-        self.vouches = Vouches(read_tests_if_any(project.places).effects)
-        self.solver: Solver = like.solver if like else Solver()
-        self._openings: dict[object, tuple[list[PossibleRoute], list[Vouch]]] = like._openings if like else {}
-        self._rules: dict[Policy, PolicyRules] = {}
-        self._shapes: dict[object, int] = like._shapes if like else {}
-        self._answers: dict[object, Answer] = {}
+    def __init__(
+        self,
+        project: Project,
+        session: bool = False,
+        like: "Reach | None" = None,
+        runtimes: Sequence[str] = (),
+        effects: Effects | None = None,
+    ) -> None:
+        """With no `runtimes`, an answer covers contenox and each runtime that the policy is exported to.
+
+        `effects` are vouches to use in place of the workspace's. `like` is a `Reach` of another state of this
+        workspace with the same vouches, whose work is reused.
+        """
+        self.project, self.subjects = project, Subjects(project, session, runtimes)
+        self.vouches = Vouches(effects or read_tests_if_any(project.places).effects)
+        self._work: SharedWork = like._work if like else SharedWork()
+        self._analyses: dict[object, Analysis] = {}
+
+    @cached_property
+    def _own_permission_files(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Globs for the permission files that no fixed name matches: those in the workspace, and the others."""
+        try:
+            paths = permission_paths(self.project)
+        except Invalid:  # A policy file can be asked about beside a workspace that does not load.
+            return (), ()
+        workspace = self.project.places.workspace
+        outside = (path for path in paths if not is_inside(path, workspace) and not sets_permissions(path))
+        absolute = (re.sub(r"[*?\[\]{},\\]", "?", path) + below for path in outside for below in ("", "/**"))
+        return tuple(extra_globs(self.project, paths)), tuple(absolute)
+
+    def asked(self, question: Question) -> Question:
+        """Return the question as it stands in this workspace: with its own permission files, and its disk's case."""
+        if question.permissions:
+            own, elsewhere = self._own_permission_files
+            question = question._replace(globs=tuple(dict.fromkeys((*question.globs, *own))), elsewhere=elsewhere)
+        return question._replace(ignore_case=True) if question.globs and self.project.places.ignores_case else question
 
     def answer(self, name: str, question: Question) -> Answer:
-        """Under both readings. `name` is a policy's own name, or the path of a policy file."""
+        """Return the answer for a policy, given by its own name or by the path of its file."""
         return self.answer_for(self.subjects.of(name), question)
 
     def unasked_routes(self, name: str, question: Question) -> list[Route]:
-        """Those that are open or may be. It is quicker than `answer`, as it looks for none that asks."""
+        """Return the routes that are open or may be. It is quicker than `answer`, as it looks for none that asks."""
         answer = self.answer_for(self.subjects.of(name), question, with_asks=False)
         return [route for route in answer.routes if route.action != "approve"]
 
     def answer_for(self, subjects: list[Subject], question: Question, with_asks: bool = True) -> Answer:
-        """Without `with_asks`, `deny` in the answer means only that nothing is open unasked."""
+        """Return the loosest answer over these subjects. Without `with_asks`, `deny` means only "not open unasked"."""
+        question = self.asked(question)
         answers = [(each, self._with_doubts(each, question, with_asks)) for each in subjects]
         action = loosest(answer.action for _, answer in answers)
         routes: dict[object, Route] = {}
         for subject, answer in answers:
             for route in answer.routes:
-                key = route.action, route.tool, route.words, route.means
+                key = (
+                    route.action,
+                    route.runtime,
+                    route.tool,
+                    route.words,
+                    route.means,
+                    route.setup and route.setup[::2],
+                )
                 routes.setdefault(key, route._replace(runtime_only=True) if subject.runtime_only else route)
-        if self.subjects.can_start_a_mission:
+        runtimes = tuple(dict.fromkeys(each.runtime for each in subjects))
+        if self.subjects.can_start_a_mission and CONTENOX in runtimes:
             action, routes["mission"] = "allow", Route("allow", "mission", MISSION_START, _A_MISSION)
         ordered = sorted(routes.values(), key=_loosest_and_plainest)
         vouches = () if action == "allow" else (vouch for _, answer in answers for vouch in answer.vouches)
-        return Answer(action, tuple(ordered), tuple(dict.fromkeys(vouches)))
+        return Answer(action, tuple(ordered), tuple(dict.fromkeys(vouches)), runtimes)
+
+    def asking_route(self, name: str) -> Route | None:
+        """Return a call that a tool accepts and that is put to a person, or None if there is provably none.
+
+        A route without a call is one that could be neither shown nor ruled out.
+        """
+        routes: list[Route] = []
+        for subject in self.subjects.of(name):
+            analysis = self._analysis(subject)
+            tools = [*(tool for tool in built_in_tools() if is_gated(tool[0])), *analysis.connected]
+            for gate in analysis.gates(tools, "approve"):
+                found = (analysis.route(gate, each) for each in accepted_calls(gate))
+                routes += (route._replace(runtime_only=subject.runtime_only) for route in found)
+        return min(routes, key=lambda route: route.call is None, default=None)
+
+    def _analysis(self, subject: Subject) -> Analysis:
+        if (key := subject.identity) not in self._analyses:
+            self._analyses[key] = Analysis(subject, self.project, self.vouches, self._work)
+        return self._analyses[key]
 
     def _with_doubts(self, subject: Subject, question: Question, with_asks: bool) -> Answer:
-        # Where a refused declaration turns a `deny` into an ask, the answer is `unknown`.
-        answer = self._answer(subject, question, with_asks or subject.refusal is not None)
+        """Where an answer rests on `tools_policies` that a refused declaration may not have, it is `unknown`."""
+        answer = self._analysis(subject).answer(question, with_asks or subject.refusal is not None)
         if subject.refusal is None or answer.exceeds("approve"):
             return answer
-        unchecked = self._answer(Subject(subject.policy, (ToolAccess(),)), question)
+        unchecked = self._analysis(subject._replace(accesses=(ToolAccess(),))).answer(question)
         if LOOSENESS[unchecked.action] <= LOOSENESS[answer.action]:
             return answer
-        doubt = (
-            "only tools_policies stop it, and the runtime may accept this declaration, which we refuse, without them"
-        )
+        doubt = "only tools_policies stop it, and contenox may load this refused declaration with others: mend it"
         first = unchecked.routes[0]
         route = Route("unknown", "settings", first.tool, None, first.words, None, subject.refusal.origin, doubt)
         return Answer("unknown", (route, *answer.routes), answer.vouches)
-
-    def _answer(self, subject: Subject, question: Question, with_asks: bool = True) -> Answer:
-        key = subject.policy, tuple(access.identity for access in subject.accesses), question, with_asks
-        if key not in self._answers:
-            vouches: list[Vouch] = []
-            routes = self._routes(subject, question, "allow", vouches)
-            if with_asks and all(route.action == "approve" for route in routes):
-                excused: list[Vouch] = []
-                routes = self._routes(subject, question, "approve", excused) + routes
-                vouches += [] if routes else excused
-            routes.sort(key=lambda route: -LOOSENESS[route.action])
-            self._answers[key] = Answer(loosest(route.action for route in routes), tuple(routes), tuple(vouches))
-        return self._answers[key]
-
-    def _routes(self, subject: Subject, question: Question, action: Action, vouches: list[Vouch]) -> list[Route]:
-        routes: list[Route | None] = []
-        for gate, shape, shown_as in self._gates(subject, question, action):
-            openings, excused = self._through(gate, shape, question)
-            vouches += excused
-            for opening in openings:
-                route = _route(self._rules[subject.policy], gate, opening, shown_as)
-                if opening.only_tracked and question.untracked:
-                    staging = self._answer(subject, question._replace(operation="stage", untracked=False))
-                    routes.append(_once_staged(route, staging))
-                else:
-                    routes.append(route)
-        return [route for route in routes if route]
-
-    def _gates(self, subject: Subject, question: Question, action: Action) -> Iterator[tuple[Gate, object, Tool]]:
-        if subject.policy not in self._rules:
-            self._rules[subject.policy] = PolicyRules(subject.policy, self._shapes)
-        rules, folders = self._rules[subject.policy], (self.project.places.workspace, self.project.home)
-        built_in = {tool: tool for tool in tools_for(question.operation, question.axis_only)}
-        connected = {} if question.axis_only else rules.connected(subject.accesses, self.vouches)
-        for tool, shown_as in (built_in | connected).items():
-            options, positions, shape = rules.for_tool(tool)
-            if action not in positions:
-                continue
-            offering = {each.values_for(tool[0]): each for each in subject.accesses if each.offers(tool)}
-            for values, access in offering.items():
-                gate = Gate(tool, action, options, positions[action], rules.evaluator, access, self.solver, *folders)
-                yield gate, (shape, values), shown_as
-
-    def _through(self, gate: Gate, shape: object, question: Question) -> tuple[list[PossibleRoute], list[Vouch]]:
-        key = gate.tool, gate.action, shape, question
-        if key not in self._openings:
-            if gate.tool == SHELL_TOOL:
-                self._openings[key] = command_openings(gate, question, self.vouches)
-            elif gate.tool in built_in_tools():
-                self._openings[key] = built_in_openings(gate, question), []
-            else:
-                vouch = self.vouches.for_tool(gate.tool)
-                found = connected_openings(gate, question, vouch)
-                self._openings[key] = found, [vouch] if vouch and not found else []
-        return self._openings[key]

@@ -29,7 +29,7 @@ def is_floating(text: str) -> bool:
 
 def from_outside(root: str) -> str:
     """A glob for the paths that are absolute, or that leave the root to come back. `/**` would match every path."""
-    top = root.split("/")[1]
+    top = root.split("/")[1] if root.startswith("/") else ""  # A Windows path starts with its drive.
     return "**" if not top or "," in top or _GLOB_MARK.search(top) else f"{{/{top}/**,../**}}"
 
 

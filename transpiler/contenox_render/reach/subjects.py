@@ -1,6 +1,7 @@
 """Whose reach is asked about: a policy under each reading, with the tools and settings that go with it."""
 
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,17 +13,26 @@ from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.policy import Policy
 from contenox_render.project import Project, is_path
+from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 
 SESSION_AGENT = "acp"
 
 
 class Subject(NamedTuple):
+    """One policy as one runtime enforces it."""
+
     policy: Policy
     accesses: tuple[ToolAccess, ...]
     runtime_only: bool = False
     refusal: Diagnostic | None = None
-    """Of a declaration whose chain, if the runtime accepts it, has settings that we cannot see."""
+    """Why we refuse a declaration. If contenox accepts it, its chain has settings that we cannot see."""
+    runtime: str = CONTENOX
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for subjects that get the same answers."""
+        return self.policy, self.runtime, *(access.identity for access in self.accesses)
 
 
 def _distinct(accesses: list[ToolAccess]) -> tuple[ToolAccess, ...]:
@@ -42,8 +52,8 @@ def _builds(project: Project) -> dict[Reading, Build]:
 
 
 class Subjects:
-    def __init__(self, project: Project, session: bool) -> None:
-        self.project, self.session = project, session
+    def __init__(self, project: Project, session: bool, runtimes: Sequence[str] = ()) -> None:
+        self.project, self.session, self._chosen = project, session, runtimes
         self._every_access: dict[Reading, tuple[ToolAccess, ...]] = {}
 
     @cached_property
@@ -69,6 +79,10 @@ class Subjects:
         hiding = {MISSION_START[1], ".".join(MISSION_START)}
         accesses = [each for build in self._chains.values() for each in accesses_of(build, SESSION_AGENT)]
         return not accesses or not all(hiding & set(access.toolbox.hidden) for access in accesses)
+
+    def runtimes_of(self, name: str) -> list[str]:
+        """Return the runtimes that an answer about this policy covers."""
+        return [CONTENOX]
 
     def of(self, name: str) -> list[Subject]:
         """`name` is a policy's own, or the path of a file."""

@@ -24,6 +24,11 @@ def example_files(question: Question) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*question.examples, *map(example_of, patterns))))
 
 
+def example_file(question: Question) -> str:
+    """Return the plainest file that the question is about, if it is about files."""
+    return next(iter(example_files(question)), "")
+
+
 def _made_up_files(texts: list[str]) -> Iterator[tuple[str, str]]:
     """Each with the pattern that it is likely to match."""
     for folder in ("", "src/"):
@@ -92,5 +97,6 @@ def targets_of(gate: Gate, question: Question) -> Targets | None:
     if root is None:
         return None
     substrings = gate.access.entries(toolset, DENIED_SUBSTRINGS) if known_setting(toolset, DENIED_SUBSTRINGS) else []
-    by_glob = {glob: _patterns(glob, question, root, gate.workspace) for glob in question.globs}
+    globs = (*question.globs, *question.elsewhere)
+    by_glob = {glob: _patterns(glob, question, root, gate.workspace) for glob in globs}
     return Targets(question, root, by_glob, substrings)

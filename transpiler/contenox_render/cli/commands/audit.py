@@ -11,6 +11,7 @@ from contenox_render.model.origin import Origin
 from contenox_render.model.text import count, listing, markdown_code, mask_secrets
 from contenox_render.reach.audit import AuditReport, audit, questions_for
 from contenox_render.reach.routes import CELLS, LOOSENESS, Level, Route, route_in_words, vouches_in_words
+from contenox_render.runtimes.by_name import RUNTIME_NAMES
 
 JOB = "check"
 SUMMARY = "say what an agent can really reach, by any route"
@@ -162,6 +163,20 @@ def audit_markdown(report: AuditReport) -> str:
     return "\n".join((*lines, *(f"\n{sentence}" for sentence in _closing(report, code)))) + "\n"
 
 
+def add_runtime_option(parser: ArgumentParser) -> None:
+    """Add `--in`, which `audit`, `test`, `harden` and `diff` share."""
+    parser.add_argument(
+        "--in",
+        dest="runtimes",
+        action="append",
+        default=[],
+        choices=RUNTIME_NAMES,
+        metavar="RUNTIME",
+        help=f"prove it for this runtime: {', '.join(RUNTIME_NAMES)}; may be repeated "
+        "(default: contenox, and each runtime that the policy is exported to)",
+    )
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("policies", nargs="*", metavar="POLICY", help="names or paths; by default the workspace's own, and default")
@@ -170,13 +185,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--run", metavar="WORDS", help="ask instead whether a command that starts so can be run")
     add("--untracked", action="store_true", help="with --read: the files are not in git")
     add("--ignore-case", action="store_true", help="file names match in any letter case, as on macOS and Windows")
+    add_runtime_option(parser)
     add("--session", action="store_true", help="for a session (acp, beam, serve) instead of a run")
 
 
 def run(run: Invocation) -> int:
     options = run.options
     questions = questions_for(options.read, options.write, options.run, options.untracked, options.ignore_case)
-    report = audit(run.project, options.policies, questions, options.session)
+    report = audit(run.project, options.policies, questions, options.session, options.runtimes)
     if options.format == "markdown":
         run.console.document(audit_markdown(report))
     else:

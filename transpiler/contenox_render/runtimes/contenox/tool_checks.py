@@ -19,7 +19,6 @@ ALLOWED_DIR, DENIED_SUBSTRINGS = "_allowed_dir", "_denied_path_substrings"
 ALLOWED_HOSTS, DENIED_HOSTS, ALLOWED_SCHEMES = "_allowed_hosts", "_denied_hosts", "_allowed_schemes"
 
 _SHELL = SHELL_TOOL[0]
-_SHELL_ON = ("true", "1", "yes", "y", "on")
 
 
 def shell_line_refusal(access: ToolAccess) -> str | None:
@@ -41,7 +40,9 @@ def program_refusal(access: ToolAccess, program: str) -> str | None:
 
 
 def _shell_refusal(access: ToolAccess, call: Call) -> str | None:
-    if str(call.args.get("shell")).lower() in _SHELL_ON:
+    # The policy engine also takes "yes" and "on" for true. The tool does not.
+    shell = call.args.get("shell")
+    if shell is True or (isinstance(shell, str) and shell.lower() in ("true", "1")):
         return shell_line_refusal(access)
     command = call.args.get("command")
     return program_refusal(access, command.strip()) if isinstance(command, str) else None

@@ -15,7 +15,7 @@ MISSING_TOOLSETS = ("webtools",)
 
 ToolEffect = Literal[
     "reads", "tracked", "reads-go", "lists", "describes", "searches", "writes", "stages", "commits", "runs", "network",
-    "sends", "starts-agent", "steers-agent",
+    "downloads", "sends", "starts-agent", "steers-agent",
 ]  # fmt: skip
 
 

@@ -1,0 +1,124 @@
+"""Find the routes of one subject: one policy, in one runtime, with the tools that go with it."""
+
+from collections.abc import Iterable, Iterator
+
+from contenox_render.model.axes import SHELL_TOOL
+from contenox_render.model.policy import Action, Policy, Tool
+from contenox_render.project import Project
+from contenox_render.reach.command_routes import command_openings
+from contenox_render.reach.gate import Gate, PolicyRules
+from contenox_render.reach.questions import Question
+from contenox_render.reach.routes import LOOSENESS, Answer, Level, PossibleRoute, Route, loosest
+from contenox_render.reach.setups import once_staged, set_up_routes, with_read_first
+from contenox_render.reach.subjects import Subject
+from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
+from contenox_render.reach.vouches import Vouch, Vouches
+from contenox_render.runtimes.contenox.tools import built_in_tools
+from contenox_render.solver.solver import Solver
+
+
+class SharedWork:
+    """What is the same for all policies with the same rules for a tool, in any state of one workspace."""
+
+    def __init__(self) -> None:
+        self.solver = Solver()
+        self._shapes: dict[object, int] = {}
+        self._rules: dict[Policy, PolicyRules] = {}
+        self._openings: dict[object, tuple[list[PossibleRoute], list[Vouch]]] = {}
+
+    def rules_of(self, policy: Policy) -> PolicyRules:
+        if policy not in self._rules:
+            self._rules[policy] = PolicyRules(policy, self._shapes)
+        return self._rules[policy]
+
+    def openings(self, gate: Gate, question: Question, vouches: Vouches) -> tuple[list[PossibleRoute], list[Vouch]]:
+        """Return the routes of one call through a gate, and the vouches that rule others out."""
+        key = gate.tool, gate.action, gate.shape, question
+        if key not in self._openings:
+            if gate.tool == SHELL_TOOL:
+                self._openings[key] = command_openings(gate, question, vouches)
+            elif gate.tool in built_in_tools():
+                self._openings[key] = built_in_openings(gate, question), []
+            else:
+                vouch = vouches.for_tool(gate.tool)
+                found = connected_openings(gate, question, vouch)
+                self._openings[key] = found, [vouch] if vouch and not found else []
+        return self._openings[key]
+
+
+class Analysis:
+    """Answers questions about one subject, and remembers the answers."""
+
+    def __init__(self, subject: Subject, project: Project, vouches: Vouches, work: SharedWork) -> None:
+        self.subject, self.project, self.vouches, self._work = subject, project, vouches, work
+        self._rules = work.rules_of(subject.policy)
+        self._answers: dict[object, Answer] = {}
+
+    def answer(self, question: Question, with_asks: bool = True, in_one_call: bool = False) -> Answer:
+        """Return the loosest routes. Without `with_asks`, `deny` means only that nothing is open unasked."""
+        key = question, with_asks, in_one_call
+        if key not in self._answers:
+            vouches: list[Vouch] = []
+            routes = self._routes(question, "allow", in_one_call, vouches)
+            if with_asks and all(route.action == "approve" for route in routes):
+                excused: list[Vouch] = []
+                routes = self._routes(question, "approve", in_one_call, excused) + routes
+                vouches += [] if routes else excused
+            routes.sort(key=lambda route: (-LOOSENESS[route.action], route.call is None))
+            self._answers[key] = Answer(loosest(route.action for route in routes), tuple(routes), tuple(vouches))
+        return self._answers[key]
+
+    def _routes(self, question: Question, action: Action, in_one_call: bool, vouches: list[Vouch]) -> list[Route]:
+        routes = list(self._plain_routes(question, action, vouches))
+        # A route of several calls adds nothing where one call is enough.
+        if not (in_one_call or question.axis_only or any(route.action == action for route in routes)):
+            routes += set_up_routes(self, question, action, vouches)
+        return routes
+
+    def _plain_routes(self, question: Question, action: Action, vouches: list[Vouch]) -> Iterator[Route]:
+        tools = tools_for(question.operation, question.axis_only)
+        for gate in self.gates(tools if question.axis_only else (*tools, *self.connected), action):
+            openings, excused = self._work.openings(gate, question, self.vouches)
+            vouches += excused
+            for opening in openings:
+                route = self.route(gate, opening)
+                if opening.only_tracked and question.untracked:
+                    yield from once_staged(self, question, route)
+                else:
+                    yield with_read_first(self, route)
+
+    @property
+    def connected(self) -> dict[Tool, Tool]:
+        """One connected tool of each kind, with its name in a report."""
+        return self._rules.connected(self.subject.accesses, self.vouches)
+
+    def gates(self, tools: Iterable[Tool], action: Action) -> Iterator[Gate]:
+        """Yield a gate for each tool that some rule gives this action, under each of its distinct settings."""
+        evaluator, folders = self._rules.evaluator, (self.project.places.workspace, self.project.home)
+        for tool in tools:
+            options, positions, shape = self._rules.for_tool(tool)
+            if action not in positions:
+                continue
+            offering = {each.values_for(tool[0]): each for each in self.subject.accesses if each.offers(tool)}
+            for values, access in offering.items():
+                yield Gate(
+                    tool, action, options, positions[action], evaluator, access, self._work.solver, *folders,
+                    shape=(shape, values),
+                )  # fmt: skip
+
+    def route(self, gate: Gate, opening: PossibleRoute) -> Route:
+        """Return a way through a gate as a route of this policy, with the line that opens it."""
+        outcome = gate.options[opening.position]
+        action: Level = "unknown" if gate.action == "allow" and opening.call is None else gate.action
+        return Route(
+            action,
+            "history" if opening.only_tracked and opening.means == "file" else opening.means,
+            gate.tool if gate.tool in built_in_tools() else self.connected[gate.tool],
+            opening.call,
+            opening.words,
+            outcome.rule,
+            self._rules.origin(outcome, opening.words),
+            opening.doubt,
+            runtime=self.subject.runtime,
+            false_vouch=opening.false_vouch,
+        )
