@@ -63,7 +63,7 @@ def test_its_acceptance_still_counts_on_its_branch(second):
     second.commit()
     result = restore(second, "version-2").run("diff", "--base", "HEAD", "--format", "json")
     assert (result.code, result.json["verdict"]) == (0, "wider")
-    assert {each["name"]: each["accepted"] for each in result.json["policies"]}["dev"] is True
+    assert {each["name"]: each.get("accepted") for each in result.json["policies"]}["dev"] is True
 
 
 def test_its_exported_hook_still_answers(second):
