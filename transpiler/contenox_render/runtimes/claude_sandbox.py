@@ -1,0 +1,233 @@
+"""A profile as the settings of Claude Code's own sandbox.
+
+Those settings are fixed for a whole session, so the read rules go in as globs, which it matches anew for each command.
+What settings cannot say (git's exclude file, caches, this machine's credentials) goes into a shell script, which a
+SessionStart hook has it run before each command.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.engine.glob import glob_matches
+from contenox_render.engine.glob_syntax import pattern_texts
+from contenox_render.files.disk import light_digest
+from contenox_render.files.locking import locked
+from contenox_render.files.paths import is_inside
+from contenox_render.project import Project
+from contenox_render.read.home_state import state_folder
+from contenox_render.read.places import STATE_FOLDER
+from contenox_render.runtimes.sandbox_environment import (
+    cache_exports,
+    git_excludes,
+    git_exports,
+    global_git_config,
+    link_commands,
+)
+from contenox_render.runtimes.sandbox_layout import lay_out, outermost, usable_repository
+from contenox_render.runtimes.sandbox_profile import committed_hidden_files, profile_of
+from contenox_render.runtimes.sandbox_switch import own_command
+
+Document = dict[str, Any]
+Spelling = Callable[[str], str]
+
+SCRIPT_OPTION = "--claude-env"
+SCRIPTS_FOLDER = f"{STATE_FOLDER}/.render-scripts"
+"""In home, and the same for every workspace, as an export has to name it. It holds nothing secret."""
+
+# Claude Code adds this one to each command, after it has removed those that the settings name.
+_OWN_CREDENTIALS = ("CLAUDE_CODE_MESSAGING_TOKEN",)
+# Claude Code covers hidden files, and protected ones that are missing, with /dev/null. `git add -A` fails on those.
+_EXCLUDE_MOUNTS = r"""
+_list=$TMPDIR/contenox-render/exclude.$$.$RANDOM
+mkdir -p "$TMPDIR/contenox-render"
+trap "rm -f $(printf %%q "$_list")" EXIT
+cat %(excludes)s > "$_list"
+while read -r _skip _skip _skip _source _path _skip; do
+  [ "$_source" = /null ] || continue
+  _path=${_path//\\040/ }
+  _top=${_path%%/*}
+  while [ -n "$_top" ] && [ ! -e "$_top/.git" ]; do _top=${_top%%/*}; done
+  _path=${_path#"$_top"}
+  printf '%%s\n' "${_path//[\[*]/?}"
+done 2>/dev/null < /proc/self/mountinfo >> "$_list"
+"""
+
+
+def _engine_glob(pattern: str) -> str:
+    """Rewrite one of a policy's patterns in the engine's syntax. The result may match more, but never less."""
+    text = re.sub(r"(?s)\\.|\[[!^](?:\\.|[^\]\\])*\]", "?", pattern)
+    text = re.sub(r"/?\*\*+/?", "/**/", text)
+    return re.sub(r"(?:/\*\*/?)+$", "", text if pattern.startswith("/") else text.removeprefix("/"))
+
+
+def _read_globs(profile: Profile, roots: Iterable[str], spell: Spelling) -> Iterator[str]:
+    patterns = [text for rule in profile.read_rules if rule.action != "allow" for text in pattern_texts(rule.glob)]
+    for pattern in (*patterns, *([] if profile.read_default == "allow" else ["**"])):
+        # The engine skips a glob that does not start with a folder's name.
+        glob = _engine_glob(pattern.removeprefix("/") if pattern.startswith("/**") else pattern)
+        if glob.startswith("/"):
+            yield spell(glob) if is_within(glob, (profile.workspace, profile.home)) else glob
+        elif glob.strip("*/") == "":
+            yield f"{spell(profile.workspace)}/*"
+        elif glob.startswith("**/"):
+            yield from (f"{spell(root)}/{glob}" for root in roots)
+        else:
+            yield f"{spell(profile.workspace)}/{glob}"
+
+
+def _sandbox(profile: Profile, spell: Spelling) -> Document:
+    """Return the settings that depend neither on this machine nor on the files of the workspace."""
+    offered, workspace, repository = provisions(), profile.workspace, usable_repository(profile)
+    top = repository.top if repository else workspace
+    own = [path for path in (*profile.readable, *profile.writable) if path not in profile.opened_secrets]
+    # Claude Code finds git's folder by itself, unless the workspace is only a part of the repository.
+    git_dir = os.path.join(top, ".git")
+    outer_git = [git_dir] if top != workspace and profile.writes_workspace else []
+    writable = [*profile.writable, *outer_git]
+    read_only = [
+        *(path for path in profile.read_only if not is_inside(path, os.path.join(workspace, ".git"))),
+        *(os.path.join(folder, name) for folder in outer_git for name in ("config", "hooks")),
+    ]
+    read_only = [
+        path for path in read_only if is_within(path, (workspace, *writable)) and not is_inside(workspace, path)
+    ]
+    in_home = (*offered.toolchains, *offered.settings, SCRIPTS_FOLDER)
+    filesystem = {
+        "denyRead": [
+            "~/",
+            *(f"~/{name}" for name in offered.logins if profile.absolute(f"~/{name}") not in profile.readable),
+            *_read_globs(profile, outermost((top, *own)), spell),
+        ],
+        "allowRead": [
+            *map(spell, (top, *profile.readable, *profile.writable)),
+            *([] if profile.read_default == "allow" else [spell(git_dir)]),
+            *(f"~/{name}" for name in in_home),
+            *(f"{spell(workspace)}/**/{name}" for name in offered.public_certificates),
+        ],
+        "allowWrite": list(map(spell, writable)),
+        "denyWrite": list(map(spell, outermost([*read_only, *([] if profile.writes_workspace else [workspace])]))),
+    }
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": {key: list(dict.fromkeys(paths)) for key, paths in filesystem.items()},
+        "network": {"allowedDomains": list(profile.hosts), "strictAllowlist": True, "allowLocalBinding": True},
+    }
+
+
+def _extend(sandbox: Document, key: str, paths: Iterable[str]) -> None:
+    sandbox["filesystem"][key] = list(dict.fromkeys((*sandbox["filesystem"][key], *paths)))
+
+
+def _settings(sandbox: Document, credentials: Iterable[str], command: str) -> Document:
+    denied = {"envVars": [{"name": name, "mode": "deny"} for name in credentials]}
+    hook = {"type": "command", "command": f'{command} {SCRIPT_OPTION} >> "$CLAUDE_ENV_FILE"'}
+    return {"sandbox": sandbox | {"credentials": denied}, "hooks": {"SessionStart": [{"hooks": [hook]}]}}
+
+
+def _options(project: Project, defaults: str | None) -> list[str]:
+    flags = {"--no-home": not project.use_home, "--as-runtime": project.reading == "runtime"}
+    return [*(flag for flag, is_on in flags.items() if is_on), *([f"--defaults={defaults}"] if defaults else [])]
+
+
+def _portable(profile: Profile) -> Spelling:
+    repository = usable_repository(profile)
+
+    def spell(path: str) -> str:
+        if is_within(path, [repository.top if repository else profile.workspace]):
+            relative = os.path.relpath(path, profile.workspace)
+            return relative if relative == "." else f"./{relative}"
+        return "~" + path[len(profile.home) :] if is_within(path, [profile.home]) else path
+
+    return spell
+
+
+def expected_sandbox(project: Project, name: str) -> Document | None:
+    """Return what `sandbox_switch.why_off` compares the settings files with, or None if the policy has no sandbox."""
+    profile = profile_of(project, name)
+    return None if profile is None else _sandbox(profile, _portable(profile))
+
+
+def export_settings(project: Project, name: str) -> Document:
+    """Return the keys that an export adds for a policy's sandbox. They hold no path of this machine."""
+    profile = profile_of(project, name)
+    if profile is None:
+        return {}
+    sandbox = _sandbox(profile, _portable(profile))
+    _extend(sandbox, "allowRead", (f"./{path}" for path in committed_hidden_files(project, profile, changed=False)))
+    defaults = project.defaults and os.path.relpath(project.defaults, profile.workspace)
+    command = shlex.join(["contenox-render", "sandbox", name, *_options(project, defaults)])
+    credentials = [each for each in provisions().usual_credentials if each not in profile.env]
+    return _settings(sandbox, credentials, f'{command} -C "$CLAUDE_PROJECT_DIR"')
+
+
+def exec_settings(project: Project, name: str) -> Document:
+    """Return the keys that `exec` adds to `--settings` for a policy's sandbox. They depend on the disk as it is now."""
+    profile = profile_of(project, name)
+    if profile is None:
+        return {}
+    layout, sandbox = lay_out(profile, project.environment), _sandbox(profile, str)
+
+    def is_found_by_a_glob(path: str) -> bool:
+        relative, rule = os.path.relpath(path, profile.workspace), profile.hiding_rule(path)
+        return rule is not None and is_inside(path, profile.workspace) and glob_matches(rule.glob, relative)
+
+    with_secrets = {f"~/{name}" for name in provisions().settings if profile.absolute(f"~/{name}") not in layout.shown}
+    sandbox["filesystem"]["allowRead"] = [
+        each for each in sandbox["filesystem"]["allowRead"] if each not in with_secrets
+    ]
+    _extend(sandbox, "denyRead", (path for path in layout.hidden if not is_found_by_a_glob(path)))
+    _extend(sandbox, "allowRead", (*layout.readable, *sorted(layout.survey.committed)))
+    _extend(
+        sandbox,
+        "allowWrite",
+        (path for path in layout.writable if is_within(path, map(os.path.realpath, profile.writable))),
+    )
+    _extend(sandbox, "denyWrite", layout.read_only)
+    if profile.hosts and is_within(folder := project.environment.get("TMPDIR", os.sep), [profile.home]):
+        _extend(sandbox, "allowRead", [os.path.join(folder, "claude-http-*.sock")])  # The way to its proxy.
+    command = shlex.join(own_command(name, profile.workspace, _options(project, project.defaults)))
+    return _settings(sandbox, layout.credentials, command)
+
+
+def _drop_credentials(names: Iterable[str]) -> Iterator[str]:
+    # A shell's first environment stays readable in /proc, so it starts over without them.
+    names = [name for name in names if name.isidentifier()]
+    yield f'if [ -n "{"".join(f"${{{name}+x}}" for name in names)}" ]; then'
+    yield f"  unset {' '.join(names)}"
+    yield '  [ -z "${BASH_EXECUTION_STRING-}" ] || exec "$BASH" -c "$BASH_EXECUTION_STRING"'
+    yield '  [ -z "${ZSH_EXECUTION_STRING-}" ] || exec zsh -c "$ZSH_EXECUTION_STRING"'
+    yield "fi"
+
+
+def save_command_script(profile: Profile, environment: Mapping[str, str]) -> str:
+    """Save, in home, the script that prepares each command's shell. Return the line that runs it."""
+    layout, folder = lay_out(profile, environment), os.path.join(profile.home, SCRIPTS_FOLDER)
+
+    def saved(text: str) -> str:
+        """A file is named after its content, so no session changes another's."""
+        path = os.path.join(folder, light_digest(os.fsencode(text)).hex()[:24])
+        with locked(folder):
+            with open(os.path.join(folder, "new"), "wb") as stream:
+                stream.write(os.fsencode(text))
+            os.replace(stream.name, path)
+        return shlex.quote(path)
+
+    top = layout.repository.top if layout.repository else profile.workspace
+    workspace_key = os.path.basename(state_folder(profile.home, profile.workspace))
+    lines = (
+        *_drop_credentials(name for name in (*layout.credentials, *_OWN_CREDENTIALS) if name not in profile.env),
+        *link_commands(layout.home_links),
+        *cache_exports(profile, environment, f'"$TMPDIR"/contenox-render/{workspace_key}'),
+        _EXCLUDE_MOUNTS % {"excludes": saved(git_excludes(layout.git_ignores, top, layout.hidden))},
+        *git_exports(saved(global_git_config(layout.git_settings)), '"$_list"'),
+        "unset _list _path _skip _source _top\n",
+    )
+    script = saved("\n".join(lines))
+    # A command that runs unconfined must not use caches that confined ones can write.
+    return f'if [ -n "${{SANDBOX_RUNTIME-}}" ]; then . {script}; fi\n'
