@@ -18,8 +18,8 @@ def places(findings):
 
 
 def apply(ws, fix):
-    fs = ws.project().fs
-    save(file_changes(fs, edited(fs, fix.edits)))
+    project = ws.project()
+    save(file_changes(project.fs, edited(project.fs, fix.edits)), project)
 
 
 def shell(*entries, grant="deny", key="prefix_allowlist"):

@@ -20,7 +20,7 @@ def skipped(text):
 
 
 def test_the_whole_output_can_be_pasted_and_is_what_write_adds(ws):
-    file = settings(ws, deny=["Read(.env)", "Bash(git push *)", "Skill(a\nb\x1b)"], allow=["Bash(git log *)"])
+    file = settings(ws, deny=["Read(.env)", "Bash(git push*)", "Skill(a\nb\x1b)"], allow=["Bash(git log *)"])
     printed = ws.run("import", file)
     assert not (ws.root / CONFIG).exists()
     assert (printed.code, ws.run("import", file, "--write").code) == (1, 1)
@@ -28,6 +28,21 @@ def test_the_whole_output_can_be_pasted_and_is_what_write_adds(ws):
     assert tomllib.loads(printed.out) == tomllib.loads(written)
     assert "# LOST, from deny: Skill(a" in written
     assert printed.out.index("# Lost") < printed.out.index("# Stricter") < printed.out.index("[envelopes.claude]")
+
+
+def test_the_printed_toml_parses_when_the_search_setting_is_long_and_already_there(ws):
+    present = ",".join(f"folder-{number}" for number in range(30))
+    ws.config(f'[tools_policies.native-fs-browse]\n_denied_path_substrings = "{present}"')
+    printed = ws.run("import", settings(ws, deny=["Read(payroll/**)"])).out
+    assert list(tomllib.loads(printed)) == ["envelopes"]
+    assert "payroll" in printed.partition("Under your")[2]
+
+
+def test_what_home_adds_to_the_search_setting_is_neither_copied_nor_dropped(ws):
+    ws.write("~/.contenox/agents.toml", '[tools_policies.native-fs-browse]\n_denied_path_substrings = "diary"')
+    result = ws.run("import", settings(ws, deny=["Read(payroll/**)"]), "--write")
+    assert "tools_policies" not in (ws.root / CONFIG).read_text()
+    assert "~/.contenox/agents.toml" in result.out
 
 
 def test_the_result_draws_no_lint_finding(ws):
@@ -97,7 +112,7 @@ def test_denied_files_join_what_searches_already_skip(ws):
     file = settings(ws, deny=["Read(.env)", "Read(secrets/**)", "Read(a)"])
     printed = ws.run("import", file).out
     assert skipped(before + printed) == "vault/"
-    assert "Not kept out of searches" in printed
+    assert "Searches can still read these" in printed
     ws.run("import", file, "--write")
     assert skipped((ws.root / CONFIG).read_text()) == "vault/,.env,secrets"
 
@@ -117,7 +132,7 @@ def test_a_hand_written_chain_that_can_search_denied_files_is_named(ws):
     chain = {"tasks": [{"id": "a", "handler": "chat_completion", "execute_config": {"tools": ["*"]}}]}
     ws.write(".contenox/chain-agent-helper.json", json.dumps(chain))
     notes = ws.run("import", settings(ws, deny=["Read(.env)"]), "--format", "json").json["notes"]
-    assert "the searches of helper" in notes[0]
+    assert "helper can still search" in notes[0]
 
 
 def test_an_envelope_that_reads_nothing_leaves_the_searches_of_others_alone(ws):

@@ -53,13 +53,23 @@ def test_from_a_manifest_to_a_denied_call(ws, name):
     assert ws.run("protect").out == ""
 
 
-def test_the_denies_that_the_runtime_would_drop_are_restated(ws):
-    ws.write("~/.contenox/agents.toml", f"[envelopes.read_only]\nalways_deny = [{deny_rule('**/hr/**')}]")
+def test_the_shipped_denies_that_the_runtime_would_drop_are_restated(ws):
     declare(ws, "~/.tool/auth")
     protect(ws)
     policy = contenox_render.load(ws.root, as_runtime=True).policy("default")
-    assert [policy.decide("local_fs", "read_file", {"path": p}).action for p in (".netrc", "hr/pay")] == ["deny"] * 2
+    assert policy.decide("local_fs", "read_file", {"path": ".netrc"}).action == "deny"
     assert ws.run("--strict").code == 0
+
+
+def test_the_denies_in_home_are_neither_copied_nor_dropped(ws):
+    ws.write("~/.contenox/agents.toml", f"[envelopes.read_only]\nalways_deny = [{deny_rule('**/hr/**')}]")
+    declare(ws, "~/.tool/auth")
+    result = ws.run("protect", "--write")
+    assert (result.code, "read_only takes its denies from ~/" in result.err) == (1, True)
+    assert "hr/" not in (ws.root / CONFIG).read_text()
+    policy = contenox_render.load(ws.root, as_runtime=True).policy("default")
+    paths = "hr/pay", f"{ws.home}/.tool/auth"
+    assert [policy.decide("local_fs", "read_file", {"path": path}).action for path in paths] == ["deny"] * 2
 
 
 def test_bus_folders_and_cookie_agents_config(ws):
@@ -79,13 +89,15 @@ def test_it_says_where_the_shell_still_reaches(ws):
     assert "unasked" not in ws.run("protect").err
 
 
-def test_a_list_written_inline_is_left_to_the_user_and_the_rest_is_covered(ws):
+def test_a_list_written_inline_needs_write_and_the_rest_can_be_appended(ws):
     ws.config(f'[envelopes.e]\nfiles.read = "allow"\nalways_deny = [{deny_rule("**/hr")}]')
     declare(ws, "~/.tool/auth")
     result = protect(ws)
     assert result.code == 1
     assert "envelopes.e.always_deny is written inline" in result.err
     assert readable(ws, f"{ws.home}/.tool/auth") == {"hitl-policy-e.json"}
+    assert ws.run("protect", "--write").code == 0
+    assert not readable(ws, f"{ws.home}/.tool/auth")
 
 
 def test_with_nothing_exposed_it_prints_nothing_and_says_so(ws):

@@ -1,6 +1,6 @@
 import pytest
 
-from lint_support import NO_SEARCH, OFFERED, SAFE, check_envelope, found, paths, places, shell
+from lint_support import NO_SEARCH, OFFERED, SAFE, apply, check_envelope, found, paths, places, shell
 from support import deny_rule
 
 DENY = paths("**/payroll/**", "read")
@@ -33,19 +33,34 @@ def test_one_allowlist_gives_one_finding_that_points_at_its_entries(ws):
     assert [each.origin.path[-2:] for each in finding.related] == [("prefix_allowlist", 0), ("prefix_allowlist", 1)]
 
 
-def test_a_vouch_counts_and_a_broken_file_of_tests_hides_nothing(ws):
-    ws.config(f"{NO_SEARCH}[envelopes.e]\n{shell('git show')}\n{DENY}")
-    ws.write(".contenox/policy-tests.toml", '[effects.commands]\n"git show" = []')
-    assert found(ws) == []
+def test_a_broken_file_of_tests_hides_nothing(ws):
+    ws.config(f"{NO_SEARCH}[envelopes.e]\n{shell('cat')}\n{DENY}")
     ws.write(".contenox/policy-tests.toml", "[effects")
     assert places(found(ws)) == [("deny-bypass", 5)]
 
 
+def test_a_vouch_that_the_catalogue_contradicts(ws):
+    ws.write(".contenox/policy-tests.toml", '[effects.commands]\n"go test" = []\ndeploy = []\ncat = []')
+    (finding,) = found(ws)
+    assert places([finding]) == [("false-vouch", 4)]
+    assert "`cat FILE`" in finding.message
+    apply(ws, finding.fixes[0])
+    assert found(ws) == []
+    ws.write(".contenox/policy-tests.toml", '[effects.commands]\ncat = ["reads"]')
+    assert found(ws) == []
+
+
+def test_a_read_deny_that_equals_a_shipped_write_glob_is_the_users_own(ws):
+    glob = ws.project().build().defaults.envelopes["ask_always"].files.write.deny_paths[0].value
+    own = f'files.read = {{ grant = "allow", deny_paths = ["{glob}"] }}'
+    ws.config(f'[envelopes.e]\nextends = "ask_always"\n{shell("cat")}\n{own}')
+    assert found(ws, "deny-bypass")
+
+
 def test_the_search_fix_keeps_what_is_skipped_and_hides_no_whole_tree(ws):
-    ws.write("~/.contenox/agents.toml", NO_SEARCH)
     ws.agent()
     own = NO_SEARCH.replace("[", "[agents.helper.").replace("payroll", "own")
-    text = ws.config(f"[envelopes.e]\n{paths('**/src/**/*.key', 'read')}\n{own}")
+    text = ws.config(f"{NO_SEARCH}[envelopes.e]\n{paths('**/src/**/*.key', 'read')}\n{own}")
     assert ws.run("lint", "--fix").code == 0
     assert '"payroll,.key"' in text.read_text()
     assert '"own,.key"' in text.read_text()

@@ -85,3 +85,10 @@ def test_an_error_hides_no_finding_and_stops_every_fix(ws, file, text):
 def test_policy_files_are_not_fixed(ws):
     ws.write("p.json", "{}")
     assert ws.run("lint", "p.json", "--fix").code == 2
+
+
+def test_no_fix_copies_from_home(ws):
+    ws.write("~/.contenox/agents.toml", '[envelopes.ask_always.files.write]\ndeny_paths = ["**/diary/**"]')
+    config = ws.config('[envelopes.e]\nextends = "ask_always"\nfiles.write = "allow"')
+    assert ws.run("lint", "--fix").code == 1
+    assert "diary" not in config.read_text()

@@ -77,3 +77,14 @@ def test_no_advice_leads_to_an_entry_that_runs_anything(ws):
 def test_lists_of_programs(ws, dead, fix):
     faulty, fine = (shell(*entries, grant="allow", key="ask_always") for entries in ([dead], ["rm", ">>"]))
     check_envelope(ws, "never-matches", faulty, fine, fix)
+
+
+@pytest.mark.parametrize(("grant", "missed"), [("allow", "approve"), ("approve", "approve")])
+def test_a_subcommand_in_the_blacklist_becomes_a_standing_deny(ws, grant, missed):
+    ws.config(f"[envelopes.e]\n{shell('git push', grant=grant, key='blacklist')}")
+    assert ws.run("lint", "--fix").code == 0
+
+    def action(line):
+        return ws.run("explain", "e", "--run", line, "--format", "json").json["action"]
+
+    assert [action(line) for line in ("git push origin", "git push 'a;b'", "make")] == ["deny", missed, grant]

@@ -37,8 +37,50 @@ CASES = {
         {"deny": ["Bash(git push:*)"], "allow": ["Bash(git *)", "Bash(git lfs *)"]},
         "stricter dropped carried",
         "run git commit -m x, run git lfs pull",
+        "run git status && git push, run git -C . push, run git frobnicate",
+        "run git push, run /usr/bin/git push origin",
+    ),
+    "a deny on a subcommand leaves the others to be asked about": (
+        {"deny": ["Bash(git push:*)", "Bash(rm -rf *)", "Bash(make version)", "Read(.env)"]},
+        "carried carried stricter carried",
         "",
-        "run git push, run git status && git push, run git -C . push",
+        "run git diff, run rm a, run make build",
+        "run git push -f, run rm -rf a, run make version",
+    ),
+    "under a grant of allow, what the standing deny misses asks": (
+        {"deny": ["Bash(git push:*)"], "allow": ["Bash"]},
+        "stricter stricter",
+        "run make, run git commit -m x",
+        "run git push 'a;b', run ls && git push",
+        "run git push",
+    ),
+    "where nothing asks, what the standing deny would miss is denied": (
+        {"deny": ["Bash(git push:*)"], "allow": ["Bash"], "defaultMode": "dontAsk"},
+        "stricter stricter",
+        "run make, run git commit -m x",
+        "",
+        "run git push, run git push 'a;b'",
+    ),
+    "a deny that ends inside a word": (
+        {"deny": ["Bash(git push --force*)", "Bash(git rebase*)", "Bash(npm run deploy*)", "Bash(rm -rf /*)"]},
+        "stricter stricter stricter stricter",
+        "run git status",
+        "run git push origin, run npm run dev, run rm a",
+        "run git push --force-with-lease, run git rebase main, run npm run deploy:prod, run rm -rf /tmp/a",
+    ),
+    "a deny on a later word, and one on a pipe": (
+        {"deny": ["Bash(cat *.env*)", "Bash(find * -delete)", "Bash(curl * | sh)"], "allow": ["Bash(curl *)"]},
+        "stricter stricter stricter dropped",
+        "",
+        "run cat README.md, run find ., run curl a",
+        "run cat app/.env.local, run find a -delete",
+    ),
+    "an allow inside a denied prefix is reported as dropped": (
+        {"deny": ["Bash(rm -rf /*)"], "allow": ["Bash(rm -rf build:*)"]},
+        "stricter dropped",
+        "",
+        "",
+        "run rm -rf build",
     ),
     "an ask that the grant meets": (
         {"ask": ["Bash(gh pr merge *)"], "allow": ["Bash(gh pr *)", "Bash(gh issue *)"]},
@@ -214,13 +256,34 @@ def test_each_kind_of_rule(ws, case):
 
 
 def test_a_deny_names_the_allows_that_it_costs(ws):
-    result = Imported(ws, deny=["Bash(npm publish *)"], allow=["Bash(npm run dev)", "Bash(npm test *)"])
-    assert result.report.rules[0].why.endswith("it costs Bash(npm run dev)")
+    result = Imported(ws, deny=["Bash(npm publish *)"], allow=["Bash(npm *)", "Bash(npm test *)"])
+    assert result.report.rules[0].why.endswith("it costs Bash(npm *)")
+
+
+@pytest.mark.parametrize("kind", ["allow", "deny"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "aws configure set aws_secret_access_key hunter",
+        "npm config set //registry.test/:_authToken hunter",
+        "git config db.password hunter",
+        "tool config token hunter",
+        "tool login -password hunter",
+        "tool --db-pass hunter",
+        "tool user password hunter",
+    ],
+)
+def test_a_word_after_the_name_of_a_secret_is_never_written(ws, kind, command):
+    result = Imported(ws, **{kind: [f"Bash({command}:*)", "Bash(gh secret list:*)", "Bash(kubectl get secret db:*)"]})
+    assert "hunter" not in str(result.report.to_json())
+    assert result.fates[1:] == ["carried", "carried"]
+    assert result.decides(f"run {command}") == {"allow": "approve", "deny": "deny"}[kind]
 
 
 def test_no_path_of_this_machine_is_written(ws):
     paths = [f"/{ws.home}/a", f"/{ws.root}/b/**", "//Users/kim/c", "/home/kim/d", "~/e", f"/{ws.home}/*f*/"]
     result = Imported(ws, deny=[f"Read({path})" for path in paths], allow=[f"Bash({ws.home}/g *)"])
+    assert "kim" not in Imported(ws, deny=["Bash(rm -rf /home/kim/a)"]).report.toml
     assert not re.search(f"kim|{ws.root.parent.name}", result.report.toml)
     assert {result.decides(f"read {path}") for path in ("/h/a", "b/x", "c", "d", "e")} == {"deny"}
     assert result.decides("read x") == "allow"

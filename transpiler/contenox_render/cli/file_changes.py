@@ -1,4 +1,4 @@
-"""Edits of users' files, as unified diffs."""
+"""Print changes to users' files as unified diffs."""
 
 import os
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ _COLOURS: dict[str, Colour] = {"+": "green", "-": "red", "@": "blue"}
 
 
 def print_file_changes(console: Console, changes: Iterable[FileChange]) -> None:
+    """Print each change, with secrets hidden."""
     for change in changes:
         for line in masked_diff(change, os.getcwd()):
             console.line(line.replace("\t", "    "), _COLOURS.get(line[:1]))

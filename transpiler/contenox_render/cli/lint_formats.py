@@ -1,4 +1,4 @@
-"""Findings as GitHub workflow commands and as SARIF 2.1.0."""
+"""Format findings as GitHub workflow commands and as SARIF 2.1.0."""
 
 import os
 from collections import Counter
@@ -34,6 +34,8 @@ def _text(finding: Diagnostic) -> list[str]:
 
 
 def github_line(finding: Diagnostic) -> str:
+    """Return the workflow command that annotates the finding's line."""
+
     def escaped(text: str, marks: str = "%") -> str:
         return "".join(f"%{ord(char):02X}" if char in marks else char for char in text)
 
@@ -63,7 +65,7 @@ def _related(number: int, related: Related) -> Document:
 
 
 def _line_hash(finding: Diagnostic) -> str:
-    """It stays as it is when other lines come and go. No secret goes into it, as a short one could be guessed."""
+    """A fingerprint that survives edits of other lines. Secrets are left out, as a short one could be guessed."""
     origin, position = finding.origin, finding.position()
     may_quote = origin and position and finding.quote_line and not origin.source.private
     line = mask_secrets(origin.source.lines[position.line - 1]) if origin and position and may_quote else ""
@@ -99,7 +101,7 @@ def _rule(code: Code) -> Document:
 
 
 def sarif_document(findings: Sequence[Diagnostic]) -> Document:
-    """Its rules are all of lint's, and any other that these findings have, such as a refused declaration's."""
+    """Return a SARIF log. Its rules are all of lint's, plus any other code among the findings."""
     codes = list(dict.fromkeys((*FINDINGS, *(finding.code for finding in findings))))
     driver = {"name": "contenox-render", "version": __version__, "rules": list(map(_rule, codes))}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": list(_results(findings, codes))}

@@ -1,7 +1,7 @@
-"""The one editor of users' files. It gives the new bytes and saves nothing.
+"""Apply edits to users' files in memory, keeping comments and layout. `saving.py` writes the result.
 
-Paths and spans count as the file stands before any of the edits: entries leave their lists, and keys take their
-new names, last of all.
+Every key path and span refers to the file as it is before any of the edits. So list entries are removed, and keys
+renamed, last of all.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,7 +47,7 @@ def _cannot(source: Source, why: str) -> Invalid:
 
 
 class _TomlEditor:
-    """Makes each edit twice: in the text, and in plain data that the text must then read back as."""
+    """Makes each edit in the text and in its parsed data, and checks at the end that the two still agree."""
 
     def __init__(self, source: Source, text: str) -> None:
         from contenox_render.edit.toml_editor import TomlEditor
@@ -171,7 +171,7 @@ class _TomlEditor:
         except Invalid as invalid:
             raise _cannot(self.source, f"afterwards, {invalid.diagnostics[0].message}") from None
         if _without_empty_tables(written) != _without_empty_tables(self.data):
-            raise _cannot(self.source, "the result would not say what is meant")
+            raise _cannot(self.source, "its layout is one that this change cannot be made in safely")
         return text
 
 
@@ -204,7 +204,7 @@ def _edited_file(fs: FileSystem, path: str, edits: Sequence[Edit]) -> bytes:
 
 
 def edited(fs: FileSystem, edits: Iterable[Edit]) -> dict[str, bytes]:
-    """Each file that an edit names, as it would be afterwards. Raises `Invalid`."""
+    """Return the new content of each file that an edit names. Raises `Invalid`."""
     by_file: dict[str, list[Edit]] = {}
     for edit in edits:
         by_file.setdefault(edit.file, []).append(edit)

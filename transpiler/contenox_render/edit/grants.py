@@ -16,6 +16,7 @@ from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.edit import AppendItems, Edit, SetValue
 from contenox_render.model.envelope import Grant
 from contenox_render.model.origin import KeyPath, Layer, Stated
+from contenox_render.model.policy import Condition, Tool
 from contenox_render.model.table import stated_keys
 from contenox_render.model.text import listing
 from contenox_render.project import Project
@@ -53,6 +54,17 @@ def shared_value(build: Build, path: KeyPath) -> Any:
     """Return the value at a key path as the shipped and the workspace's files write it, or None."""
     nodes = _stated(build, path, *_SHARED)
     return plain(reduce(merge, nodes)) if nodes else None
+
+
+def overrides_home(build: Build, path: KeyPath) -> bool:
+    """Return whether adding this key to the workspace's file would replace a value that the user chose in home."""
+    return any(node.origin.by_user for node in _stated(build, path, "home")) and not _stated(build, path, "workspace")
+
+
+def is_shared(build: Build, entry: Stated[str]) -> bool:
+    """Return whether a list's entry may be restated: it is not one that only home has."""
+    origin = entry.origin
+    return origin.source.layer != "home" or entry.value in (shared_value(build, origin.path[:-1]) or ())
 
 
 def envelope_of(build: Build, name: str) -> str | None:
@@ -122,11 +134,24 @@ def change_grant(
     return [SetValue(file, path, table if len(table) > 1 or at_home else table["grant"], comment)]
 
 
+def prefix_condition(prefixes: Iterable[str]) -> Condition:
+    """Return the condition for commands that start with one of these, such as `git push`.
+
+    It misses a call whose words hold `; | & > <`. Under a shell grant of allow, put the program in `ask_always` too.
+    """
+    return Condition("command", "command_prefix_allowlist", ",".join(prefixes))
+
+
+def standing_rule(tool: Tool, when: Condition | None = None) -> dict[str, str]:
+    """Return one rule of `always_deny` or `always_allow`, as it is written."""
+    return dict(zip(_RULE_KEYS, (*tool, *(when or ())), strict=False))
+
+
 def _rule_identity(rule: RuleTable) -> tuple[object, ...]:
     return tuple(rule.get(key) or "" for key in _RULE_KEYS)
 
 
-def add_denies(build: Build, owner: KeyPath, rules: Sequence[RuleTable], comment: str = "") -> list[Edit]:
+def add_denies(build: Build, owner: KeyPath, rules: Sequence[RuleTable], comment: str = "") -> list[AppendItems]:
     """Return the edits that add rules to the `always_deny` of `owner`, such as `("envelopes", "dev")`.
 
     The runtime takes that list from the strongest file alone, so the shipped rules are restated first. Rules that
@@ -139,7 +164,7 @@ def add_denies(build: Build, owner: KeyPath, rules: Sequence[RuleTable], comment
     restated = f"Restated from {files}: the runtime replaces that list with this one."
     if rules and present.issuperset(map(_rule_identity, rules)):
         return []
-    edits: list[Edit] = []
+    edits: list[AppendItems] = []
     for wanted, said in (([rule for node in shipped for rule in plain(node)], restated), (rules, comment)):
         fresh = {identity: rule for rule in wanted if (identity := _rule_identity(rule)) not in present}
         present |= fresh.keys()

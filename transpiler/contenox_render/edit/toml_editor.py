@@ -17,11 +17,12 @@ _COMMA_AHEAD = re.compile(r"((?>(?:\s|#[^\n]*)*)),[ \t]*")
 
 
 def line_end(text: str) -> str:
+    """Return the line end that a text uses, going by its first line."""
     return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
 
 
 def with_key_renamed(text: str, path: KeyPath, name: str) -> str:
-    """Dotted keys and headers can spell one key many times. A scan gives the first that is left."""
+    """Rename a key everywhere: dotted keys and headers can spell it many times."""
     while name != path[-1] and (span := scan_toml(text).keys.get(path)):
         text = text[: span[0]] + toml_key(name) + text[span[1] :]
     return text
@@ -40,7 +41,7 @@ def _without_item(text: str, span: Span) -> str:
 
 
 def without_items(text: str, paths: Iterable[KeyPath]) -> str:
-    """Takes entries out of lists in brackets. A comment beside one stays: it may speak of the neighbours too."""
+    """Remove entries from lists in brackets. A comment beside one stays, as it may be about its neighbours too."""
     values = scan_toml(text).values
     for span in sorted((values[path] for path in paths), reverse=True):
         text = _without_item(text, span)
@@ -82,7 +83,7 @@ def _place_for(text: str, path: KeyPath) -> int:
 
 
 def with_sections(text: str, path: KeyPath, sections: Sequence[str], comments: Sequence[str]) -> str:
-    """Adds tables with headers, all at or below `path`, with a blank line on each side."""
+    """Add tables with headers, all at or below `path`, next to their nearest relatives."""
     newline, at = line_end(text), _place_for(text, path)
     before, after = text[:at], text[at:]
     added = "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n".join(sections)
@@ -98,7 +99,7 @@ _WIDEST_LIST_ON_ONE_LINE = WIDTH - 20
 
 
 class TomlEditor:
-    """Held as text or as a document, whichever the last edit needed, so a run of like edits parses once."""
+    """One file being edited. It is held as text or as a parsed document, so a run of similar edits parses once."""
 
     def __init__(self, text: str) -> None:
         self._held: str | tomlrt.Document = text
@@ -147,7 +148,7 @@ class TomlEditor:
         return [*table.leading_comments.get(key, ()), *filter(None, [table.comments.get(key)])]
 
     def comment(self, path: KeyPath, comment: str) -> None:
-        """Above the line that holds the value. TOML 1.0 has no room for one inside braces."""
+        """Put a comment above the line that holds the value. TOML 1.0 has no room for one inside braces."""
         if not comment:
             return
         path = self._statement(path)
@@ -168,7 +169,7 @@ class TomlEditor:
                 self._at(path[: length - 1]).promote_inline(path[length - 1])
 
     def add(self, path: KeyPath, value: object, comment: str) -> None:
-        """A key that its table does not have yet."""
+        """Add a key that its table does not have yet."""
         parent, key = path[:-1], str(path[-1])
         if isinstance(value, dict) and needs_header(path):
             self.give_header(parent)
@@ -184,7 +185,7 @@ class TomlEditor:
             self.text = with_sections(self.text, path, sections, [] if lines else comment_lines(comment))
 
     def replace(self, path: KeyPath, value: object, comment: str) -> None:
-        """In its place if it fits there; else it moves under a header, and its comments with it."""
+        """Replace a value in place or, if a table does not fit there, move it and its comments under a header."""
         key = path[-1]
         is_long = len(f"{key_text(path[2:])} = {inline(value)}") > WIDTH
         opens_its_line = isinstance(key, str) and self._statement(path) == path
@@ -216,14 +217,14 @@ class TomlEditor:
             self.comment(path, comment)
 
     def remove(self, path: KeyPath) -> KeyPath:
-        """Gives what went: a table that only this key spells goes with it."""
+        """Remove a key, along with any table that only it implied. Return the path of what was removed."""
         while len(path) > 1 and len(self._at(path[:-1])) == 1 and path[:-1] not in scan_toml(self.text).values:
             path = path[:-1]
         del self._at(path[:-1])[path[-1]]
         return path
 
     def remove_items(self, paths: Sequence[KeyPath]) -> None:
-        """Each path counts as the lists stand before any is taken out."""
+        """Remove entries of lists. Each index refers to its list before any is removed."""
         with_headers = [path for path in paths if isinstance(self._at(path[:-1]), tomlrt.AoT)]
         self.text = without_items(self.text, set(paths) - set(with_headers))
         for path in sorted(with_headers, reverse=True):

@@ -1,4 +1,4 @@
-"""Taking turns at a folder."""
+"""Lock a folder, so that two runs do not write to it at once."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 @contextmanager
 def locked(folder: str) -> Iterator[None]:
-    """Makes the folder. The lock dies with its process, so a staged file found under it was left by a killed one."""
+    """Create the folder if need be, and hold its lock. The lock is released if the process is killed."""
     os.makedirs(folder, exist_ok=True)
     if os.name != "posix":
         yield

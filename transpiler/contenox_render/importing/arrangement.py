@@ -1,6 +1,7 @@
-"""Putting each rule of a policy where an envelope has room for it.
+"""Place each rule of a contenox policy under the key of an envelope that can express it.
 
-An envelope's order is fixed, so the result may be wider than the policy. `fitting` finds out, and makes concessions.
+An envelope tries its rules in a fixed order, so the result may be wider than the policy. `from_policy.py` checks
+that, and tries again with concessions.
 """
 
 import re
@@ -35,7 +36,7 @@ Effect = tuple[Action, Wait]
 
 @frozen
 class Concessions:
-    """What has to give, for the envelope to be no wider."""
+    """Ways in which the envelope is made stricter than the policy, so that it is nowhere wider."""
 
     denies: tuple[Standing, ...] = ()
     """Standing rules to add."""
@@ -63,7 +64,7 @@ def _can_write(condition: Condition) -> bool:
 
 
 def standing_deny(tool: Tool, when: Sequence[Condition]) -> Standing:
-    """It covers at least these calls: a standing rule has one condition, and plain names."""
+    """Return a standing deny for at least these calls. It can have only one condition, and plain names."""
     toolset, name = (half if _is_plain(half) else ANY for half in tool)
     writable = sorted(filter(_can_write, when), key=lambda condition: condition.op != "eq")
     return Standing(toolset, name, next(iter(writable), None))
@@ -240,4 +241,5 @@ def _pattern(tool: Tool) -> str:
 
 
 def arrange(original: ByTool, concessions: Concessions) -> DraftEnvelope:
+    """Return the closest envelope to a policy, given these concessions."""
     return _Arrangement(original, concessions).arranged()

@@ -31,12 +31,12 @@ def _live_outcomes(evaluator: Evaluator, tool: Tool, solver: Solver, budget: Bud
 
 
 def patterns_over(tools: Iterable[Tool]) -> set[Tool]:
-    """Each that covers one of the tools."""
+    """Return every pattern that covers one of the tools."""
     return {(toolset, name) for tool in tools for toolset in (tool[0], ANY) for name in (tool[1], ANY)}
 
 
 class ByTool:
-    """A tool's name may be `*`, which stands for the names that no rule mentions."""
+    """A policy's rules, grouped by tool. The name `*` stands for all names that no rule mentions."""
 
     def __init__(self, policy: Policy, solver: Solver) -> None:
         self.policy, evaluator, budget = policy, Evaluator(policy), Budget()
@@ -55,7 +55,7 @@ class ByTool:
         return toolset, name
 
     def base(self, tool: Tool) -> Rule:
-        """What decides when no condition holds."""
+        """Return the rule that decides when no condition holds."""
         return self.outcomes[tool][-1].rule
 
     def conditional(self, tool: Tool) -> list[Rule]:
@@ -68,7 +68,7 @@ _PATH_LISTS = (("deny", "deny_paths"), ("approve", "approve_paths"))
 
 
 def policy_of(draft: DraftEnvelope, parent: Resolved | None = None) -> Policy:
-    """As the runtime would render it, without the cost of loading a workspace."""
+    """Return a draft's policy as the runtime would render it, without loading a workspace."""
     config, faults = read_config([to_nodes({"envelopes": {_NAME: draft.data()}}, _SOURCE)])
     if faults:
         raise Invalid(*faults)
@@ -76,7 +76,7 @@ def policy_of(draft: DraftEnvelope, parent: Resolved | None = None) -> Policy:
 
 
 def without_dead_entries(draft: DraftEnvelope, solver: Solver) -> DraftEnvelope:
-    """The same in effect, less the globs, standing rules and patterns that never decide."""
+    """Return the draft without the globs, standing rules and patterns that never decide a call."""
     policy = policy_of(draft)
     rules = [policy.rules[number] for number in ByTool(policy, solver).live]
     standing = {(rule.axis, Standing(rule.tools, rule.tool, *rule.when)) for rule in rules}

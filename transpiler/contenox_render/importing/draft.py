@@ -1,4 +1,4 @@
-"""The envelope that an importer puts together, its TOML, and what an importer is given and hands back."""
+"""The draft envelope that an importer builds, and the types that every importer takes and returns."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,14 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 from attrs import define, field
 
+from contenox_render.edit.grants import standing_rule
 from contenox_render.emit.build import Build
 from contenox_render.model.codes import Code
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import Action, Axis, Condition, Policy
-from contenox_render.model.text import toml_key
 from contenox_render.read.duration import wait_in_words
 from contenox_render.syntax.nodes import Node
-from contenox_render.syntax.toml_text import WIDTH, comment_lines, pair
+from contenox_render.syntax.toml_text import Commented, document
 
 AXES: tuple[Axis, ...] = ("files.read", "files.write", "shell", "missions.fire")
 PATTERN_HALF = re.compile(r"\*|[A-Za-z0-9_][A-Za-z0-9_-]*")
@@ -22,22 +22,27 @@ _REFINEMENTS = ("deny_paths", "approve_paths", "blacklist", "substitution", "pre
 
 
 class Wait(NamedTuple):
+    """How long an ask waits, and whether it is then denied."""
+
     seconds: int = 0
     then_deny: bool = False
 
 
 class Standing(NamedTuple):
+    """One rule of `always_deny` or `always_allow`."""
+
     tools: str
     tool: str
     when: Condition | None = None
 
     def data(self) -> dict[str, str]:
-        condition = zip(("when_key", "when_op", "when_value"), self.when or (), strict=False)
-        return {"tools": self.tools, "tool": self.tool, **dict(condition)}
+        return standing_rule((self.tools, self.tool), self.when)
 
 
 @define
 class DraftGrant:
+    """A grant that is still being put together."""
+
     action: Action
     wait: Wait = field(factory=Wait)
     lists: dict[str, list[str]] = field(factory=dict)
@@ -64,6 +69,8 @@ class DraftGrant:
 
 @define
 class DraftEnvelope:
+    """An envelope that is still being put together."""
+
     extends: str | None = None
     description: str | None = None
     default_action: Action | None = None
@@ -74,12 +81,12 @@ class DraftEnvelope:
     blocks: dict[str, dict[str, Any]] = field(factory=dict)
     """`compute`, `attention` and `trusted_binaries`."""
     comments: dict[str, str] = field(factory=dict)
-    """To go above a key, such as `always_allow` or `shell.blacklist`."""
+    """Comments by the key that they go above, such as `always_allow` or `shell.blacklist`."""
     meant: dict[str, Code] = field(factory=dict)
-    """For a key, the lint finding that describes just what it is there to do."""
+    """By key, a lint finding to silence because the key is there to do exactly that."""
 
     def parts(self) -> dict[str, Any]:
-        """All that it states, by dotted key."""
+        """Return everything that the envelope states, by dotted key."""
         stated: dict[str, Any] = {
             "extends": self.extends,
             "description": self.description,
@@ -92,51 +99,38 @@ class DraftEnvelope:
         }
         return {key: value for key, value in stated.items() if value}
 
-    def data(self) -> dict[str, Any]:
+    def data(self, with_comments: bool = False) -> dict[str, Any]:
+        """Return the envelope's table, as plain data or for `toml_text` to lay out."""
         table: dict[str, Any] = {}
         for key, value in self.parts().items():
             group, _, name = key.rpartition(".")
-            (table.setdefault(group, {}) if group else table)[name] = value
+            (table.setdefault(group, {}) if group else table)[name] = (
+                self._commented(key, value) if with_comments else value
+            )
         return table
 
+    def _commented(self, place: str, value: Any) -> Commented:
+        if isinstance(value, dict) and place in AXES:
+            value = {key: self._commented(f"{place}.{key}", each) for key, each in value.items()}
+        silencer = f"lint: allow {self.meant[place]}" if place in self.meant else ""
+        return Commented(value, self.comments.get(place, ""), silencer)
+
     def toml(self, name: str, remarks: Sequence[str] = ()) -> str:
-        """`remarks` become comments under the header."""
-        header, parts = f"envelopes.{toml_key(name)}", self.parts()
-        sections = [key for key, value in parts.items() if _needs_section(key, value)]
-        text = f"[{header}]\n" + "".join(map(_comment, remarks))
-        text += "".join(self._entry(key, key.split("."), parts[key]) for key in parts if key not in sections)
-        for section in sections:
-            entries = (self._entry(f"{section}.{key}", [key], value) for key, value in parts[section].items())
-            text += f"\n[{header}.{section}]\n{''.join(entries)}"
-        return text
-
-    def _entry(self, place: str, keys: Sequence[str], value: object) -> str:
-        text = pair(tuple(keys), value)
-        if place in self.meant:
-            text = re.sub(r'(?m)^.*".*$', rf"\g<0>  # lint: allow {self.meant[place]}", text)
-        return _comment(self.comments.get(place, "")) + text
-
-
-def _comment(text: str) -> str:
-    return "".join(f"# {line}\n" for line in comment_lines(text))
-
-
-def _needs_section(key: str, value: object) -> bool:
-    if not isinstance(value, dict):
-        return False
-    has_lists = key in AXES and any(isinstance(each, list) for each in value.values())
-    return key == "tools" or has_lists or len(pair((key,), value)) > WIDTH
+        """Return the envelope as TOML, with `remarks` as comments above it."""
+        return document({"envelopes": {name: Commented(self.data(with_comments=True), "\n".join(remarks))}})
 
 
 ImportResult = Literal["lost", "stricter", "dropped", "dead", "carried"]
 
 HOME_FOLDER = r"(?:(?:/mnt)?/[A-Za-z])?/(?:home|Users)/[^/\s)]+|/root\b"
-"""Anyone's, as a file may come from another machine."""
+"""A pattern for anyone's home folder, as a file may come from another machine."""
 
 
 class ImportedRule(NamedTuple):
+    """What became of one rule of the imported file."""
+
     rule: str
-    """As written, but for a credential."""
+    """As written, with any credential hidden."""
     list: str
     fate: ImportResult
     why: str
@@ -144,6 +138,8 @@ class ImportedRule(NamedTuple):
 
 
 class Request(NamedTuple):
+    """What an importer is given."""
+
     source: Source
     read: Callable[[str, int], bytes]
     build: Build
@@ -152,6 +148,8 @@ class Request(NamedTuple):
 
 
 class Translation(NamedTuple):
+    """What an importer returns."""
+
     draft: DraftEnvelope
     original: Policy | None = None
     """What the envelope must be proved no wider than. With none, `rules` accounts for the file."""
@@ -162,16 +160,18 @@ class Translation(NamedTuple):
 
 
 class Importer(NamedTuple):
+    """How to recognise and translate one kind of file."""
+
     reads: str
     """The kind of file, in words."""
     knows_content: Callable[[Node], bool]
     knows_file_name: Callable[[str], bool]
     envelope_name: Callable[[str], str]
-    """For a file's name."""
+    """Gives the default name of the envelope from the file's name."""
     translate: Callable[[Request], Translation]
 
 
 def without_home(text: str, home: str) -> str:
-    """For text that may end up in a file."""
+    """Replace home folders with `~`, in text that may end up in a shared file."""
     folders = [re.escape(home) + r"\b"] if home.strip("/") else []
     return re.sub(rf"(?<![\w.*/-])/?(?:{'|'.join((*folders, HOME_FOLDER))})", "~", text)

@@ -125,6 +125,7 @@ def _suspects(original: ByTool, attempt: _Attempt) -> list[tuple[Action, Conditi
 
 
 def fit(original: ByTool, solver: Solver) -> DraftEnvelope:
+    """Return the envelope that is closest to a policy without being wider, if one is found."""
     best = _without_widenings(original, solver)
     affordable = min(MOST_RULES_RECONSIDERED, RECONSIDERING_BUDGET // (len(original.policy.rules) + 1))
     # A deny that only repeats what follows it is better left out than moved ahead of an exception to it.
@@ -200,7 +201,7 @@ def _dead_rules(policy: Policy, live: set[int]) -> Iterator[str]:
     kept = {(policy.rules[number].action, policy.rules[number].when) for number in live}
     places = [rule.origin.place() for rule in dead if rule.origin and (rule.action, rule.when) not in kept]
     if places:
-        yield f"Left out, as earlier rules take their calls: {count(len(places), 'rule')} ({listing(places, most=3)})."
+        yield f"Left out, as they never apply: {count(len(places), 'rule')} ({listing(places, most=3)})."
 
 
 def _translate(request: Request) -> Translation:

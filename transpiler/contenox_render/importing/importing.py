@@ -1,4 +1,7 @@
-"""Import rules from elsewhere as an envelope: proved no wider than a policy, or with each rule accounted for."""
+"""`import`: turn a contenox policy or Claude Code's settings into an envelope.
+
+A policy's envelope is proved no wider than the policy. For settings there is no proof, so each rule is accounted for.
+"""
 
 import os
 import re
@@ -15,6 +18,7 @@ from contenox_render.diff.differ import Differ
 from contenox_render.diff.version import Version
 from contenox_render.edit.edits import edited
 from contenox_render.edit.saving import file_changes, save
+from contenox_render.edit.snapshot import for_editing
 from contenox_render.emit.build import Build
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.importing.by_tool import without_dead_entries
@@ -32,18 +36,18 @@ from contenox_render.reach.search_setting import SEARCH_TOOLSET, search_edits
 from contenox_render.reach.spellings import search_substrings, without_redundant
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.report import Document, origin_document
-from contenox_render.runtimes.contenox.tool_access import accesses_of, root_access
+from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, DENIED_SUBSTRINGS, program_refusal
 from contenox_render.solver.solver import Solver
 from contenox_render.syntax.json_file import read_json
 from contenox_render.syntax.nodes import Node, lookup
-from contenox_render.syntax.toml_text import pair
+from contenox_render.syntax.toml_text import pair, table_sections
 
 IMPORTERS = (CONTENOX_POLICY, CLAUDE_CODE_SETTINGS)
 
 
 def importer_for(source: Source, read: Callable[[str, int], bytes]) -> Importer:
-    """By the file's keys, and only then by its name. Until its kind is known, none of its lines is quoted."""
+    """Choose the importer by the file's keys, or else by its name. Raises `Invalid`, quoting none of its lines."""
     root = read_json(evolve(source, private=True), read, accept_bom=True)
     by_content = [each for each in IMPORTERS if each.knows_content(root)]
     by_name = [each for each in by_content or IMPORTERS if each.knows_file_name(os.path.basename(source.path))]
@@ -66,24 +70,26 @@ def skipped_by_searches(globs: Sequence[str]) -> list[str]:
 
 
 def search_notes(build: Build, globs: Sequence[str]) -> Iterator[str]:
-    """For a workspace that has the setting."""
+    """Yield a note for the denied files that searches can still see, once the setting is added."""
     if vague := [glob for glob in globs if search_substrings(glob) is None]:
-        yield f"Not kept out of searches, as too little of the name is spelt out: {listing(vague, most=5)}."
+        yield f"Searches can still read these, whose names are too vague to filter by: {listing(vague, most=5)}."
     needed = skipped_by_searches(globs)
-    exposed = [
-        name
-        for name in ({*build.agents, *build.inputs.hand_written_chains} if needed else ())
-        for access in accesses_of(build, name)
-        if access.offers(SEARCH_TOOL)
-        and not all(any(each in part for each in access.entries(SEARCH_TOOLSET, DENIED_SUBSTRINGS)) for part in needed)
-    ]
-    if exposed:
-        agents = listing(sorted(set(exposed)), most=5)
-        yield f"Unreadable files are not kept out of the searches of {agents}, whose {DENIED_SUBSTRINGS} differs."
+
+    def lacks_some(access: ToolAccess) -> bool:
+        present = access.entries(SEARCH_TOOLSET, DENIED_SUBSTRINGS)
+        return access.offers(SEARCH_TOOL) and not all(any(each in part for each in present) for part in needed)
+
+    if lacks_some(root_access(build)):
+        wanted = listing(map(quote, needed), most=8)
+        yield f"Searches can still read denied files: add {wanted} to {DENIED_SUBSTRINGS} in ~/.contenox/agents.toml."
+        return
+    chains = {*build.agents, *build.inputs.hand_written_chains} if needed else ()
+    if exposed := sorted(name for name in chains if any(map(lacks_some, accesses_of(build, name)))):
+        yield f"{listing(exposed, most=5)} can still search denied files: add them to its own {DENIED_SUBSTRINGS}."
 
 
 def refused_commands(build: Build, policy: Policy, name: str) -> Iterator[str]:
-    """The shell tool checks its own lists before the policy. Widening those is for a person to decide."""
+    """Yield a note for allowed commands that the shell tool's own lists refuse. Only a person should widen those."""
     access, refused = root_access(build), dict[str, dict[str, None]]()
     rules = [rule for _, rule in Evaluator(policy).reachable(*SHELL_TOOL) if rule.action == "allow"]
     own = [rule for rule in rules if rule.origin and rule.origin.envelope == name]
@@ -101,13 +107,15 @@ def refused_commands(build: Build, policy: Policy, name: str) -> Iterator[str]:
 
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,199}")
-_WHY_SKIPPED = "A search reads all below its folder, so the files that an imported rule denies are skipped."
+_WHY_SKIPPED = "A search ignores path rules, so this keeps it out of the files that the imported rules deny."
 
 
 class ImportReport(NamedTuple):
+    """The imported envelope, and how it compares with the file that it came from."""
+
     name: str
     file: str
-    """The one that was read."""
+    """The file that was imported."""
     toml: str | None
     """None when it could not be proved no wider."""
     verdict: Verdict | None
@@ -148,7 +156,7 @@ def _name_from(stem: str, build: Build) -> str:
 
 
 def _owner(name: str, build: Build, imported: Source) -> str | None:
-    """What has the name already. A hand-written file is about to give it up, if it is the one being imported."""
+    """Describe what already has this name. The hand-written file that is being imported does not count."""
     if name in build.envelopes:
         return f"the envelope at {build.config.envelopes[name].origin.place()}"
     if name in build.agents:
@@ -177,20 +185,22 @@ def _with_envelope(
 
 
 def _is_open(own: Node | None, table: KeyPath) -> bool:
-    """A table can be opened only once, and an inline one takes nothing more."""
+    """Whether pasting this header would break the file: the table is there already, or lies in an inline one."""
     *above, itself = (own and lookup(own, table[:length]) for length in range(1, len(table) + 1))
     return itself is not None or any(each and each.origin.is_inline_table for each in above)
 
 
 def _as_pasted(own: Node | None, setting: SetValue) -> str:
-    table, line = setting.path[:-1], pair((DENIED_SUBSTRINGS,), setting.value)
-    return (
-        f"\n# Under your [{dotted(table)}], set:\n# {line}" if _is_open(own, table) else f"\n[{dotted(table)}]\n{line}"
-    )
+    """The setting as TOML to paste or, if the file has that table already, as a comment to act on."""
+    table = setting.path[:-1]
+    if not _is_open(own, table):
+        return "\n" + "".join(table_sections(table, {DENIED_SUBSTRINGS: setting.value}))
+    lines = [f"Under your [{dotted(table)}], set:", *pair((DENIED_SUBSTRINGS,), setting.value).split("\n")[:-1]]
+    return "\n" + "".join(f"# {line}\n" for line in lines)
 
 
 def _verdict(changes: Sequence[Change]) -> Verdict:
-    """A doubt about whether a call got stricter leaves it proved that none got looser."""
+    """Doubt about whether a call got stricter does not spoil the proof that none got looser."""
     found = verdict(changes)
     may_be_wider = any(each.direction == "unknown" and each.may_be_wider for each in changes)
     return "narrower" if found == "unknown" and not may_be_wider else found
@@ -202,9 +212,13 @@ def _lost_remarks(translation: Translation, home: str) -> list[str]:
 
 
 def import_rules(project: Project, file: str, name: str | None = None, *, write: bool = False) -> ImportReport:
-    """Raises `Invalid`. With `write`, it is added to the workspace's `agents.toml`, unless it may be wider."""
+    """Import a file as an envelope. Raises `Invalid`.
+
+    With `write`, add it to the workspace's `agents.toml`, unless it may be wider than the file.
+    """
     if name is not None and not _NAME.fullmatch(name):
         raise usage_error(f"{quote(name)} cannot name an envelope", "use a-z, 0-9, _ and -, and start with a letter")
+    project = for_editing(project)
     source, read = project.source(file), cache(project.fs.read_named)  # A pipe can be read only once.
     importer, build = importer_for(source, read), project.build("runtime")
     name = name or _name_from(importer.envelope_name(os.path.basename(file)), build)
@@ -233,13 +247,13 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
         parts = listing(map(quote, skipped), "or", most=8)
         notes.append(f"To keep denied files out of searches, every agent's searches skip any path that holds {parts}.")
     if not write and any(_is_open(own, each.path[:-1]) for each in searches):
-        notes.append("Until you set what the last comments say, searches can see denied files.")
+        notes.append("Searches can read denied files until you make the change in the comment at the end.")
     if owner:
         notes.insert(0, f"The name {name} is taken by {owner}: choose another with --name before you paste this.")
     elif name in build.inputs.hand_written:
         notes.insert(0, f"The runtime goes on using {build.inputs.hand_written[name].label} until you remove it.")
     if write:
-        save(file_changes(project.fs, files))
+        save(file_changes(project.fs, files), project)
     written = project.places.label(project.places.state(CONFIG_NAME)) if write else None
     text = draft.toml(name, remarks) + "".join(_as_pasted(own, each) for each in searches)
     return ImportReport(

@@ -1,4 +1,4 @@
-"""Every lint rule, and running them."""
+"""Run every lint rule, and report each cause once."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -11,6 +11,7 @@ from contenox_render.lint.rules import (
     deny_bypass,
     dropped_protection,
     exposed_secret,
+    false_vouch,
     invisible_character,
     never_matches,
     no_effect,
@@ -42,6 +43,7 @@ _RULES = (
     unsafe_allowlist,
     deny_bypass,
     write_bypass,
+    false_vouch,
     wider_than_declared,
     unread_config,
     no_effect,
@@ -62,7 +64,7 @@ def _in_reading_order(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _as_one(findings: list[Finding]) -> Finding:
-    """At the first of the places that one cause reaches. The others are related."""
+    """Merge the findings of one cause into one, at the first place. The others become related places."""
     first, *others = _in_reading_order(findings) if len(findings) > 1 else findings
     if not others:
         return first
@@ -93,13 +95,18 @@ def _in_own_files(subject: Subject, found: Finding) -> Finding:
     """What is written in home or in the defaults is shared with other workspaces, and so is never edited."""
     origin = found.diagnostic.origin
     is_own = found.remedy and origin and origin.source.layer == "workspace"
-    if is_own and found.remedy and all(subject.may_edit(edit.file) for edit in found.remedy.edits):
+    if (
+        is_own
+        and found.remedy
+        and found.remedy.edits
+        and all(subject.may_edit(edit.file) for edit in found.remedy.edits)
+    ):
         return found
     return found._replace(remedy=None)
 
 
 def findings_of(subject: Subject) -> list[Finding]:
-    """Once for each cause, however many policies inherit it. Those that open something come first."""
+    """Return one finding for each cause, with those that let something through first."""
     found = _in_reading_order(_once_for_each_cause(subject))
     heard = set(unsilenced(each.diagnostic for each in found))
     kept = [_in_own_files(subject, each) for each in found if each.diagnostic in heard]

@@ -1,11 +1,10 @@
-"""Findings in a workspace or in policy files, and the edits that fix them."""
+"""`lint`: report findings in a workspace or in policy files, and work out the safe fixes."""
 
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import evolve
 
-from contenox_render.files.disk import FILE
 from contenox_render.inventory.secrets import declared_secrets
 from contenox_render.lint.check import findings_of
 from contenox_render.lint.finding import Finding, as_fix
@@ -15,25 +14,25 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.policy import Policy
 from contenox_render.model.text import count
 from contenox_render.project import Project
-from contenox_render.read.places import CONFIG_NAME
 from contenox_render.report import Document, diagnostic_document
-from contenox_render.syntax.toml_file import MAX_TOML_BYTES
 
 if TYPE_CHECKING:
     from contenox_render.edit.saving import FileChange
 
 
 class LintReport(NamedTuple):
+    """What lint found, and what it could not read."""
+
     findings: list[Diagnostic]
-    """Those that open something come first."""
+    """Those that let something through come first."""
     remarks: list[Diagnostic]
     """Refused declarations and other warnings: what could not be read was not linted either."""
     refusals: list[Diagnostic]
     """Those of the remarks that refuse a declaration."""
     errors: list[Diagnostic]
-    """Of hand-written policies that do not load. Those of a tolerant project are in its `errors`."""
+    """Errors in hand-written policies. Those in `agents.toml` are in the project's `errors`."""
     fixable: int
-    """How many findings have a fix that is safe or, if none was put to the proof, that may be."""
+    """How many findings have a safe fix or, if the proof was skipped, may have one."""
     working_folder: str
 
     @property
@@ -45,6 +44,8 @@ class LintReport(NamedTuple):
 
 
 class FixReport(NamedTuple):
+    """The safe fixes, as changes to files, and the findings that remain."""
+
     changes: list["FileChange"]
     fixed: list[Diagnostic]
     left: LintReport
@@ -111,7 +112,7 @@ def lint(
     add_paths: Sequence[str] = (),
     prove: bool = True,
 ) -> LintReport:
-    """Of the workspace, or of the policy `files`. Without `prove` it is quicker, and no fix is called safe."""
+    """Lint the workspace, or the policy `files`. Without `prove` it is quicker, and no fix is marked safe."""
     remarks: list[Diagnostic] = []
     if files:
         subject = Subject(project, _policy_files(project, files))
@@ -126,15 +127,10 @@ def lint(
 
 
 def safe_fixes(project: Project, *, shipped: bool = False, add_paths: Sequence[str] = ()) -> FixReport:
-    """The changes that make every safe fix. Nothing is saved. A workspace with an error gets none."""
+    """Work out every safe fix, and save nothing. A workspace with an error gets none."""
     from contenox_render.edit.saving import file_changes
     from contenox_render.lint.proof import FixedWorkspace, after_safe_fixes
 
-    # Held as it is now, so that `save` notices a change that is made while the proof runs.
-    project.build()
-    config = project.places.state(CONFIG_NAME)
-    saved = project.fs.read(config, MAX_TOML_BYTES) if project.fs.kind(config) == FILE else None
-    project = project.with_files({config: saved})
     subject, remarks = _workspace(project, shipped, add_paths)
     findings = findings_of(subject)
     is_sound = not (project.errors or subject.faults)

@@ -1,15 +1,20 @@
-"""Which fixes are safe. Safe means proved, on an overlay: the finding goes, none comes, and nothing gets wider."""
+"""Find the fixes that are safe, by trying them in memory.
+
+A fix is safe if its finding goes, no new one appears, and no policy gets wider, with the user's home or without.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
+from contenox_render.edit.grants import with_and_without_home
 from contenox_render.lint.check import findings_of
 from contenox_render.lint.finding import Finding
 from contenox_render.lint.subject import Subject
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.edit import Edit
+from contenox_render.project import Project
 
 # Each trial lints and compares the whole workspace. Fixes that are left untried are not called safe.
 MAX_TRIALS = 64
@@ -32,7 +37,7 @@ def _edits(fixes: Sequence[Finding]) -> list[Edit]:
 
 
 def _carried_out(start: FixedWorkspace, fixes: Sequence[Finding]) -> FixedWorkspace | None:
-    """With the fixes that these call for in turn: a child that replaces a list must restate what its parent gained."""
+    """Apply the fixes, then any that they make necessary, as when a child must restate what its parent gained."""
     may_remain = {each.identity for each in start.findings} - {each.identity for each in fixes}
     subject, files, pending, last = start.subject, start.files, fixes, None
     for _ in range(MAX_STEPS):
@@ -46,6 +51,12 @@ def _carried_out(start: FixedWorkspace, fixes: Sequence[Finding]) -> FixedWorksp
     return None
 
 
+def _is_no_wider(before: Project, outcome: FixedWorkspace) -> bool:
+    with_home, *without_home = with_and_without_home(before)
+    pairs = [(with_home, outcome.subject.project), *((each, each.with_files(outcome.files)) for each in without_home)]
+    return all(compare_projects(*pair).is_no_wider for pair in pairs)
+
+
 class _Prover:
     def __init__(self) -> None:
         self.trials = 0
@@ -54,7 +65,7 @@ class _Prover:
         self.trials += 1
         try:
             outcome = _carried_out(start, fixes)
-            is_safe = outcome and compare_projects(start.subject.project, outcome.subject.project).is_no_wider
+            is_safe = outcome and _is_no_wider(start.subject.project, outcome)
         except Invalid:  # The file has no place for an edit, or would no longer load.
             return None
         return outcome if is_safe else None
@@ -72,7 +83,7 @@ class _Prover:
 
 
 def after_safe_fixes(subject: Subject, findings: list[Finding]) -> FixedWorkspace:
-    """One fix can clear the way for another, so those that failed are tried again until none more is made."""
+    """Return the workspace with every safe fix made. One can clear the way for another, so failures are retried."""
     prover, outcome = _Prover(), FixedWorkspace(subject, findings, {})
     while True:
         hopeful = sorted(outcome.findings, key=lambda each: each.diagnostic.code == "runtime-differs")

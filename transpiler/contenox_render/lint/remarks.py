@@ -1,21 +1,21 @@
-"""The findings that a build makes by itself, with their causes and their fixes."""
+"""Turn the warnings that loading a workspace gives, such as `runtime-differs`, into findings with fixes."""
 
 from collections.abc import Iterator
 
 from attrs import evolve
 
+from contenox_render.edit.grants import add_denies, envelope_of
 from contenox_render.emit.build import Build
-from contenox_render.inventory.protect import rule_table
-from contenox_render.lint.finding import Finding, Remedy, adding_denies, as_remedy, place_of
+from contenox_render.lint.finding import Finding, Remedy, as_remedy, place_of
 from contenox_render.lint.rules.unknown_tool import hides_nothing
 from contenox_render.lint.subject import Subject
 from contenox_render.lint.tool_names import unknown_tool
 from contenox_render.model.codes import FINDINGS
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.edit import Edit, SetValue
-from contenox_render.model.envelope import StandingRules
-from contenox_render.model.origin import KeyPath, Origin, Stated
+from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.text import dotted, quote
+from contenox_render.read.written import unstructure
 from contenox_render.resolve.tools import ToolNames
 from contenox_render.syntax.nodes import lookup, plain
 
@@ -41,33 +41,25 @@ def _mapping(subject: Subject, name: str) -> Remedy | None:
     return Remedy(f"map {quote(name)} to {quote(tool)}", (SetValue(subject.config_file, ("tools", name), tool),))
 
 
-def _denies_at(build: Build, owner: KeyPath) -> StandingRules | None:
-    config = build.config
-    if owner[0] == "envelopes":
-        return config.envelopes[str(owner[1])].always_deny
-    policy = config.agents[str(owner[1])].policy if owner[0] == "agents" else config.policy
-    return policy.always_deny if policy else None
-
-
-def _in_every_envelope(subject: Subject, build: Build, rules: StandingRules) -> Iterator[Edit]:
-    """The runtime gives `[policy] always_deny` to agents only. Each envelope without a parent hands it down."""
-    shipped = {rule.identity for rule in rules.value if not rule.origin.by_user}
+def _in_every_envelope(subject: Subject, build: Build) -> Iterator[Edit]:
+    """The runtime gives `[policy] always_deny` to agents only, so each envelope without a parent must restate it."""
+    stated, defaults = (
+        config.policy.always_deny if config.policy else None for config in (build.config, build.defaults)
+    )
+    shipped = {rule.identity for rule in defaults.value} if defaults else set()
+    own = (rule for rule in (stated.value if stated else ()) if rule.origin.source.layer == "workspace")
+    rules = [unstructure(rule) for rule in own if rule.identity not in shipped]
+    why = "Restated from [policy], which the runtime applies to agents only."
     for name, resolved in subject.project.build("runtime").envelopes.items():
-        stated = build.config.envelopes[name].always_deny
-        known = shipped | {rule.identity for rule in (stated.value if stated else ())}
-        lacking = [rule_table(rule) for rule in rules.value if rule.identity not in known]
-        if lacking and len(resolved.lineage) == 1:
-            why = "Restated from [policy], which the runtime applies to agents only."
-            yield from adding_denies(subject, ("envelopes", name), stated, lacking, why)
+        if rules and len(resolved.lineage) == 1 and envelope_of(build, name):
+            yield from add_denies(build, ("envelopes", name), rules, why)
 
 
 def _for_the_runtime(subject: Subject, build: Build, origin: Origin) -> Remedy | None:
     if origin.path[-1] == "always_deny" and not origin.is_inline_table:
         owner = origin.path[:-1]
-        stated = _denies_at(build, owner)
-        edits = adding_denies(subject, owner, stated, [])
-        edits += _in_every_envelope(subject, build, stated) if stated and owner == ("policy",) else ()
-        return Remedy("restate the rules that the runtime would lose", tuple(edits), is_what_was_meant=True)
+        edits = (*add_denies(build, owner, ()), *(_in_every_envelope(subject, build) if owner == ("policy",) else ()))
+        return Remedy("restate the rules that the runtime would lose", edits, is_what_was_meant=True) if edits else None
     table = lookup(build.inputs.files[-1], origin.path)
     if table and table.origin == origin and origin.is_inline_table:
         edit = SetValue(origin.source.path, origin.path, plain(table))

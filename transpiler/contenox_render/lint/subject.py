@@ -10,14 +10,16 @@ from contenox_render.engine.evaluator import ANY, Evaluator
 from contenox_render.inventory.secrets import Secret
 from contenox_render.model.axes import READ_TOOLS
 from contenox_render.model.diagnostic import Diagnostic, Invalid, unsilenced, warning
-from contenox_render.model.envelope import PathGrant, ShellGrant
+from contenox_render.model.envelope import ShellGrant
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy import Call, Condition, Policy, Rule, Tool, list_entries
 from contenox_render.model.policy_tests import Effects
 from contenox_render.project import Project
 from contenox_render.reach.glob_mends import glob_fault, meant_glob, without_dead_patterns
+from contenox_render.reach.vouches import Vouches
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.read.policy_tests import read_tests_if_any
+from contenox_render.read.shipped import shipped_globs
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 from contenox_render.solver.budget import Budget, Undecided
 from contenox_render.solver.solver import Conditions, Solver
@@ -34,7 +36,7 @@ class Use(NamedTuple):
 
     @property
     def origin(self) -> Origin:
-        """Of the condition's value."""
+        """Where the condition's value is written."""
         origin = self.rule.origin
         assert origin, "only rules without a condition are built in"
         if origin.path[0] == "rules":
@@ -43,7 +45,7 @@ class Use(NamedTuple):
 
     @property
     def entries(self) -> Sequence[Stated[str]]:
-        """Of a comma-separated value."""
+        """The entries of the condition's comma-separated value."""
         return self.rule.entries or [Stated(entry, self.origin) for entry in list_entries(self.condition.value)]
 
 
@@ -62,7 +64,7 @@ def _distinct_policies(build: Build, faults: list[Diagnostic]) -> dict[str, Eval
 
 
 class Subject:
-    """The workspace; or, with `files`, those policies alone."""
+    """What is linted: the workspace or, with `files`, only those policies."""
 
     def __init__(
         self,
@@ -74,7 +76,7 @@ class Subject:
         self.project, self.secrets, self.shipped = project, secrets, shipped
         self.build = None if files else project.build()
         self.faults: list[Diagnostic] = []
-        """Of the hand-written files that do not load."""
+        """The errors of the hand-written files that do not load."""
         self.policies = (
             _distinct_policies(self.build, self.faults)
             if self.build
@@ -85,6 +87,7 @@ class Subject:
         self._restatable: dict[str, set[str]] = {}
 
     def concerns(self, origin: Origin | None) -> bool:
+        """Return whether findings at this place are wanted: the user wrote it, or asked for `--shipped`."""
         return origin is not None and (self.shipped or origin.by_user)
 
     @cached_property
@@ -100,13 +103,16 @@ class Subject:
         return {each.path: self.project.fs.real(each.path) not in shared for each in sources}
 
     def may_edit(self, file: str) -> bool:
+        """Return whether a fix may change this file."""
         return self.build is not None and self._editable.get(file, not file.endswith(".json"))
 
     @cached_property
     def effects(self) -> Effects | None:
         """What the user vouches for. A broken `policy-tests.toml` is for `test` to report, and vouches for nothing."""
         with suppress(Invalid):
-            return read_tests_if_any(self.project.places).effects
+            effects = read_tests_if_any(self.project.places).effects
+            Vouches(effects)  # It raises for a vouch on a built-in tool.
+            return effects
         return None
 
     @cached_property
@@ -114,7 +120,7 @@ class Subject:
         return {each.policy: each for each in self.policies.values()}
 
     def evaluator(self, name: str) -> Evaluator | None:
-        """For any name, also one whose policy an earlier name has too."""
+        """Return the evaluator of a policy by any of its names; None if the policy does not load."""
         with suppress(Invalid):
             return self._by_policy[self.build.enforced_policy(name)] if self.build else self.policies[name]
         return None
@@ -127,7 +133,7 @@ class Subject:
                 yield ToolAccess()
 
     def accesses(self, name: str) -> tuple[ToolAccess, ...]:
-        """The tools and settings that a policy can go with: an agent's own, or for an envelope those of any chain."""
+        """Return the tools and settings that a policy may run with: an agent's own, or for an envelope any chain's."""
         build = self.build
         if build is None:
             return (ToolAccess(),)
@@ -139,7 +145,7 @@ class Subject:
         return self._accesses[agent]
 
     def restates_shipped(self, entry: Stated[str]) -> bool:
-        """Whether a grant repeats an entry of the shipped one that it replaces. Its gaps are then not the user's."""
+        """Return whether an allowlist entry only repeats one of the shipped list that it replaces."""
         name = entry.origin.envelope
         if self.shipped or self.build is None or name not in self.build.envelopes:
             return False
@@ -147,9 +153,18 @@ class Subject:
             shipped = self.build.defaults.envelopes
             grants = [g for n in self.build.envelopes[name].lineage if n in shipped for _, g in shipped[n].grants()]
             lists = [g.prefix_allowlist for g in grants if isinstance(g, ShellGrant)]
-            lists += [g.deny_paths for g in grants if isinstance(g, PathGrant)]
             self._restatable[name] = {each.value for entries in lists for each in entries}
         return entry.value in self._restatable[name]
+
+    def is_sandboxed(self, name: str) -> bool:
+        """Return whether the policy's commands run in a sandbox."""
+        return self.build is not None and self.build.sandbox(name) is not None
+
+    def is_read_only_sandbox(self, name: str) -> bool:
+        """Return whether the policy's commands run in a sandbox that keeps them from writing to the workspace."""
+        lineage = self.build.lineage(name) if self.build and self.is_sandboxed(name) else ()
+        files = self.build.envelopes[lineage[0]].envelope.files if self.build and lineage else None
+        return bool(files and files.write and files.write.grant.value == "deny")
 
     @cached_property
     def _uses(self) -> list[Use]:
@@ -170,7 +185,7 @@ class Subject:
 
     @cached_property
     def written_rules(self) -> list[tuple[Rule, Origin]]:
-        """Once for each place that makes rules, the first of them."""
+        """One rule for each place in the user's files that produces rules."""
         first: dict[Origin, Rule] = {}
         for evaluator in self.policies.values():
             for rule in evaluator.policy.rules:
@@ -182,15 +197,15 @@ class Subject:
         return Use(name, self.policies[name], number, self.policies[name].policy.rules[number], condition)
 
     def uses(self, *ops: str) -> Iterator[Use]:
-        """In every policy, for a finding that depends on the rules around it."""
+        """Yield each condition with one of these operators, in every policy that inherits it."""
         return (use for use in self._uses if use.condition.op in ops)
 
     def written(self, *ops: str) -> Iterator[Use]:
-        """Once for each place where a condition is written."""
+        """Yield each condition with one of these operators once, however many policies inherit it."""
         return (use for use in self._written if use.condition.op in ops)
 
     def example(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions]) -> Call | None:
-        """A call, if one is found. A finding needs its proof, so doubt is silence."""
+        """Find a call that meets `holding` and none of `unmatched`. None also if the solver cannot tell."""
         with suppress(Undecided):
             if (args := self.solver.find(tool, holding, unmatched, Budget())) is not None:
                 return Call(tool[0].replace(ANY, "any_toolset"), tool[1].replace(ANY, "any_tool"), args)
@@ -198,6 +213,7 @@ class Subject:
 
 
 def chosen_entries(subject: Subject, uses: Iterable[Use]) -> Iterator[tuple[Use, Stated[str]]]:
+    """Yield the allowlist entries that the user chose, leaving out those that restate the shipped list."""
     for use in uses:
         for entry in use.entries if use.rule.action == "allow" else ():
             if entry.value.split() and not subject.restates_shipped(entry):
@@ -205,23 +221,17 @@ def chosen_entries(subject: Subject, uses: Iterable[Use]) -> Iterator[tuple[Use,
 
 
 def allowed_entries(subject: Subject) -> Iterator[tuple[Use, Stated[str]]]:
-    """Each once."""
+    """Yield each allowlist entry that the user chose, once."""
     return chosen_entries(subject, subject.written("command_prefix_allowlist"))
 
 
 class ReadDeny(NamedTuple):
+    """A path that a rule denies reading."""
+
     glob: str
-    """As it is meant. The routes round a dead glob are told at once, so that mending it brings no new finding."""
+    """As it was meant, if it is miswritten, so that correcting it later brings no new finding."""
     origin: Origin
     use: Use
-
-
-def _shipped_globs(subject: Subject) -> set[str]:
-    if subject.shipped or subject.build is None:
-        return set()
-    defaults = subject.build.defaults
-    lists = [each.always_deny for each in (defaults.policy, *defaults.envelopes.values()) if each]
-    return {rule.when_value or "" for rules in lists if rules for rule in rules.value}
 
 
 def _as_meant(glob: str, origin: Origin) -> str | None:
@@ -231,15 +241,14 @@ def _as_meant(glob: str, origin: Origin) -> str | None:
 
 
 def read_denies(subject: Subject) -> dict[Policy, list[ReadDeny]]:
-    """Restating a shipped rule, as the runtime's reading asks for, does not make its gaps the user's."""
-    shipped = _shipped_globs(subject)
+    """Return, for each policy, the paths that the user chose to deny reading. A restated shipped glob is not one."""
+    build = subject.build
+    shipped = shipped_globs(build.defaults, "read") if build and not subject.shipped else ()
     found: dict[Policy, list[ReadDeny]] = {}
     for use in subject.uses("glob"):
         (key, _, glob), rule = use.condition, use.rule
         if rule.action != "deny" or key != "path" or len(rule.when) > 1 or not rule.covers(*READ_TOOLS[0]):
             continue
-        if (glob in shipped and rule.tool in ("*", "")) or subject.restates_shipped(Stated(glob, use.origin)):
-            continue
-        if meant := _as_meant(glob, use.origin):
+        if glob not in shipped and (meant := _as_meant(glob, use.origin)):
             found.setdefault(use.evaluator.policy, []).append(ReadDeny(meant, use.origin, use))
     return found

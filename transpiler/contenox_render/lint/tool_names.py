@@ -1,4 +1,4 @@
-"""Names that the runtime does not have, and the ones that were meant."""
+"""Recognise names of tools and arguments that contenox does not have, and guess which were meant."""
 
 import re
 from collections.abc import Collection
@@ -27,6 +27,8 @@ _OTHER_WORDS_FOR_ARGUMENTS = {"file_path": "path", "file": "path", "filename": "
 
 
 class Unknown(NamedTuple):
+    """Why a name is unknown, and the tools that were probably meant."""
+
     why: str
     meant: tuple[Tool, ...] = ()
     is_clear: bool = False
@@ -55,7 +57,7 @@ def _one_slip_apart(one: str, other: str) -> bool:
 
 
 def misspelt(name: str, known: Collection[str]) -> str | None:
-    """The one known name that this is a slip of."""
+    """Return the known name that this is a typo of, if there is exactly one."""
     same = [each for each in known if _folded(each) == _folded(name)]
     close = same or [each for each in known if _one_slip_apart(_folded(each), _folded(name))]
     return close[0] if len(close) == 1 else None
@@ -91,7 +93,7 @@ def _unknown_in_toolset(toolset: str, tool: str) -> Unknown | None:
 
 @lru_cache(maxsize=1024)
 def unknown_tool(toolset: str, tool: str) -> Unknown | None:
-    """None for a built-in tool, and for what may be a connected one. A wildcard is `*`."""
+    """Return why contenox has no such tool; None if it has, or if it may be a connected one. A wildcard is `*`."""
     toolsets = built_in_toolsets()
     if toolset in toolsets:
         return _unknown_in_toolset(toolset, tool)

@@ -1,20 +1,23 @@
-"""The one judge of what looks like a credential. It finds the value alone, so the text around it stays readable.
+"""Find what looks like a credential in a text. Only the value is marked, so the text around it stays readable.
 
-Patterns are compiled on first use, and a cheap look for a cue comes before each: most text holds none.
+Most text holds none, so each pattern is tried, and compiled, only after a cheap test for one of its cue words.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from contenox_render.model.origin import Span
+Span = tuple[int, int]  # As in `model.origin`, which the hook cannot afford to import.
 
 SECRET_NAME = (
     r"(?i:token|pass(?:w(?:or)?d|phrase)|secret|(?:api|access|private|secret)[_-]?key|authorization|credentials?)"
 )
 # These also name harmless things, such as a sort key, so the value has to look the part.
 _DOUBTFUL_NAME = r"(?i:(?<![a-z])(?:key|auth|pass|pwd|pat|sig|signature|cookie|session))"
-_NAME_CUES = ("token", "pass", "secret", "key", "auth", "credential", "pwd", "pat", "sig", "cookie", "session")
+_NAME_CUES = ("token", "pass", "secret", "key", "auth", "credential", "pw", "pat", "sig", "cookie", "session")
+_PASSWORD_NAME = rf"(?:{SECRET_NAME}|(?i:(?<![a-z])(?:pass|pwd?)))"
+# `db.password`, `_authToken`, or `password` alone. A bare `secret` or `token` is more often a subcommand.
+_COMPOUND_KEY = rf"(?:(?:(?<=[_.])|(?<=[a-z])(?=[A-Z])){_PASSWORD_NAME}|(?<![\w-])(?i:pass(?:w(?:or)?d|phrase)))"
 
 _QUOTE = r"""\\?["']"""
 _WORD_CHARACTER = r"""(?:(?!\$\()[^\s"'`\\,;&|<>()])"""
@@ -41,11 +44,12 @@ _STANDS_FOR_A_VALUE = r"""(?x)
 
 
 def names_a_secret(name: str) -> bool:
+    """Return whether a name ends in `token`, `password` or the like."""
     return re.search(SECRET_NAME + "$", name) is not None
 
 
 def is_literal(value: str) -> bool:
-    """Not a variable, a placeholder, a path, a glob, a flag or a switch."""
+    """Return whether a value is actual text: not a variable, a placeholder, a path, a glob, a flag or a switch."""
     return bool(value) and re.match(_STANDS_FOR_A_VALUE, value[:_JUDGED_LENGTH]) is None
 
 
@@ -65,7 +69,7 @@ def _is_user_and_password(value: str) -> bool:
 
 
 class _Lead(NamedTuple):
-    """What comes before a credential."""
+    """A pattern for what comes before a credential, and a test for the value that follows it."""
 
     cues: tuple[str, ...]
     pattern: str
@@ -79,10 +83,22 @@ _LEADS = (
     # A rule's condition on an argument that is named like one.
     _Lead(("value",), rf'{SECRET_NAME}", *(?:when_op|"op")[ :=]++"eq", *(?:when_value|"value")[ :=]++'),
     _Lead(("bearer", "basic"), r"\b(?i:bearer[ =:]++|basic ++)", _is_no_plain_word),
-    _Lead(("--",), rf"(?<![\w-])--(?!no-)[\w-]{{0,40}}{SECRET_NAME}(?:{_QUOTE},[ \t]*+| ++)"),
+    _Lead(_NAME_CUES, rf"(?<![\w-])--?(?!-?no-)(?:\w[\w.-]{{0,40}})?{_PASSWORD_NAME}(?:{_QUOTE},[ \t]*+| ++)"),
+    # A key and its value as two words, as in `aws configure set aws_secret_access_key VALUE`.
+    _Lead(_NAME_CUES, rf"{_COMPOUND_KEY} ++(?![A-Z\d_]+\b)", _is_no_plain_word),
     _Lead(("-u",), rf"(?<![\w-])(?:-[uU]|--(?:proxy-)?user)(?:{_QUOTE},[ \t]*+|[ =]++)", _is_user_and_password),
     _Lead(("mysql", "mariadb"), r"\b(?:mysql|mariadb)[^\n,;|&]{0,120}? -p"),
     _Lead(("sshpass", "login"), r"\b(?:sshpass|login(?: [^\n,;|&]{0,120}?)?) -p *+"),
+)
+
+# In a command line, any word after such a key counts. In a sentence, that would hide ordinary words.
+_COMMAND_LEADS = (
+    _Lead(_NAME_CUES, rf"{_COMPOUND_KEY} ++", _is_no_count),
+    _Lead(
+        _NAME_CUES,
+        rf"\b(?:set|config|setx)(?: -[\w-]{{1,20}}){{0,3}} [\w./:@-]{{0,80}}?{_PASSWORD_NAME} ++",
+        _is_no_count,
+    ),
 )
 
 
@@ -146,7 +162,7 @@ def _candidates(text: str) -> Iterator[Span]:
 
 
 def merged(spans: list[Span]) -> list[Span]:
-    """In order, with those that overlap made one."""
+    """Sort spans, and join those that overlap."""
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1]:
@@ -157,18 +173,28 @@ def merged(spans: list[Span]) -> list[Span]:
 
 
 def credential_spans(text: str) -> list[Span]:
-    # A credential is long, or has a sign, a flag or a scheme before it.
-    if not re.search(r"[=:]|-[-upU]|[\w.+/-]{20}|(?i:b(?:earer|asic) )", text):
+    """Return where the credentials in a text are. It is safe on any text, our own sentences included."""
+    # A credential is long, or has a sign, a flag, a scheme or a name before it.
+    if not re.search(
+        r"[=:]|-[-upU]|[\w.+/-]{20}|(?i:bearer |basic |pass|pw|token|secret|key|credential|authoriz)", text
+    ):
         return []
     return merged(list(_candidates(text)))
 
 
+def command_credential_spans(line: str) -> list[Span]:
+    """Return where the credentials in a command line are, counting any word after a key that names a secret."""
+    is_cued = any(cue in line.lower() for cue in _NAME_CUES)
+    named = [span for lead in _COMMAND_LEADS if is_cued for span in _values_after(lead, line)]
+    return merged([*credential_spans(line), *named])
+
+
 def holds_credential(text: str) -> bool:
-    """Sure enough to tell the user so."""
+    """Return whether a text holds a credential, surely enough to tell the user so."""
     return bool(credential_spans(text))
 
 
 def is_credential(name: str, value: str) -> bool:
-    """For a setting or an argument, whose name may say what its value does not."""
+    """Return whether a setting or an argument is a credential, judging by its name as well as its value."""
     is_named = names_a_secret(name) and is_literal(re.sub("^" + _SCHEME, "", value)) and _is_no_count(value)
     return is_named or holds_credential(value) or holds_credential(f"{name}: {value}")

@@ -1,4 +1,4 @@
-"""Changes to a user's file, as data. `file` is an absolute path; a key path is TOML's, as that file has it."""
+"""Describe changes to a user's file as data, for `edit/edits.py` to apply. `file` is always an absolute path."""
 
 import re
 from typing import NamedTuple
@@ -26,18 +26,22 @@ class AppendItems(NamedTuple):
 
 
 class RemoveValue(NamedTuple):
+    """Removes a key or an entry of a list, if it is there."""
+
     file: str
     path: KeyPath
 
 
 class RenameKey(NamedTuple):
+    """Gives the last key of `path` another name."""
+
     file: str
     path: KeyPath
     name: str
 
 
 class ReplaceText(NamedTuple):
-    """For a file of any kind. The span counts in `Source.text`, which has no BOM and only LF line ends."""
+    """Replaces text in a file of any kind. The span counts in `Source.text`: no BOM, and LF line ends."""
 
     file: str
     span: Span
@@ -48,6 +52,8 @@ Edit = SetValue | AppendItems | RemoveValue | RenameKey | ReplaceText
 
 
 class Fix(NamedTuple):
+    """Edits that would end a diagnostic."""
+
     description: str
     edits: tuple[Edit, ...]
     safe: bool = False
@@ -60,7 +66,7 @@ def _in_frontmatter(origin: Origin, span: Span | None, guess: str) -> tuple[Fix,
 
 
 def respelt(origin: Origin, guess: str | None, at_key: bool = False) -> tuple[Fix, ...]:
-    """The fix that goes with a "did you mean", for a key or a value in a TOML file or a declaration."""
+    """Return the fix that goes with a "did you mean", for a key or a value in a TOML file or a declaration."""
     file = origin.source.path
     if guess and file.lower().endswith(".md"):
         return _in_frontmatter(origin, origin.span(at_key), guess)
@@ -71,7 +77,7 @@ def respelt(origin: Origin, guess: str | None, at_key: bool = False) -> tuple[Fi
 
 
 def respelt_entry(origin: Origin, written: str, guess: str | None) -> tuple[Fix, ...]:
-    """For one name in a declaration's list, which may be a single string with commas."""
+    """Return the fix for one misspelt name in a declaration's list, which may be one string with commas."""
     value = origin.span() if guess else None
     whole_name = rf"(?<![\w.!-]){re.escape(written)}(?![\w.-])"
     found = re.compile(whole_name).search(origin.source.text, value[0]) if value else None

@@ -1,4 +1,4 @@
-"""Globs that are written in another tool's manner, and what their writers meant."""
+"""Recognise globs written in another tool's syntax, such as `.gitignore`'s, and translate them into contenox's."""
 
 import re
 from collections.abc import Callable
@@ -15,11 +15,11 @@ _DEPTHS = "{" + ",".join("/*" * depth for depth in range(9)) + "}"
 _PATTERN_GROUP = r"[@?+*]\(([^()]*\|[^()]*)\)"
 # In .gitignore's manner, /secrets/ is no absolute path.
 _TOP_OF_THE_PROJECT = r"^/(?!(?:etc|usr|var|opt|srv|home|root|mnt|run|proc|sys|boot|Users|System|Library)(?:/|$))"
-_NO_EXCEPTIONS = "a list has no exceptions: remove this, and narrow the glob that it was to make one from"
+_NO_EXCEPTIONS = "a list cannot have exceptions: remove this, and make the other glob narrower"
 
 
 def _patterns(glob: str) -> list[str]:
-    """As written, not cleaned. Of a glob with hundreds, a few that use every alternative."""
+    """A glob's brace alternatives as written. If there are hundreds, a sample that uses each choice."""
     return sample_braces(glob) if has_many_patterns(glob) else expand_braces(glob)
 
 
@@ -87,17 +87,19 @@ def _mended(glob: str, mend: Callable[[str], str]) -> str | None:
 
 
 def live_patterns(glob: str) -> list[str]:
+    """Return the brace alternatives of a glob that have no fault."""
     return [text for text in _patterns(glob) if not _pattern_fault(text)]
 
 
 def without_dead_patterns(glob: str) -> str:
+    """Return the glob without its faulty alternatives, unless all are faulty."""
     live = live_patterns(glob) if "{" in glob and not has_many_patterns(glob) else []
     return "{" + ",".join(live) + "}" if 0 < len(live) < len(_patterns(glob)) else glob
 
 
 @lru_cache(maxsize=4096)
 def glob_fault(glob: str) -> Flaw | None:
-    """An alternative that stands beside its own mended form does no harm."""
+    """Return why a glob does not match what it seems to. An alternative beside its corrected form is no fault."""
     patterns = _patterns(glob)
     for text in patterns:
         if (fault := _pattern_fault(text) if text or not glob else None) is None:
@@ -109,7 +111,7 @@ def glob_fault(glob: str) -> Flaw | None:
 
 
 def meant_glob(glob: str, anchor: bool) -> str | None:
-    """None where there is no telling. With `anchor`, it also matches a file by its absolute path."""
+    """Return the glob that was meant, or None if that is unclear. With `anchor`, it matches absolute paths too."""
     mended = _mended(glob, lambda text: _anchored(_respelt(text)) if anchor else _respelt(text))
     if mended is None or glob_fault(mended) or any(text.startswith("!") for text in _patterns(glob)):
         return None
@@ -119,7 +121,7 @@ def meant_glob(glob: str, anchor: bool) -> str | None:
 
 
 def covering(meant: str, written: str) -> str:
-    """What was meant, with what was written beside it if that matches some odd name too: a deny must lose nothing."""
+    """Return the meant glob, joined with the written one if that matches anything more: a deny must lose nothing."""
     with suppress(Undecided):
         if find_path([written], [meant], Budget()) is None:
             return meant

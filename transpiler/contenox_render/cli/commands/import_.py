@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from contenox_render.cli.console import Console
-from contenox_render.cli.diff_text import sentence
 from contenox_render.cli.invocation import Invocation
+from contenox_render.diff.wording import sentence
 from contenox_render.importing.draft import ImportedRule, ImportResult, without_home
 from contenox_render.importing.importing import ImportReport, import_rules
 from contenox_render.model.text import clip, count, listing, visible
@@ -16,8 +16,9 @@ from contenox_render.model.text import clip, count, listing, visible
 JOB = "bring in and out"
 SUMMARY = "turn a contenox policy or Claude Code's settings into an envelope"
 DESCRIPTION = """
-Print an envelope for a hand-written contenox policy, proved equivalent or narrower; or for Claude Code's
-settings.json, with the fate of each rule. Exits 1 if the proof fails, or if a deny or an ask is lost.
+Print an envelope made from a hand-written contenox policy or from Claude Code's settings.json. A policy's
+envelope is proved to allow nothing more; for settings, the report says what became of each rule. Exits 1
+if the proof fails, or if a deny or an ask cannot be expressed.
 """
 EXAMPLES = """
   contenox-render import .claude/settings.json
@@ -48,7 +49,7 @@ def _proof(report: ImportReport) -> Iterator[str]:
 
 
 def _groups(rules: Sequence[ImportedRule], most: int) -> Iterator[str]:
-    """Rules that fare alike for one reason share a line. Denies and asks come before allows."""
+    """Rules with the same result and reason share a line. Denies and asks come before allows."""
     groups: dict[tuple[str, str], list[str]] = {}
     for rule in rules:
         groups.setdefault((rule.list, rule.why), []).append(clip(rule.rule, 60))
@@ -65,7 +66,7 @@ def _fates(report: ImportReport) -> Iterator[str]:
         if rules := [rule for rule in report.rules if rule.fate == fate]:
             yield from (fate.capitalize(), *_groups(rules, most))
     if totals["dropped"] or totals["dead"]:
-        yield "--format json says why each of the others was dropped, or does nothing."
+        yield "Dropped allows now ask; dead rules do nothing in Claude Code either. --format json gives each reason."
 
 
 def _summary(report: ImportReport, width: int) -> Iterator[str]:
@@ -79,7 +80,7 @@ def _summary(report: ImportReport, width: int) -> Iterator[str]:
 
 
 def print_import(console: Console, report: ImportReport) -> None:
-    """Beside the envelope the summary is comments, so that all of the output can be pasted."""
+    """Print the summary as comments above the envelope, so that the whole output can be pasted."""
     if report.toml is None or report.written:
         console.lines(_summary(report, _WIDTH))
     else:
@@ -91,7 +92,7 @@ def print_import(console: Console, report: ImportReport) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a contenox policy, or Claude Code's settings.json")
-    parser.add_argument("--name", help="of the envelope; by default it comes from the file")
+    parser.add_argument("--name", help="the envelope's name; by default it is taken from the file's")
     parser.add_argument("--write", action="store_true", help="add it to the workspace's agents.toml")
 
 

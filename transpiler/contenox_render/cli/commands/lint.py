@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from contenox_render.cli.commands.protect import add_arguments as add_secret_arguments
+from contenox_render.cli.commands.protect import add_path_option
 from contenox_render.cli.console import Console, file_and_line, print_remarks, shown_path
 from contenox_render.cli.invocation import Invocation
 from contenox_render.lint.lint import FixReport, LintReport, lint, safe_fixes
@@ -13,7 +13,7 @@ JOB = "check"
 SUMMARY = "find rules that do not do what they seem to, and fix them"
 DESCRIPTION = """
 Find rules and settings that do not do what they seem to, in the workspace or in hand-written
-policies. A fix is safe once it is proved to end its finding, bring no other and widen nothing.
+policies. --fix applies a fix only if it removes its finding, adds no other and allows nothing new.
 """
 TOLERANT = True
 EXAMPLES = """
@@ -33,9 +33,7 @@ def print_findings(console: Console, report: LintReport) -> None:
         console.diagnostics(report.findings, as_result=True)
         console.line(f"{count(len(report.findings), 'finding')}. {_TO_ACCEPT}")
     if report.fixable:
-        console.line(
-            f"`lint --fix` mends up to {report.fixable}, once it has proved that safe; `lint --diff` shows how."
-        )
+        console.line(f"{report.fixable} may be fixable with `lint --fix`; `lint --diff` shows the changes.")
 
 
 def print_fixed(console: Console, report: FixReport) -> None:
@@ -66,7 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     fixing.add_argument("--fix", action="store_true", help="apply every safe fix, and report what is left")
     fixing.add_argument("--diff", action="store_true", help="show the safe fixes, and write nothing")
     parser.add_argument("--shipped", action="store_true", help="also report the findings in the shipped defaults")
-    add_secret_arguments(parser)
+    add_path_option(parser)
 
 
 def _annotate(run: Invocation, report: LintReport) -> None:
@@ -85,17 +83,19 @@ def _exit_code(run: Invocation, report: LintReport) -> int:
 
 
 def _fix(run: Invocation) -> int:
+    from contenox_render.edit.saving import save
+    from contenox_render.edit.snapshot import for_editing
+
     options = run.options
     if options.files:
         raise usage_error("--fix and --diff edit the workspace, and take no policy file", "leave out the file's name")
     if options.diff and options.format in MORE_FORMATS:
         raise usage_error(f"--diff has no form as {options.format}", "use --format text or json")
-    report = safe_fixes(run.project, shipped=options.shipped, add_paths=options.add_path)
+    run.project = project = for_editing(run.project)
+    report = safe_fixes(project, shipped=options.shipped, add_paths=options.add_path)
     print_remarks(run.console, report.left.remarks)
     if options.fix:
-        from contenox_render.edit.saving import save
-
-        save(report.changes)
+        save(report.changes, project)
     if options.format in MORE_FORMATS:
         _annotate(run, report.left)
     else:

@@ -1,8 +1,9 @@
-"""Claude Code's patterns for a command line: what one stops, and which allowlist entry stands for one."""
+"""Read Claude Code's `Bash(...)` patterns: what a deny or an ask stops, and the allowlist entry for an allow."""
 
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from contenox_render.shell.catalogue import Program, catalogue, program_for
@@ -16,7 +17,7 @@ _ASSIGNMENTS = re.compile(r"^(?:[A-Za-z_]\w*=\S*\s*)+")
 
 
 class Stop(NamedTuple):
-    """The command lines that a deny or an ask is about. It errs towards more."""
+    """The command lines that a deny or an ask is about. In doubt, it covers more than the rule does."""
 
     head: str
     """How they start, with the program's folder left out."""
@@ -28,20 +29,24 @@ class Stop(NamedTuple):
     """For programs that it names with a wildcard."""
     is_whole: bool = False
     """It is about every use of its program."""
+    line: str = ""
+    """The whole pattern, tidied, if it names a program."""
 
     def overlaps(self, entry: Words) -> bool:
-        """Whether it stops a command that starts with the entry's words."""
+        """Return whether it stops some command that starts with the entry's words."""
         spellings = (" ".join((name, *entry[1:], "")) for name in {entry[0], posixpath.basename(entry[0])})
         head = self.head if self.is_open else f"{self.head} "
         return any(head.startswith(text) or (self.is_open and text.startswith(head)) for text in spellings)
 
 
 def why_dead(spec: str) -> str | None:
+    """Return why a pattern matches nothing in Claude Code, or None if it can match."""
     before, mark, after = spec.partition(":*")
     return ":* counts only at the very end, and after no other *" if mark and (after or "*" in before) else None
 
 
 def stop_for(spec: str) -> Stop:
+    """Return what a deny or an ask with this pattern is meant to stop."""
     text = " ".join(re.sub(r":\*(?=\s|$)", " *", spec).replace(":*", "*").split())
     command = _ASSIGNMENTS.sub("", text)
     if command in ("", "*") and command != text:
@@ -61,17 +66,19 @@ def stop_for(spec: str) -> Stop:
     if not _PROGRAM.fullmatch(name):
         return Stop(command.partition("*")[0], "*" in command)
     line = f"{name} {rest}".strip()
-    return Stop(line.partition("*")[0], "*" in line, name, is_whole=rest == "*")
+    return Stop(line.partition("*")[0], "*" in line, name, is_whole=rest == "*", line=line)
 
 
 class Prefix(NamedTuple):
+    """An allowlist entry."""
+
     words: Words
     is_whole: bool
     """False for `go test*`, whose last word may go on."""
 
 
 def prefix_for(spec: str) -> Prefix | str:
-    """The allowlist entry for an allow, or why there is none."""
+    """Return the allowlist entry for an allow, or the reason why there is none."""
     found = re.fullmatch(r"([^*]*?[^*\s])(:\*|\s+\*|(?<!:)\*)", spec.strip())
     if "*" not in spec:
         return "it allows one exact line, and an allowlist entry admits any further arguments"
@@ -85,15 +92,24 @@ def prefix_for(spec: str) -> Prefix | str:
     return Prefix(words, found[2] != "*")
 
 
-def subcommands(entry: Words) -> Iterator[Words]:
-    """The known commands that start with an entry's words, and go on with names alone."""
+@cache
+def _commands_by_program() -> dict[str, list[Words]]:
+    commands: dict[str, list[Words]] = {}
     for words in catalogue():
+        commands.setdefault(words[0], []).append(words)
+    return commands
+
+
+def subcommands(entry: Words) -> Iterator[Words]:
+    """Yield the catalogue's subcommands of an entry, such as `git log` for `git`."""
+    for words in _commands_by_program().get(entry[0], ()):
         further = words[len(entry) :]
         if further and words[: len(entry)] == entry and all(map(_SUBCOMMAND.fullmatch, words[1:])):
             yield words
 
 
 def shows_tracked_files(entry: Words) -> bool:
+    """Return whether an entry can print files that git holds."""
     program = program_for(entry)
     return program is not None and "tracked" in program.examples
 
@@ -103,7 +119,7 @@ def _can_print_any_file(program: Program) -> bool:
 
 
 def reads_files(entry: Words) -> bool:
-    """Whether it is known to print a file of the caller's choosing. Build and test commands do not count."""
+    """Return whether an entry can print a file of the caller's choosing. Build and test commands do not count."""
     program = program_for(entry)
     if program is None or not _can_print_any_file(program):
         return False

@@ -1,4 +1,4 @@
-"""Claude Code's rules on files, as the two file axes."""
+"""Translate Claude Code's rules on files into the grants `files.read` and `files.write`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,12 +32,12 @@ _LISTS: dict[Action, str] = {"deny": "deny_paths", "approve": "approve_paths"}
 
 
 class PathDenies(NamedTuple):
-    """What a command must not get round."""
+    """The denies on paths, which no allowed command may bypass."""
 
     reading: list[Meant]
     writing: list[Meant]
     unreadable: list[str]
-    """Globs."""
+    """The globs of the files that may not be read."""
 
 
 class _Files:
@@ -69,7 +69,7 @@ class _Files:
     def _restrict_tool(self, rule: Meant) -> None:
         if rule.tool in _NOTEBOOK_TOOLS:
             self._restrict_paths(rule._replace(tool=_NOTEBOOK_TOOLS[rule.tool]), "*.ipynb")
-            self.ledger.settle(rule, "stricter", "contenox has no tool for notebooks, so it is put on *.ipynb")
+            self.ledger.settle(rule, "stricter", "contenox has no tool for notebooks, so it applies to *.ipynb files")
         elif rule.tool in ("Grep", "Glob", "LS"):
             for tool in _OWN_TOOLS[rule.tool]:
                 if rule.action == "deny":  # A pattern would come after approve_paths.
@@ -85,10 +85,12 @@ class _Files:
 
     def _restrict_paths(self, rule: Meant, pattern: str) -> None:
         if pattern.startswith("!"):
-            self.ledger.settle(rule, "stricter", "an envelope has no exceptions, so the rules before it stay whole")
+            self.ledger.settle(
+                rule, "stricter", "an envelope cannot make exceptions, so the earlier rules apply in full"
+            )
             return
         if why := path_rules.why_dead(pattern):
-            self.ledger.bury(rule.written, why)
+            self.ledger.mark_dead(rule.written, why)
         cover = path_rules.cover(pattern, self.where)
         if any(map(holds_credential, cover.globs)):
             self.ledger.settle(rule, "lost", "it holds what looks like a credential, which is never written")
@@ -105,12 +107,12 @@ class _Files:
             why = f"no glob covers all below a folder with a wildcard in its name: only {LEVELS_BELOW} levels are"
             self.ledger.settle(rule, "lost", f"{why} covered. Name the folders instead")
         elif cover.is_broader:
-            self.ledger.settle(rule, "stricter", "it holds in any folder, so that an absolute path meets it too")
+            self.ledger.settle(rule, "stricter", "it applies in every folder, so that it also matches absolute paths")
         else:
             self.ledger.settle(rule, "carried", f"it is in {_LISTS[rule.action]}")
 
     def _why_no_write(self) -> str:
-        return f"it would get round {in_words(self.write_stops)}" if self.write_stops else "in plan mode, edits ask"
+        return f"it would bypass {in_words(self.write_stops)}" if self.write_stops else "in plan mode, edits ask"
 
     def _allow_reading(self, rule: Meant) -> None:
         if rule.spec and path_rules.is_outside(rule.spec):
@@ -118,7 +120,7 @@ class _Files:
         elif self.read.action == "allow":
             self.ledger.settle(rule, "carried", "reading is allowed")
         else:
-            self.ledger.settle(rule, "dropped", f"it would get round {in_words(self.read_stops)}")
+            self.ledger.settle(rule, "dropped", f"it would bypass {in_words(self.read_stops)}")
 
     def _allow_tool(self, rule: Meant) -> None:
         if not self.may_write_unasked:
@@ -153,13 +155,13 @@ class _Files:
             if found[1]:
                 self.ledger.settle(rule, "carried", "it is in always_allow")
             else:
-                self.ledger.settle(rule, "stricter", f"it holds for {LEVELS_BELOW} levels below the folder")
+                self.ledger.settle(rule, "stricter", f"it applies only to {LEVELS_BELOW} levels below the folder")
 
     def _allow(self, rule: Meant) -> None:
         pattern = rule.spec or ""
         why_dead = "an allow that starts with # matches nothing" if pattern.startswith("#") else None
         if pattern and (why := why_dead or path_rules.why_dead(pattern)):
-            self.ledger.bury(rule.written, why)
+            self.ledger.mark_dead(rule.written, why)
         elif rule.tool in built_ins.READING_TOOLS:
             self._allow_reading(rule)
         elif pattern:
@@ -190,11 +192,13 @@ class _Files:
         if writes_unasked:
             key = _LISTS[self.ledger.asking]
             self.write.extend(key, _GUARDS)
-            self.draft.comments[f"files.write.{key}"] = "With the files that Claude Code guards, and contenox's own."
+            self.draft.comments[f"files.write.{key}"] = (
+                "This includes the files that Claude Code always protects, and contenox's own."
+            )
         self.draft.axes |= {"files.read": self.read, "files.write": self.write}
         return self.denies
 
 
 def import_files(ledger: Ledger, draft: DraftEnvelope, where: Whereabouts) -> PathDenies:
-    """Into a draft that is still empty."""
+    """Add the rules on files to an empty draft, and return the denies among them."""
     return _Files(ledger, draft, where).translate()

@@ -1,4 +1,4 @@
-"""The importer of Claude Code's `settings.json`."""
+"""Import Claude Code's `settings.json` as an envelope, and note where the two programs differ."""
 
 import re
 from collections.abc import Iterator
@@ -7,28 +7,28 @@ from contenox_render.emit.build import Build
 from contenox_render.engine.glob_syntax import clean
 from contenox_render.importing.claude_code import ledger as built_ins
 from contenox_render.importing.claude_code.files import import_files
-from contenox_render.importing.claude_code.ledger import Ledger
+from contenox_render.importing.claude_code.ledger import Ledger, has_credential
 from contenox_render.importing.claude_code.path_rules import Whereabouts
 from contenox_render.importing.claude_code.shell import import_shell
 from contenox_render.importing.claude_code.tools import import_other_tools, import_servers, import_web
 from contenox_render.importing.draft import DraftEnvelope, Importer, Request, Translation
 from contenox_render.model.axes import READ_TOOLS
-from contenox_render.model.credentials import holds_credential
 from contenox_render.model.text import dotted, listing
 from contenox_render.runtimes.claude_code.settings_file import Mode, Settings, has_settings_keys, read_settings
 from contenox_render.runtimes.contenox.tool_access import root_access
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_DIR
 
 GENERAL_DIFFERENCES = (
-    "Unlike Claude Code, contenox minds the letter case of a path, does not match a link's target, knows a program "
-    "by its name alone and not behind a wrapper such as env, and does not ask about an operand outside the workspace."
+    "Unlike Claude Code, contenox matches paths case-sensitively, does not follow links when it matches, knows a "
+    "program only by its name and not behind a wrapper such as env, and has no checks of its own on a command's "
+    "arguments (such as cp -r, or a file outside the workspace)."
 )
 _MODES: dict[Mode, str] = {
     "acceptEdits": "In acceptEdits mode, writing is allowed; mkdir, rm, cp and the like still need an allow.",
     "dontAsk": "In dontAsk mode, whatever would ask is denied.",
     "plan": "In plan mode, every write asks.",
-    "auto": "The mode auto is taken as default: no model decides here.",
-    "bypassPermissions": "The mode bypassPermissions is taken as default, as Claude Code takes it from a project.",
+    "auto": "The mode auto is imported as the default mode: an envelope has no model that decides.",
+    "bypassPermissions": "bypassPermissions is imported as the default mode; Claude Code ignores it in a project too.",
 }
 _OUTSIDE = ("additionalDirectories", "blockReadsOutsideWorkingDirectories", "blockWritesOutsideWorkingDirectories")
 
@@ -51,15 +51,15 @@ def _notes(settings: Settings, draft: DraftEnvelope, build: Build) -> Iterator[s
         yield f"Not imported: {listing(guards)}. Whatever that stops in Claude Code is not stopped here."
     if outside := [key for key in _OUTSIDE if (node := settings.get("permissions", key)) and node.value]:
         yield f"Not imported: {listing(outside)}. contenox's file tools stay inside _allowed_dir, whatever the policy."
-    if places := [rule.origin.place() for rule in settings.rules if holds_credential(rule.text)]:
-        yield f"What looks like a credential is at {listing(places, most=5)}. Take it out, and replace the key."
+    if places := [rule.origin.place() for rule in settings.rules if has_credential(rule)]:
+        yield f"What looks like a credential is at {listing(places, most=5)}. Remove it from the file, and revoke it."
     shell = draft.axes["shell"]
     entries = shell.lists.get("prefix_allowlist", ())
     if shell.action == "allow" or any(entry.split()[0] in built_ins.CHECKED_WRITERS for entry in entries):
-        yield "Claude Code asks before a command such as rm or cp changes .git or its settings. Here, none is checked."
+        yield "Claude Code asks before a command such as rm or cp changes .git or its settings. contenox does not."
     if entries:
         unasked = listing(built_ins.UNASKED_COMMANDS)
-        yield f"Of the commands that Claude Code runs with no rule, only {unasked} are kept, where no deny meets them."
+        yield f"Of the commands that Claude Code runs with no rule, at most {unasked} are allowlisted."
     yield GENERAL_DIFFERENCES
 
 

@@ -1,4 +1,4 @@
-"""Claude Code's path patterns as contenox's globs: more for a deny or an ask, and less for an allow."""
+"""Translate Claude Code's path patterns into globs, which may match more for a deny or ask and less for an allow."""
 
 import re
 from collections.abc import Sequence
@@ -39,6 +39,7 @@ class Cover(NamedTuple):
 
 
 def why_dead(pattern: str) -> str | None:
+    """Return why a pattern does not work in Claude Code, or None if it does."""
     tokens = _TOKEN.findall(pattern)
     if pattern[0].isspace():
         return "a pattern with a leading space matches nothing"
@@ -133,7 +134,7 @@ def _cover(lead: str, segments: Segments, is_folder: bool) -> Cover:
 
 
 def cover(pattern: str, where: Whereabouts) -> Cover:
-    """A pattern also matches all that is below a folder which it matches."""
+    """Return globs for at least the paths of a pattern, which includes everything below a folder that it matches."""
     if pattern[0].isspace():
         pattern = re.sub(r"\s*([*/])\s*", r"\1", pattern)
     pattern = re.sub(r"\\\s$", "?", pattern).strip().replace("${HOME}", "~") or "?"
@@ -150,11 +151,12 @@ def cover(pattern: str, where: Whereabouts) -> Cover:
 
 
 def is_outside(pattern: str) -> bool:
+    """Return whether a pattern starts outside the project."""
     return pattern.startswith(("//", "~")) or _HOME.match(pattern) is not None
 
 
 def within(pattern: str) -> tuple[str, bool] | None:
-    """A glob for no more than the paths of an allow in the workspace, and whether it is for all of them."""
+    """Return a glob for at most the paths of an allow, and whether it matches all of them."""
     text = pattern.removeprefix("./")
     if re.search(r"[\\{},\[]|^\s|\s$", text) or not text.isprintable() or not text.strip("/."):
         return None
@@ -177,7 +179,7 @@ def within(pattern: str) -> tuple[str, bool] | None:
 
 
 def any_of(globs: Sequence[str], ending: str = "") -> list[str]:
-    """The same paths in few globs."""
+    """Join globs with braces, so that a few match the same paths."""
     unique = list(dict.fromkeys(globs))
     floating = [glob.removeprefix("**/") for glob in unique if glob.startswith("**/")]
     groups = (floating[at : at + _MOST_ALTERNATIVES] for at in range(0, len(floating), _MOST_ALTERNATIVES))

@@ -1,11 +1,14 @@
-"""Claude Code's rules on commands, as the shell's grant and its lists."""
+"""Translate Claude Code's rules on commands into the shell grant, its lists and standing denies."""
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
-from contenox_render.engine.glob import glob_matches
+from contenox_render.edit.grants import prefix_condition
+from contenox_render.engine.glob import glob_matcher
 from contenox_render.importing.claude_code import ledger as built_ins
+from contenox_render.importing.claude_code.command_denies import CommandDeny, command_deny
 from contenox_render.importing.claude_code.command_rules import (
     Prefix,
     Stop,
@@ -20,7 +23,7 @@ from contenox_render.importing.claude_code.command_rules import (
 from contenox_render.importing.claude_code.files import PathDenies
 from contenox_render.importing.claude_code.ledger import Ledger, Meant, in_words, strictest
 from contenox_render.importing.claude_code.path_rules import any_of
-from contenox_render.importing.draft import DraftEnvelope, DraftGrant, Standing
+from contenox_render.importing.draft import DraftEnvelope, DraftGrant, ImportResult, Standing
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.braces import expand_braces
 from contenox_render.model.credentials import holds_credential
@@ -37,14 +40,18 @@ def _program(entry: Words) -> str:
     return posixpath.basename(entry[0])
 
 
-def _starts_with(words: Sequence[str], entry: Words) -> bool:
-    return tuple(words[: len(entry)]) == entry
+def _rules_by_program(prefixes: Iterable[Words]) -> list[Standing]:
+    """One standing rule for each program, on all of its prefixes."""
+    by_program: dict[str, list[str]] = {}
+    for words in prefixes:
+        by_program.setdefault(_program(words), []).append(" ".join(words))
+    return [Standing(*SHELL_TOOL, prefix_condition(texts)) for texts in by_program.values()]
 
 
 def _stops(ledger: Ledger) -> Iterator[tuple[Meant, Stop]]:
     for rule in ledger.on(*built_ins.SHELL_TOOLS):
         if rule.spec and (why := why_dead(rule.spec)):
-            ledger.bury(rule.written, why)
+            ledger.mark_dead(rule.written, why)
         if rule.restricts and rule.spec is None and rule.tool == "Monitor":
             ledger.settle(rule, "carried", "contenox has no such tool")
         elif rule.restricts:
@@ -64,37 +71,75 @@ class _Shell:
             *paths.writing,
             *(rule for rule, stop in self.stops if not stop.program or (stop.program_glob and rule.action != "deny")),
         ]
-        """The rules that no list can hold to, if the grant allows."""
+        """The rules that no list could enforce under a grant of allow."""
         loosest: Action = "allow" if self.allows_all and not self.against_all else ledger.asking
         self.grant = DraftGrant(strictest([loosest, *(r.action for r, _ in self.stops if r[2:] == ("Bash", None))]))
+        self.everyday_words = {*_EVERYDAY_WORDS, *(word for each in catalogue() for word in each[1:])}
+        self.everyday_words |= {word for rule in self.allows for word in re.findall(r"[\w.-]+", rule.spec or "")}
+        self.denies = self._narrow_denies()
         self.listed = self._listed_programs()
+        """The programs for `blacklist` and `ask_always`, each with its action."""
+        self.denied_prefixes = self._denied_prefixes()
+        self.stops_by_program: dict[str, list[tuple[Meant, Stop]]] = {}
+        for rule, stop in self.stops:
+            self.stops_by_program.setdefault("" if stop.program_glob else stop.program, []).append((rule, stop))
         self.can_deny_operands = self._can_deny_operands()
         self.entries: dict[Words, None] = {}
         self.costs: dict[Meant, list[Meant]] = {}
+        """For each deny or ask, the allows that were dropped for its sake."""
+
+    def _is_rare(self, glob: str) -> bool:
+        """A deny on arguments applies to every command, so it must not match ordinary ones such as `build`."""
+        return not any(map(glob_matcher(glob), self.everyday_words))
+
+    def _narrow_denies(self) -> dict[Stop, CommandDeny]:
+        """The denies that standing rules can cover. A program that is blacklisted anyway needs none."""
+        stops = [stop for rule, stop in self.stops if rule.action == "deny" and self.grant.action != "deny"]
+        found = {stop: command_deny(stop, self._is_rare) for stop in stops}
+        blacklisted = {stop.program for stop, deny in found.items() if deny is None}
+        # Under a grant of allow the program must ask as well, and where nothing asks, that is the blacklist.
+        if self.grant.action == "allow" and self.ledger.asking == "deny":
+            return {}
+        return {stop: deny for stop, deny in found.items() if deny is not None and stop.program not in blacklisted}
+
+    def _denied_prefixes(self) -> dict[Words, Meant]:
+        denies = ((rule, self.denies[stop]) for rule, stop in self.stops if self._is_narrow(rule, stop))
+        return {prefix: rule for rule, deny in denies for prefix in deny.prefixes}
+
+    def _is_narrow(self, rule: Meant, stop: Stop) -> bool:
+        return rule.action == "deny" and stop in self.denies
+
+    def _stops_near(self, program: str) -> list[tuple[Meant, Stop]]:
+        """The stops that may match a command of this program."""
+        return [*self.stops_by_program.get(program, ()), *self.stops_by_program.get("", ())]
 
     def _listed_programs(self) -> dict[str, Action]:
         listed: dict[str, Action] = {}
         for rule, stop in self.stops if self.grant.action != "deny" else ():
-            if stop.program and (stop.is_whole or rule.action != self.grant.action):
-                listed[stop.program] = strictest([rule.action, listed.get(stop.program, "allow")])
+            # A standing deny misses a call whose words hold ; | & > or <, so such a call must at least ask.
+            action: Action = "approve" if self._is_narrow(rule, stop) else rule.action
+            if stop.program and (stop.is_whole or action != self.grant.action):
+                listed[stop.program] = strictest([action, listed.get(stop.program, "allow")])
         if listed and self.grant.action == "allow":
             listed |= {wrapper: self.ledger.asking for wrapper in built_ins.SEEN_THROUGH if wrapper not in listed}
         return listed
 
     def _can_deny_operands(self) -> bool:
-        """Such a rule is on the words of every command, so it must not take in ordinary ones such as `build`."""
-        words = {*_EVERYDAY_WORDS, *(word for each in catalogue() for word in each[1:])}
-        words |= {word for rule in self.allows for word in re.findall(r"[\w.-]+", rule.spec or "")}
+        """Whether a standing rule can deny every command that names an unreadable file."""
         globs = self.paths.unreadable
         names = (posixpath.basename(each.removesuffix("/**")) for glob in globs for each in expand_braces(glob))
         is_vague = any("*" in name and "." not in name for name in names)
-        return bool(globs) and not is_vague and not any(glob_matches(g, w) for g in any_of(globs) for w in words)
+        return bool(globs) and not is_vague and all(map(self._is_rare, any_of(globs)))
 
     def _got_round(self, entry: Words) -> list[Meant]:
-        """The denies and asks that an entry would get round."""
+        """The denies and asks that an allowlist entry would bypass, or that leave it nothing to allow."""
         program = _program(entry)
         is_wrapper = program in built_ins.SEEN_THROUGH
-        found = [rule for rule, stop in self.stops if is_wrapper or stop.overlaps(entry)]
+        # An entry may not overlap even a standing deny: that misses a chain such as `git log && git push`.
+        stops = self.stops if is_wrapper else self._stops_near(program)
+        found = [rule for rule, stop in stops if is_wrapper or stop.overlaps(entry)]
+        starts = ((program, *entry[1:length]) for length in range(2, len(entry) + 1))
+        found += filter(None, map(self.denied_prefixes.get, starts))
         if is_wrapper or program in built_ins.CHECKED_WRITERS:
             return found + self.paths.reading + self.paths.writing
         is_checked = program in built_ins.CHECKED_LISTERS and not self.can_deny_operands
@@ -114,7 +159,7 @@ class _Shell:
         paths = [each for each in obstacles if each.tool not in built_ins.SHELL_TOOLS]
         instead = f"; kept in its place: {listing(map(' '.join, kept), most=3)}" if kept else ""
         how = "with a file as its operand, it" if len(paths) == len(obstacles) else "it"
-        self.ledger.settle(rule, "dropped", f"{how} would get round {in_words(obstacles[:1])}{instead}")
+        self.ledger.settle(rule, "dropped", f"{how} would bypass {in_words(obstacles[:1])}{instead}")
 
     def _allow_all(self, rule: Meant) -> None:
         kept = [words for program in self.listed for words in self._keep_subcommands((program,))]
@@ -144,11 +189,11 @@ class _Shell:
                 self.ledger.settle(rule, "stricter", "an allowlist entry ends at a whole word")
 
     def _allow_line(self, rule: Meant, line: str, why_not: str) -> None:
-        """One with no entry of its own is in force all the same, if something else allows all that it does."""
+        """An allow that cannot be an entry is still carried if a broader one covers it."""
         words = line.partition("*")[0].split(" ")[: -1 if "*" in line else None]
         is_plain = words and not re.search(r"[;&|<>$`'\"\\()=]", line)
         is_granted = self.grant.action == "allow" and is_plain and posixpath.basename(words[0]) not in self.listed
-        if is_granted or (is_plain and any(_starts_with(words, entry) for entry in self.entries)):
+        if is_granted or (is_plain and any(tuple(words[: at + 1]) in self.entries for at in range(len(words)))):
             self.ledger.settle(rule, "carried", "a broader allow covers it")
         else:
             self.ledger.settle(rule, "dropped", why_not)
@@ -173,19 +218,37 @@ class _Shell:
         for rule in filter(self.ledger.is_dropped, self.allows):
             # With its program on the blacklist, it is not even asked about.
             program = stop_for(rule.spec or "").program
-            denying = (each for each, stop in self.stops if stop.program == program and each.action == "deny")
-            self._charge(rule, list(denying) if program in self.listed else [])
+            near = self._stops_near(program) if self.listed.get(program) == "deny" else ()
+            self._charge(rule, [each for each, stop in near if stop.program == program and each.action == "deny"])
+
+    @cached_property
+    def _allowlisted_programs(self) -> set[str]:
+        """Valid once every allow is settled."""
+        return set(map(_program, self.entries))
+
+    def _settle_narrow_deny(self, rule: Meant, deny: CommandDeny, cost: str) -> None:
+        denied = [" ".join(prefix) for prefix in deny.prefixes]
+        denied += [f"any command with an argument like {deny.argument_glob}"] if deny.argument_glob else []
+        if not denied:
+            self.ledger.settle(rule, "stricter", f"it spans several commands, so such a line asks{cost}")
+            return
+        rest = ", and other endings of the last word ask" if deny.misses_longer_words else ""
+        fate: ImportResult = "carried" if deny.is_exact and not cost else "stricter"
+        self.ledger.settle(rule, fate, f"always_deny has {listing(denied, most=4)}{rest}{cost}")
 
     def _settle_stop(self, rule: Meant, stop: Stop) -> None:
         cost = f"; it costs {in_words(self.costs[rule])}" if rule in self.costs else ""
         action = self.listed.get(stop.program, self.grant.action)
-        is_named_whole = any(s.is_whole and s.program == stop.program and r.action == action for r, s in self.stops)
-        if stop.program_glob and rule.action == "deny" and action != self.grant.action:
+        near = self._stops_near(stop.program) if stop.program in self.listed else ()
+        is_named_whole = any(s.is_whole and s.program == stop.program and r.action == action for r, s in near)
+        if self._is_narrow(rule, stop):
+            self._settle_narrow_deny(rule, self.denies[stop], cost)
+        elif stop.program_glob and rule.action == "deny" and action != self.grant.action:
             self.ledger.settle(rule, "carried" if stop.is_whole else "stricter", f"{stop.program}* is denied{cost}")
         elif stop.program in self.listed and is_named_whole:
             self.ledger.settle(rule, "carried", f"{stop.program} is in {_LISTS[action]}")
         elif stop.program in self.listed:
-            kept = any(_program(entry) == stop.program for entry in self.entries)
+            kept = stop.program in self._allowlisted_programs
             why = f"all of {stop.program} is {PARTICIPLES[action]}{', but for its allowed subcommands' * kept}"
             self.ledger.settle(rule, "stricter", why + cost)
         elif action == rule.action and rule[2:] == ("Bash", None):
@@ -204,15 +267,11 @@ class _Shell:
             self.grant.extend(key, [program for program, each in self.listed.items() if each == action])
         shortest = [e for e in self.entries if not any(e[:length] in self.entries for length in range(1, len(e)))]
         needed = [entry for entry in shortest if self.grant.action != "allow" or _program(entry) in self.listed]
-        exceptions = [entry for entry in needed if self.listed.get(_program(entry)) == "deny"]
+        exceptions = dict.fromkeys(entry for entry in needed if self.listed.get(_program(entry)) == "deny")
         self.grant.extend("prefix_allowlist", [" ".join(entry) for entry in needed if entry not in exceptions])
-        for program in dict.fromkeys(map(_program, exceptions)):
-            value = ",".join(" ".join(entry) for entry in exceptions if _program(entry) == program)
-            self.draft.always_allow.append(
-                Standing(*SHELL_TOOL, Condition("command", "command_prefix_allowlist", value))
-            )
+        self.draft.always_allow += _rules_by_program(exceptions)
         if exceptions:
-            programs = listing(dict.fromkeys(map(_program, exceptions)))
+            programs = listing(dict.fromkeys(map(_program, exceptions)), most=8)
             self.draft.comments["always_allow"] = f"Tried before the blacklist, which has the rest of {programs}."
         if any(self.listed.get(_program(entry)) == "approve" for entry in needed):
             self.draft.comments["shell.ask_always"] = "Their allowlisted subcommands are meant to run unasked."
@@ -221,9 +280,15 @@ class _Shell:
     def _add_standing_denies(self) -> None:
         named = [stop.program_glob for rule, stop in self.stops if stop.program_glob and rule.action == "deny"]
         conditions = [Condition("command", "glob", glob) for glob in any_of(named) if self.grant.action != "deny"]
+        conditions += (
+            Condition("args", "glob", each.argument_glob) for each in self.denies.values() if each.argument_glob
+        )
+        prefixes = self.denied_prefixes
+        shortest = (each for each in prefixes if not any(each[:length] in prefixes for length in range(2, len(each))))
+        self.draft.always_deny += _rules_by_program(shortest)
         if self.paths.reading and any(_program(entry) in built_ins.CHECKED_LISTERS for entry in self.entries):
             conditions += (Condition("args", "glob", glob) for glob in any_of(self.paths.unreadable))
-            self.draft.comments["always_deny"] = "The rule on args refuses a command that names an unreadable file."
+            self.draft.comments["always_deny"] = "A rule on args refuses every command that has such an argument."
         self.draft.always_deny += (Standing(*SHELL_TOOL, condition) for condition in conditions)
 
     def translate(self) -> None:
@@ -236,4 +301,5 @@ class _Shell:
 
 
 def import_shell(ledger: Ledger, draft: DraftEnvelope, paths: PathDenies) -> None:
+    """Add the rules on commands to the draft. `paths` are the denies that no command may bypass."""
     _Shell(ledger, draft, paths).translate()

@@ -1,4 +1,4 @@
-"""Claude Code's rules on the web, on MCP servers, and on the tools that only it has."""
+"""Translate Claude Code's rules on the web, on MCP servers, and on the tools that only it has."""
 
 import re
 from collections.abc import Sequence
@@ -42,10 +42,11 @@ def _restrict_web(ledger: Ledger, draft: DraftEnvelope, rule: Meant, cost: str) 
 
 
 def import_web(ledger: Ledger, draft: DraftEnvelope) -> None:
+    """Add the `WebFetch` rules to the draft."""
     rules = ledger.on("WebFetch")
     for rule in rules:
         if rule.spec and not _DOMAIN.fullmatch(rule.spec):
-            ledger.bury(rule.written, "only domain:HOST matches, with no port or URL")
+            ledger.mark_dead(rule.written, "only domain:HOST matches, with no port or URL")
     stops = [rule for rule in rules if rule.restricts]
     obstacles = [rule for rule in stops if rule.action == "approve" or not _denied_host(rule.spec or "")]
     everywhere = [rule for rule in rules if not rule.restricts and rule.spec in (None, "domain:*")]
@@ -56,7 +57,7 @@ def import_web(ledger: Ledger, draft: DraftEnvelope) -> None:
             _set_pattern(draft, f"{_WEB}.web_get", "allow")
             ledger.settle(rule, "carried", "fetching is allowed")
         elif rule in everywhere:
-            ledger.settle(rule, "dropped", f"it would get round {in_words(obstacles)}")
+            ledger.settle(rule, "dropped", f"it would bypass {in_words(obstacles)}")
         else:
             ledger.settle(rule, "dropped", "a rule on a host would allow its subdomains too, and any redirect")
     asks = [rule for rule in stops if rule.action == "approve"]
@@ -106,7 +107,7 @@ def _allow_server(ledger: Ledger, draft: DraftEnvelope, rule: Meant, rules: Sequ
     elif _is_built_in((server, tool)):
         ledger.settle(rule, "dropped", "in contenox, a built-in toolset has this name")
     elif obstacles := _obstacles(rule, rules):
-        ledger.settle(rule, "dropped", f"it would get round {in_words(obstacles)}")
+        ledger.settle(rule, "dropped", f"it would bypass {in_words(obstacles)}")
     else:
         _set_pattern(draft, f"{server}.{tool}", "allow")
         ledger.settle(rule, "carried", "it is under tools")
@@ -130,10 +131,11 @@ def _restrict_server(ledger: Ledger, draft: DraftEnvelope, rule: Meant, rules: S
 
 
 def import_servers(ledger: Ledger, draft: DraftEnvelope) -> None:
+    """Add the rules on MCP servers to the draft."""
     rules = []
     for rule in (each for each in ledger.rules if each.tool.startswith(MCP)):
         if not rule.restricts and (rule.spec is not None or "*" in _halves(rule)[0]):
-            ledger.bury(rule.written, "an allow must name its server, and takes no argument")
+            ledger.mark_dead(rule.written, "an allow must name its server, and takes no argument")
         else:
             rules.append(rule)
     for rule in rules:
@@ -141,6 +143,7 @@ def import_servers(ledger: Ledger, draft: DraftEnvelope) -> None:
 
 
 def import_other_tools(ledger: Ledger, draft: DraftEnvelope) -> None:
+    """Add the rules on tools that contenox lacks, which only the hook can enforce."""
     known = (*built_ins.SHELL_TOOLS, *built_ins.READING_TOOLS, *built_ins.WRITING_TOOLS, "WebFetch")
     for rule in (each for each in ledger.rules if each.tool not in known and not each.tool.startswith(MCP)):
         if not rule.restricts:
@@ -151,7 +154,7 @@ def import_other_tools(ledger: Ledger, draft: DraftEnvelope) -> None:
             _set_pattern(draft, f"{_HOOK_TOOLSET}.{name}", rule.action)
         if name in built_ins.DELEGATING_TOOLS:
             what = "a skill's use" if name == "Skill" else "the start of another agent"
-            ledger.settle(rule, "lost", f"contenox never puts {what} to a policy")
+            ledger.settle(rule, "lost", f"contenox never checks {what} against a policy")
         elif _can_name(name):
             why = "contenox has no such tool; the rule is kept for `hook claude-code`"
             ledger.settle(rule, "carried" if rule.spec is None else "stricter", why)

@@ -1,7 +1,7 @@
 """An agentcookie manifest: its layout, the rule for each kind of value, and its canonical TOML."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NewType
 
@@ -13,6 +13,7 @@ from contenox_render.model.table import Table, keys_of
 from contenox_render.model.text import BARE_KEY, clip, did_you_mean, dotted, listing, toml_string
 from contenox_render.read.strict import StrictReader, string, without_none, wrong_type
 from contenox_render.syntax.nodes import Node
+from contenox_render.syntax.toml_text import Spelt, document
 
 SCHEMA_VERSION = 2
 SLUG = r"[a-z0-9](?:[a-z0-9-]{0,62}[a-z0-9])?"
@@ -205,38 +206,30 @@ def reader() -> StrictReader:
 
 
 Value = str | int | bool
+_FILE_KEYS = ("source", "key", "target", "optional", "env")
 
 
-def _string(text: str) -> str:
-    """Only what TOML cannot hold as it is, and the tab, is escaped."""
-    return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: toml_string(found[0])[1:-1], text) + '"'
+def _spelt(text: str) -> Spelt:
+    """agentcookie's canonical form escapes only the tab and what TOML cannot hold as it is."""
+    return Spelt('"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda found: toml_string(found[0])[1:-1], text) + '"')
 
 
-def _line(name: str, value: Value) -> str:
-    key = name if re.fullmatch(BARE_KEY, name) else _string(name)
-    return f"{key} = {_string(value) if isinstance(value, str) else str(value).lower()}\n"
-
-
-def _lines(pairs: Mapping[str, Value | None]) -> str:
-    return "".join(_line(name, value) for name, value in pairs.items() if value is not None)
-
-
-def _blocks(manifest: Manifest) -> Iterator[str]:
-    yield _lines(manifest.heading)
-    if manifest.secrets_file:
-        yield "[secrets.file]\n" + _line("path", manifest.secrets_file.path)
-    sync = manifest.key_filter
-    if sync.keys or not sync.default:
-        yield "[sync]\n" + _line("default", sync.default)
-    if sync.keys:
-        yield "[sync.keys]\n" + _lines(dict(sorted(sync.keys.items())))
-    if manifest.aliases:
-        yield "[aliases]\n" + _lines(dict(sorted(manifest.aliases.items())))
-    for item in manifest.files:
-        yield "[[files]]\n" + _lines(
-            {"source": item.source, "key": item.key, "target": item.target, "optional": item.optional, "env": item.env}
-        )
+def _table(pairs: Mapping[str, Value | None]) -> dict[str, Value]:
+    return {
+        name if re.fullmatch(BARE_KEY, name) else _spelt(name): _spelt(value) if isinstance(value, str) else value
+        for name, value in pairs.items()
+        if value is not None
+    }
 
 
 def canonical_toml(manifest: Manifest) -> str:
-    return "\n".join(_blocks(manifest))
+    """Return the manifest in canonical form: a fixed order, and no comments or unknown keys."""
+    sync, file = manifest.key_filter, manifest.secrets_file
+    keys = {"keys": _table(dict(sorted(sync.keys.items())))} if sync.keys else {}
+    tables = {
+        "secrets": {"file": _table({"path": file.path})} if file else {},
+        "sync": {"default": sync.default, **keys} if keys or not sync.default else {},
+        "aliases": _table(dict(sorted(manifest.aliases.items()))),
+        "files": [_table({key: getattr(item, key) for key in _FILE_KEYS}) for item in manifest.files],
+    }
+    return document(_table(manifest.heading) | {name: table for name, table in tables.items() if table})

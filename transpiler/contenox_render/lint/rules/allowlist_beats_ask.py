@@ -1,4 +1,4 @@
-"""An `ask_always` entry that is the program of an allowlist entry, which is tried first."""
+"""`allowlist-beats-ask`: a program in `ask_always` that runs unasked, because the allowlist is tried first."""
 
 from collections.abc import Iterator
 

@@ -1,8 +1,9 @@
-"""Find a path that is denied to reading, yet that another route reads unasked."""
+"""`deny-bypass`: a path that the user denies reading, and that another tool or a command reads without asking."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from contenox_render.edit.grants import overrides_home
 from contenox_render.engine.glob_syntax import has_many_patterns, sample_patterns
 from contenox_render.lint.finding import Finding, Remedy, finding, place_of
 from contenox_render.lint.subject import ReadDeny, Subject, read_denies
@@ -24,14 +25,17 @@ from contenox_render.reach.spellings import (
     without_redundant,
 )
 from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tool_checks import DENIED_SUBSTRINGS
 from contenox_render.shell.catalogue import program_for
 
 CODE: Code = "deny-bypass"
 
 _SEARCH = (SEARCH_TOOLSET, "grep")
+_SETTING = (SEARCH_TOOLSET, DENIED_SUBSTRINGS)
 _ASKED_OF_A_KIND = 3
-_SKIPPABLE, _UNSKIPPABLE = "a search", "a search that no substring stops"
+_SKIPPABLE, _SKIPPABLE_AT_HOME = "a search", "a search of a path that home denies"
+_UNSKIPPABLE = "a search that no substring stops"
 
 
 class _Cause(NamedTuple):
@@ -42,11 +46,12 @@ class _Cause(NamedTuple):
 
 def _reach(subject: Subject) -> Reach:
     project = subject.project
-    return Reach(project if subject.effects else project.with_files({project.places.state(TESTS_NAME): None}))
+    without_tests = project.with_files({project.places.state(TESTS_NAME): None})
+    return Reach(project if subject.effects else without_tests, runtimes=[CONTENOX])
 
 
 def _one_of_each_kind(subject: Subject, name: str, denies: Sequence[ReadDeny]) -> tuple[str, ...]:
-    """Globs that are denied alike are got round alike, so a few stand for thousands."""
+    """Pick a few globs of each kind: those that are denied in the same way are bypassed in the same way."""
     kinds: dict[object, list[str]] = {}
     for glob, _, use in denies:
         kind = use.rule.tools, use.rule.tool, glob.startswith("/"), _is_searched(subject, name, glob)
@@ -61,9 +66,12 @@ def _is_slight(route: Route) -> bool:
 
 
 def _open_routes(subject: Subject, reach: Reach, name: str, denies: Sequence[ReadDeny]) -> list[Route]:
-    """That `local_fs` itself gets past a glob is the glob's fault, and other rules tell it."""
+    """The routes that read these paths unasked. If `local_fs` itself can, other lint rules report the glob."""
     whose = subjects.Subject(denies[0].use.evaluator.policy, subject.accesses(name))
-    answer = reach.answer_for([whose], Question("read", _one_of_each_kind(subject, name, denies)))
+    if subject.is_sandboxed(name):
+        whose = reach.subjects.of(name)[0]._replace(policy=whose.policy, accesses=whose.accesses)
+    question = Question("read", _one_of_each_kind(subject, name, denies))
+    answer = reach.answer_for([whose], question, with_asks=False)
     shown = (route for route in answer.routes if route.action == "allow" and route.call)
     routes = (
         route for route in shown if route.means != "build" and route.tool[0] != "local_fs" and not _is_slight(route)
@@ -100,7 +108,9 @@ def _by_cause(
     searched: dict[Hashable, list[ReadDeny]] = {}
     for deny in denies:
         if _is_searched(subject, name, deny.glob):
-            searched.setdefault(_SKIPPABLE if _substrings(subject, deny.glob) else _UNSKIPPABLE, []).append(deny)
+            # The fix names the path in the workspace's file, which a deny in home must not reach.
+            skippable = _SKIPPABLE_AT_HOME if deny.origin.source.layer == "home" else _SKIPPABLE
+            searched.setdefault(skippable if _substrings(subject, deny.glob) else _UNSKIPPABLE, []).append(deny)
     return searched
 
 
@@ -126,19 +136,24 @@ def _skipping(subject: Subject, denies: Sequence[ReadDeny]) -> Remedy | None:
     if subject.build is None:
         return None
     wanted = without_redundant(part for deny in denies for part in _substrings(subject, deny.glob) or ())
-    edits = search_edits(
-        subject.build, wanted, "A search looks inside folders, where no path rule sees it. It skips these."
-    )
+    why = "A search of a folder ignores path rules, so this keeps it out of the denied paths."
+    edits = tuple(search_edits(subject.build, wanted, why))
     description = (
         f"add {listing(map(quote, wanted), most=4)} to {DENIED_SUBSTRINGS} under [tools_policies.{SEARCH_TOOLSET}]"
     )
-    return Remedy(description, tuple(edits), is_what_was_meant=True)
+    if not edits or edits[0].path[0] == "agents":
+        description += " in ~/.contenox/agents.toml" * overrides_home(subject.build, ("tools_policies", *_SETTING))
+    return Remedy(description, edits, is_what_was_meant=True)
 
 
 def _help(routes: Sequence[Route]) -> str:
     ways = listing((quote(route.way) for route in routes), most=6)
     if routes[0].tool[0] == SEARCH_TOOLSET:
-        return f'no path rule sees what a search finds: make it ask, with tools."{".".join(_SEARCH)}" = "approve"'
+        return f'a search of a folder ignores path rules: make it ask, with tools."{".".join(_SEARCH)}" = "approve"'
+    if routes[0].setup:
+        return "`contenox-render audit --read GLOB` shows the steps, and `contenox-render harden` closes this"
+    if routes[0].confined:
+        return f"the sandbox does not stop this: {routes[0].doubt}"
     if routes[0].is_allowlisted:
         return (
             f"path rules do not apply to the shell: take {ways} off prefix_allowlist, or run `contenox-render harden`"
@@ -157,9 +172,9 @@ def _finding(subject: Subject, opener: Hashable, cause: _Cause) -> Finding:
         f"{quote(first.use.condition.value)}{more} can still be read: "
         f"under {cause.name}, {route_in_words(routes[0])} is allowed"
     )
-    related = [Related(route.origin, f"this lets {route.way} through") for route in routes if route.origin]
-    remedy = _skipping(subject, denies) if opener == _SKIPPABLE else None
-    help = f"no path rule sees what a search finds: {remedy.description}" if remedy else _help(routes)
+    related = [Related(route.origin, f"this allows {route.way}") for route in routes if route.origin]
+    remedy = _skipping(subject, denies) if opener in (_SKIPPABLE, _SKIPPABLE_AT_HOME) else None
+    help = f"a search of a folder ignores path rules: {remedy.description}" if remedy else _help(routes)
     return finding(CODE, first.origin, message, help, cause=opener, related=related, remedy=remedy)
 
 

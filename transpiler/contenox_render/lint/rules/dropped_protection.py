@@ -1,14 +1,15 @@
-"""A grant that replaces an inherited or shipped one, and loses what that one stopped."""
+"""`dropped-protection`: a grant that replaces an inherited or shipped one, and allows what that one stopped."""
 
 from collections.abc import Iterator
 
 from attrs import evolve
 
+from contenox_render.edit.grants import change_grant, is_shared
 from contenox_render.emit.build import Build
 from contenox_render.engine.calls import call_in_words, short_form_calls
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.engine.glob_syntax import sample_patterns
-from contenox_render.lint.finding import Finding, Remedy, adding_to_grant, finding
+from contenox_render.lint.finding import Finding, Remedy, finding
 from contenox_render.lint.subject import Subject
 from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.codes import Code
@@ -107,16 +108,18 @@ def _losses(subject: Subject, build: Build, name: str, axis: str, grant: Grant, 
         yield from _lost_programs(before, after, entries) if is_shell else _lost_paths(subject, before, after, entries)
 
 
-def _restating(subject: Subject, grant: Grant, replaced: list[Grant], losses: list[Loss]) -> Remedy:
+def _restating(build: Build, grant: Grant, replaced: list[Grant], losses: list[Loss]) -> Remedy | None:
     lost = {origin for *_, origin in losses}
-    lists: dict[str, dict[str, None]] = {}
-    for entry, origin in (each for old in replaced for each in _protections(old) if each.origin in lost):
-        lists.setdefault(str(origin.path[-2]), {})[entry] = None
+    entries = [each for old in replaced for each in _protections(old) if each.origin in lost]
+    lists: dict[str, list[str]] = {}
+    for entry in (each for each in entries if is_shared(build, each)):
+        lists.setdefault(str(entry.origin.path[-2]), []).append(entry.value)
     why = "Restated, as this replaces the lists that it would have inherited."
-    return Remedy("restate the dropped entries", adding_to_grant(subject, grant, lists, why), is_what_was_meant=True)
+    edits = tuple(change_grant(build, grant.origin.path, add=lists, comment=why))
+    return Remedy("restate the dropped entries", edits, is_what_was_meant=True) if edits else None
 
 
-def _finding(name: str, axis: str, grant: Grant, losses: list[Loss], remedy: Remedy) -> Finding:
+def _finding(name: str, axis: str, grant: Grant, losses: list[Loss], remedy: Remedy | None) -> Finding:
     call, was, now, origin = losses[0]
     lists = listing(dict.fromkeys(str(each.path[-2]) for *_, each in losses))
     message = (
@@ -147,4 +150,4 @@ def check(subject: Subject) -> Iterator[Finding]:
                 for loss in _losses(subject, build, name, axis, grant, old):
                     losses.setdefault((str(loss[-1].path[-2]), texts[loss[-1]]), loss)
             if found := list(losses.values()):
-                yield _finding(name, axis, grant, found, _restating(subject, grant, replaced, found))
+                yield _finding(name, axis, grant, found, _restating(build, grant, replaced, found))

@@ -1,4 +1,4 @@
-"""A control, zero-width or bidirectional character in a rule, which makes it differ from how it looks."""
+"""`invisible-character`: a control, zero-width or bidirectional character in a rule."""
 
 import unicodedata
 from collections.abc import Iterator

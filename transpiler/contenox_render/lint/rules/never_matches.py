@@ -1,13 +1,17 @@
-"""A glob or a list entry that cannot match what it seems to."""
+"""`never-matches`: a glob or a list entry that cannot match what it seems to."""
 
 import re
 from collections.abc import Iterator
 
+from contenox_render.edit.grants import add_denies, change_grant, prefix_condition, standing_rule
+from contenox_render.emit.build import Build
+from contenox_render.engine.calls import short_form_calls
 from contenox_render.lint.finding import Finding, Remedy, finding, rewriting
 from contenox_render.lint.rules.unsafe_allowlist import way_to_run_anything
 from contenox_render.lint.subject import Subject, Use
+from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.codes import Code
-from contenox_render.model.edit import AppendItems, SetValue
+from contenox_render.model.edit import AppendItems, Edit, SetValue
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import NAME_OPERATORS, list_entries
 from contenox_render.model.text import listing, quote
@@ -75,15 +79,43 @@ def _allowlist_entry(use: Use, entry: str, origin: Origin) -> Iterator[Finding]:
         yield finding(CODE, origin, f"{quote(entry)} never matches: {reason}", help, opens=stops, remedy=remedy)
 
 
-def _program_entry(use: Use, entry: str, origin: Origin) -> Iterator[Finding]:
+def _has_standing_deny(use: Use, command: str) -> bool:
+    rule = use.evaluator.rule(use.evaluator.decide(short_form_calls("run", command)[0]))
+    return rule is not None and rule.action == "deny" and any(c.op == "command_prefix_allowlist" for c in rule.when)
+
+
+def _denying_subcommand(build: Build, origin: Origin, entry: str, words: list[str]) -> Remedy | None:
+    """For a blacklist entry such as `git push`."""
+    name = origin.envelope
+    if name is None or origin.path[2:4] != ("shell", "blacklist") or re.search(r"[;|&<>]|[^:\s]\*|\*.", entry):
+        return None
+    command, shell = " ".join(words), build.envelopes[name].envelope.shell
+    rule = standing_rule(SHELL_TOOL, prefix_condition([command]))
+    why = "blacklist takes only the names of programs, so this denies the subcommand."
+    edits: list[Edit] = [*add_denies(build, ("envelopes", name), [rule], why)]
+    description = f"deny {quote(command)} with a rule in always_deny"
+    if shell and shell.grant.value == "allow":
+        edits += change_grant(build, origin.path[:3], add={"ask_always": words[:1]})
+        description += f", and add {quote(words[0])} to ask_always for the calls that such a rule misses"
+    return Remedy(description, tuple(edits), is_what_was_meant=True)
+
+
+def _program_entry(subject: Subject, use: Use, entry: str, origin: Origin) -> Iterator[Finding]:
     words = next(iter(_plain_commands(entry)), "").split()
     program = words[0].rpartition("/")[2] if words else ""
     if program == entry or entry in _SHIPPED_OPERATORS or program in list_entries(use.condition.value):
         return
-    message = f"{quote(entry)} never matches: this list is compared with a program's bare name"
+    message = f"{quote(entry)} never matches: this list takes only the name of a program, with no folder or arguments"
     if not program:
         yield finding(CODE, origin, message, "remove it, and list the programs instead")
         return
+    if len(words) > 1 and use.rule.action == "deny":
+        command = [program, *words[1:]]
+        if _has_standing_deny(use, " ".join(command)):
+            return
+        if subject.build and (denying := _denying_subcommand(subject.build, origin, entry, command)):
+            yield finding(CODE, origin, message, denying.description, remedy=denying)
+            return
     # A name that ends in a wildcard stands for other programs too.
     is_whole = len(words) == 1 and not re.search(r"[^:\s]\*", entry) and use.rule.action != "allow"
     others = ", and allowlist the commands that are fine under a stricter grant" if len(words) > 1 else ""
@@ -99,6 +131,8 @@ def check(subject: Subject) -> Iterator[Finding]:
     for use in subject.written("glob"):
         yield from _glob(use)
     for use in subject.written("command_prefix_allowlist", *NAME_OPERATORS):
-        judge = _program_entry if use.condition.op in NAME_OPERATORS else _allowlist_entry
         for entry, origin in use.entries:
-            yield from judge(use, entry, origin)
+            if use.condition.op in NAME_OPERATORS:
+                yield from _program_entry(subject, use, entry, origin)
+            else:
+                yield from _allowlist_entry(use, entry, origin)

@@ -1,4 +1,4 @@
-"""A setting that nothing reads. A section for no agent is found while agents are resolved."""
+"""`no-effect`: a setting that nothing reads. A section that names no agent is reported by `lint/remarks.py`."""
 
 from collections.abc import Iterator
 
@@ -28,7 +28,7 @@ def _postures(build: Build, policy: PolicySettings) -> Iterator[Unread]:
         elif name in build.envelopes:
             for key, stated in stated_keys(posture).items():
                 axis = {"local_fs_read": "files.read", "local_fs_write": "files.write", "local_shell": "shell"}[key]
-                message = f"this has no effect: the envelope {name} is used in place of the posture"
+                message = f"this has no effect: agents with this posture use the envelope {name} instead"
                 yield stated.origin, message, f"set {axis} under [envelopes.{name}]"
 
 
@@ -36,7 +36,7 @@ def _overridden(build: Build, policy: PolicySettings, agents: list[Agent]) -> It
     envelopes = [posture_envelope(agent, build.envelopes).envelope for agent in agents]
     if not envelopes:
         return
-    help = "set it in the posture's envelope"
+    help = "set it in the envelope that the agent's posture names"
     action = policy.default_action
     grants = [envelope.default_action for envelope in envelopes]
     if action and all(grant and is_wider(action.value, grant.grant.value) for grant in grants):
@@ -56,7 +56,7 @@ def _findings(build: Build) -> Iterator[Unread]:
     for name, agent in build.agents.items():
         section = config.agents.get(agent.declared.section)
         if section and section.policy and name in build.envelopes:
-            message = f"this has no effect: the envelope {quote(name)} owns the policy file of that name"
+            message = f"this has no effect: the envelope {quote(name)} has this agent's name, so its policy is used"
             yield section.policy.origin, message, f"set it under [envelopes.{name}]"
         elif section and section.policy:
             yield from _postures(build, section.policy)

@@ -1,12 +1,13 @@
-"""A grant or an entry that the runtime does not act on."""
+"""`not-enforced`: a grant or an entry that contenox does not act on."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from contenox_render.edit.grants import add_denies, is_shared, standing_rule
 from contenox_render.emit.build import Build
 from contenox_render.engine.calls import call_in_words
 from contenox_render.engine.evaluator import Evaluator
-from contenox_render.lint.finding import Finding, Remedy, adding_denies, finding, place_of, removing
+from contenox_render.lint.finding import Finding, Remedy, finding, place_of, removing
 from contenox_render.lint.subject import Subject, allowed_entries
 from contenox_render.model.axes import MISSION_START, SHELL_TOOL
 from contenox_render.model.codes import Code
@@ -14,7 +15,7 @@ from contenox_render.model.diagnostic import Related
 from contenox_render.model.edit import Edit, SetValue
 from contenox_render.model.envelope import NetworkGrant
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import PARTICIPLES, Action, Call, Tool, is_wider, list_entries
+from contenox_render.model.policy import PARTICIPLES, Action, Call, Condition, Tool, is_wider, list_entries
 from contenox_render.model.text import listing, quote
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, ALLOWED_HOSTS, program_refusal, refusal
 from contenox_render.runtimes.contenox.tools import built_in_toolsets, is_gated
@@ -25,7 +26,7 @@ _WEB = "native-web"
 
 
 class _Unmet(NamedTuple):
-    """What one envelope lets `native-web` do past a network grant."""
+    """What one envelope lets `native-web` do although its network grant says otherwise."""
 
     envelope: str
     tools: dict[Tool, tuple[Call, Action]]
@@ -63,15 +64,15 @@ def _unmet(subject: Subject, name: str, evaluator: Evaluator, axis: str, grant: 
 
 
 def _as_rules(subject: Subject, build: Build, axis: str, grant: NetworkGrant, unmet: _Unmet) -> Iterator[Edit]:
-    owner, why = ("envelopes", unmet.envelope), f"{axis} makes no rule, so these say the same of {_WEB}."
-    if unmet.tools:
+    owner, why = ("envelopes", unmet.envelope), f"contenox does not enforce {axis}, so these rules on {_WEB} do."
+    if grant.grant.origin.source.layer != "home":
         for number, tool in enumerate(unmet.tools):
             path = (*owner, "tools", ".".join(tool))
             yield SetValue(subject.config_file, path, grant.grant.value, "" if number else why)
-    if unmet.hosts and grant.grant.value != "deny":
-        when = {"when_key": "url", "when_op": "host", "when_value": ",".join(unmet.hosts)}
-        rules = [{"tools": toolset, "tool": tool} | when for toolset, tool in _web_tools(axis)]
-        yield from adding_denies(subject, owner, build.config.envelopes[unmet.envelope].always_deny, rules, why)
+    hosts = [each.value for each in grant.deny_hosts if each.value in unmet.hosts and is_shared(build, each)]
+    if hosts and grant.grant.value != "deny":
+        when = Condition("url", "host", ",".join(dict.fromkeys(hosts)))
+        yield from add_denies(build, owner, [standing_rule(tool, when) for tool in _web_tools(axis)], why)
 
 
 def _network_finding(subject: Subject, build: Build, axis: str, grant: NetworkGrant, found: list[_Unmet]) -> Finding:
@@ -85,9 +86,11 @@ def _network_finding(subject: Subject, build: Build, axis: str, grant: NetworkGr
     else:
         call, action, origin = next(iter(first.hosts.values()))
         help = f'add always_deny rules for {_WEB} with when_op = "host"; to cover redirects too, set its _denied_hosts'
-    message = f"{axis} makes no rule: under {first.envelope}, {call_in_words(call)} is {PARTICIPLES[action]}"
+    message = (
+        f"contenox does not enforce {axis}: under {first.envelope}, {call_in_words(call)} is {PARTICIPLES[action]}"
+    )
     edits = tuple(edit for each in tops for edit in _as_rules(subject, build, axis, grant, each))
-    remedy = Remedy(f"say the same in rules on {_WEB}", edits, is_what_was_meant=True)
+    remedy = Remedy(f"add the same rules for the {_WEB} tools", edits, is_what_was_meant=True)
     return finding(CODE, origin, message, help, cause=place_of(grant.origin), remedy=remedy)
 
 
@@ -106,7 +109,7 @@ def _network(subject: Subject, build: Build) -> Iterator[Finding]:
 def _missions(subject: Subject) -> Iterator[Finding]:
     for rule, origin in subject.written_rules:
         if rule.action != "allow" and (not is_gated(rule.tools) or rule.tool == MISSION_START[1]):
-            message = "the runtime never puts a call of the mission toolset to the policy, so this stops nothing"
+            message = "contenox never checks calls of the mission toolset against the policy, so this stops nothing"
             help = (
                 f"a run cannot start a mission anyway; for a session, add disallowedTools: {'.'.join(MISSION_START)} "
                 "to its agent in ~/.contenox/agents/"

@@ -1,4 +1,4 @@
-"""What looks like a credential, in a rule or a setting."""
+"""`secret-in-rule`: what looks like a credential, in a rule or a setting."""
 
 from collections.abc import Iterator
 from typing import get_args
@@ -51,4 +51,4 @@ def _places(subject: Subject) -> Iterator[Origin]:
 def check(subject: Subject) -> Iterator[Finding]:
     for origin in _places(subject):
         message = "this holds what looks like a credential, and whoever can read the file can use it"
-        yield finding(CODE, origin, message, "take it out, and replace the credential if the file was ever shared")
+        yield finding(CODE, origin, message, "remove it, and revoke the credential if the file was ever shared")

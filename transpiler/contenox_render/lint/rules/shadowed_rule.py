@@ -1,4 +1,4 @@
-"""A rule that never decides, because an earlier rule with another action takes its calls."""
+"""`shadowed-rule`: a rule that never applies, because an earlier one with another action matches its calls."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -70,9 +70,9 @@ def _finding(origin: Origin, name: str, taken: _Taken, what: str = "this rule") 
     dead, by, call, rest = taken
     example = f"{call_in_words(call)} is {PARTICIPLES[by.action]} by {_place(by)}, not {PARTICIPLES[dead.action]}"
     if rest:
-        message = f"{what} never decides: under {name}, {_place(rest)} comes first, and does the same; but {example}"
+        message = f"{what} never applies: under {name}, {_place(rest)} comes first with the same action, but {example}"
     else:
-        message = f"{what} never decides: under {name}, an earlier rule takes its calls, so {example}"
+        message = f"{what} never applies: under {name}, an earlier rule matches all its calls, so {example}"
     first = (rest or by).origin
     related = [Related(first, "this comes first")] if first and first != origin else []
     # The entries of one list that one rule takes have one cause.

@@ -1,4 +1,4 @@
-"""A deny or approve glob that misses the same file by its absolute path."""
+"""`unanchored-path`: a deny or ask glob that does not match when the file is named by its absolute path."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -40,7 +40,7 @@ def check(subject: Subject) -> Iterator[Finding]:
         for pattern, call, action in () if use.origin in found or glob_fault(glob) else islice(_escapes(use), 1):
             found.add(use.origin)
             message = (
-                f"{quote(pattern)} misses the same file by its absolute path: "
+                f"{quote(pattern)} does not match absolute paths: "
                 f"under {use.name}, {call_in_words(call)} is {PARTICIPLES[action]}"
             )
             meant = meant_glob(glob, anchor=True)

@@ -1,7 +1,7 @@
-"""Find a rule or a setting for a toolset, a tool or an argument that the runtime does not have.
+"""`unknown-tool`: a rule or a setting for a toolset, a tool or an argument that contenox does not have.
 
-A connected toolset could have any name, so taking out even a dead deny cannot be proved harmless. The fix adds the
-rule that was meant, and a dead rule that has such a twin is no finding.
+A connected toolset could have any name, so removing even a dead deny cannot be proved harmless. The fix therefore
+adds the rule that was meant, and a dead rule beside such a rule is not reported.
 """
 
 import re
@@ -94,7 +94,7 @@ class _Policy:
             yield finding(CODE, at, message, help, opens=rule.action != "allow", remedy=remedy)
 
 
-def unknown_in_rules(subject: Subject, connected: set[str]) -> Iterator[Finding]:
+def _in_rules(subject: Subject, connected: set[str]) -> Iterator[Finding]:
     for evaluator in subject.policies.values():
         policy = _Policy(subject, evaluator)
         for rule in policy.rules:
@@ -111,7 +111,7 @@ _A_LIMIT = r"^_max_|timeout|backoff|retr|redirect"
 
 
 def _connected(build: Build | None) -> set[str]:
-    """A declaration vouches that these exist, whatever they resemble."""
+    """The toolsets that a declaration connects. They exist, whatever built-in name they resemble."""
     declarations = (each for agent in build.agents.values() for each in agent.toolboxes) if build else ()
     return {name for each in declarations for name in each.granted_servers} - {*built_in_toolsets(), *MISSING_TOOLSETS}
 
@@ -146,7 +146,8 @@ def _settings(subject: Subject, build: Build, connected: set[str]) -> Iterator[F
 
 
 def hides_nothing(name: str, resolved: str | None) -> tuple[str, str] | None:
-    """Why, and what to write. The runtime compares each entry with `toolset.tool` and with the bare tool."""
+    """Return why a `disallowedTools` entry hides no tool, and what to write instead; None if it hides one."""
+    # The runtime compares each entry with `toolset.tool` and with the bare name of the tool.
     toolset, _, tool = (resolved or name).lstrip("!").partition(".")
     if resolved is None and toolset not in (*built_in_toolsets(), *MISSING_TOOLSETS):
         return None
@@ -169,7 +170,7 @@ def _disallowed(names: ToolNames, disallowed: Words) -> Iterator[Finding]:
 def check(subject: Subject) -> Iterator[Finding]:
     build = subject.build
     connected = _connected(build)
-    yield from unknown_in_rules(subject, connected)
+    yield from _in_rules(subject, connected)
     if build:
         yield from _settings(subject, build, connected)
         names = ToolNames(build.config.tools, build.reading)

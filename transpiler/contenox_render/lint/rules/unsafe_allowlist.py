@@ -1,11 +1,11 @@
-"""An allowlist entry that runs anything: a shell, an interpreter, a wrapper, or a program with such a subcommand."""
+"""`unsafe-allowlist`: an allowlist entry that can run anything, such as a shell, an interpreter or a wrapper."""
 
 import re
 import shlex
 from collections.abc import Iterator
 
 from contenox_render.lint.finding import Finding, finding, removing
-from contenox_render.lint.subject import Subject, allowed_entries
+from contenox_render.lint.subject import Subject, chosen_entries
 from contenox_render.model.codes import Code
 from contenox_render.model.text import quote
 from contenox_render.shell.catalogue import catalogue, fill
@@ -44,7 +44,10 @@ def _catalogued_ending(name: str) -> str | None:
 
 
 def way_to_run_anything(entry: str) -> str | None:
-    """Options alone do not pin a runner down; a script's, a module's or a subcommand's name does."""
+    """Return the arguments with which an entry runs any program, or None if it cannot.
+
+    Options alone do not limit what it runs; the name of a script, a module or a subcommand does.
+    """
     words = re.sub(r"^git -C \S+", "git", entry).split()
     if any(word in _ONLY_PRINTS for word in words) or words == ["command", "-v"]:
         return None
@@ -58,8 +61,10 @@ def way_to_run_anything(entry: str) -> str | None:
 
 
 def check(subject: Subject) -> Iterator[Finding]:
-    for _, (entry, origin) in allowed_entries(subject):
+    # Running code of its own choosing is what a sandbox is there to let an agent do.
+    unconfined = (use for use in subject.uses("command_prefix_allowlist") if not subject.is_sandboxed(use.name))
+    for entry, origin in dict.fromkeys(entry for _, entry in chosen_entries(subject, unconfined)):
         if ending := way_to_run_anything(entry):
-            message = f"{quote(entry)} can be made to run anything: it admits `{entry} {ending}`"
+            message = f"{quote(entry)} can be made to run anything: it also allows `{entry} {ending}`"
             help = 'remove it, or name what it may run, as in "git status" or "python3 -m pytest"'
             yield finding(CODE, origin, message, help, remedy=removing(origin, entry))

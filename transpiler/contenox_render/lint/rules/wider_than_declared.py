@@ -1,4 +1,4 @@
-"""A declaration that can do more than its lists of tools suggest."""
+"""`wider-than-declared`: an agent that can do more than the lists of tools in its declaration suggest."""
 
 from collections.abc import Iterator
 
@@ -60,7 +60,7 @@ def _writes(
     if allowed := [call for call in calls if evaluator.decide(call).action == "allow"]:
         (words, why), tools = seeming, [f"{call.tools}.{call.tool}" for call in calls]
         message = f"{why}: under the policy {name}, {call_in_words(allowed[0])} is allowed"
-        help = f"give it the posture read_only, or add {', '.join(tools)} to {_DISALLOWED}"
+        help = f"add `posture: read_only` to it, or add {', '.join(tools)} to {_DISALLOWED}"
         opener = declaration.posture.origin
         related = [Related(opener, "this lets it write unasked")] if opener.path else []
         yield finding(
@@ -77,7 +77,9 @@ def _listed_and_disallowed(declaration: Declaration, names: ToolNames) -> Iterat
                 "it is hidden, yet listing it gives the agent its toolset"
             )
             cause = "both", disallowed.origin.source.path
-            yield finding(CODE, disallowed.origin, message, "take it off one of the two", at_key=True, cause=cause)
+            yield finding(
+                CODE, disallowed.origin, message, "remove it from one of the two lists", at_key=True, cause=cause
+            )
 
 
 def check(subject: Subject) -> Iterator[Finding]:

@@ -1,10 +1,11 @@
-"""Writing that gets round the file rules: by an allowlisted program, or of a path that is denied only to reading."""
+"""`write-bypass`: an allowlisted program that writes files, or a path that can be written although not read."""
 
 from collections.abc import Iterator
 
+from contenox_render.edit.grants import change_grant
 from contenox_render.engine.calls import call_in_words
 from contenox_render.engine.glob_syntax import sample_patterns
-from contenox_render.lint.finding import Finding, Remedy, adding_to_grant, finding, place_of, removing
+from contenox_render.lint.finding import Finding, Remedy, finding, place_of, removing
 from contenox_render.lint.rules.unsafe_allowlist import way_to_run_anything
 from contenox_render.lint.subject import ReadDeny, Subject, Use, chosen_entries, read_denies
 from contenox_render.model.axes import SHELL_TOOL, WRITE_TOOLS
@@ -31,7 +32,7 @@ def _gets_through(subject: Subject, use: Use, call: Call) -> bool:
 
 
 def _is_there_to_write(words: tuple[str, ...]) -> bool:
-    """Not `git log`, which writes only with --output: what a named subcommand leaves open is for `audit` to tell."""
+    """Whether writing is the command's purpose. `git log --output` can write too, but that is for `audit` to show."""
     program = program_for(words)
     if program is None or program.builds or "writes" not in program.examples:
         return False
@@ -60,7 +61,9 @@ def _writers(subject: Subject) -> Iterator[Finding]:
         if origin in found or not _is_there_to_write(words := tuple(entry.split())):
             continue
         writing = use.evaluator.decide(Call(*WRITE_TOOLS[0], {"path": _A_FILE}))
-        calls = () if writing.action == "allow" else _writing_calls(subject, words)
+        # A sandbox makes the workspace read-only where files.write is denied.
+        is_harmless = writing.action == "allow" or (writing.action == "deny" and subject.is_read_only_sandbox(use.name))
+        calls = () if is_harmless else _writing_calls(subject, words)
         if call := next((each for each in calls if _gets_through(subject, use, each)), None):
             found.add(origin)
             message = (
@@ -76,10 +79,12 @@ def _denying_writes(subject: Subject, denies: list[ReadDeny]) -> Remedy | None:
     name = denies[0].use.name
     envelope = subject.build.envelopes.get(name) if subject.build else None
     grant = envelope.envelope.files.write if envelope and envelope.envelope.files else None
-    if grant is None or grant.origin.source.layer != "workspace":
+    if subject.build is None or grant is None or grant.origin.source.layer != "workspace":
         return None
-    edits = adding_to_grant(subject, grant, {"deny_paths": dict.fromkeys(each.glob for each in denies)})
-    return Remedy("deny writing there too", edits)
+    globs = [each.glob for each in denies if each.origin.source.layer != "home"]
+    return Remedy(
+        "deny writing there too", tuple(change_grant(subject.build, grant.origin.path, add={"deny_paths": globs}))
+    )
 
 
 def _unguarded_write(subject: Subject, deny: ReadDeny) -> Call | None:
@@ -103,7 +108,7 @@ def _writable(subject: Subject) -> Iterator[Finding]:
             cause = "writable", place_of(opener and opener._replace(path=opener.path[:4]))
             for deny, call in found:
                 message = (
-                    f"{quote(deny.use.condition.value)} is denied to reading only: "
+                    f"{quote(deny.use.condition.value)} cannot be read, but can be overwritten: "
                     f"under {deny.use.name}, {call_in_words(call)} is allowed"
                 )
                 help = "add it to the deny_paths of files.write too"
