@@ -14,9 +14,9 @@ def invariant(keys, at_most="approve"):
 def test_the_matrix_comes_first_and_then_each_route_with_its_line(ws):
     ws.config(SEALED + 'shell = { grant = "deny", prefix_allowlist = [\n  "ls",\n  "cat",\n] }')
     lines = ws.run("audit", "e").out.split("\n")
-    assert lines[0] == "1 of 1 policy leaves something open, unasked."
+    assert lines[0] == "1 of 1 policy lets an agent do some of these without asking."
     assert lines[3].split() == ["e", "OPEN", "closed", "closed", "closed", "closed"]
-    assert lines[5:7] == ["read-secrets: running `cat .env`", "  under e, by .contenox/agents.toml:5"]
+    assert lines[6:8] == ["read-secrets: running `cat .env`", "  under e, by .contenox/agents.toml:5"]
 
 
 def test_many_policies_fit_a_screen(ws):

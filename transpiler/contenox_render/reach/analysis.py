@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.policy import Action, Policy, Tool
-from contenox_render.project import Project
 from contenox_render.reach.command_routes import command_openings
+from contenox_render.reach.confinement import Confinement, Gap
 from contenox_render.reach.gate import Gate, PolicyRules
 from contenox_render.reach.questions import Question
+from contenox_render.reach.repository import Repository
 from contenox_render.reach.routes import LOOSENESS, Answer, Level, PossibleRoute, Route, loosest
-from contenox_render.reach.setups import once_staged, set_up_routes, with_read_first
+from contenox_render.reach.setups import set_up_routes
+from contenox_render.reach.steps import Steps, once_staged, with_read_first
 from contenox_render.reach.subjects import Subject
 from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
 from contenox_render.reach.vouches import Vouch, Vouches
@@ -49,13 +51,17 @@ class SharedWork:
 class Analysis:
     """Answers questions about one subject, and remembers the answers."""
 
-    def __init__(self, subject: Subject, project: Project, vouches: Vouches, work: SharedWork) -> None:
-        self.subject, self.project, self.vouches, self._work = subject, project, vouches, work
+    def __init__(self, subject: Subject, repository: Repository, vouches: Vouches, work: SharedWork) -> None:
+        self.subject, self.project, self.vouches = subject, repository.project, vouches
+        self._repository, self._work = repository, work
+        self._gaps: dict[Question, list[Gap]] = {}
         self._rules = work.rules_of(subject.policy)
         self._answers: dict[object, Answer] = {}
 
     def answer(self, question: Question, with_asks: bool = True, in_one_call: bool = False) -> Answer:
         """Return the loosest routes. Without `with_asks`, `deny` means only that nothing is open unasked."""
+        if question.operation == "read" and not question.secrets and (question.untracked or self.subject.sandbox):
+            question = question._replace(untracked=not self._repository.held(question))
         key = question, with_asks, in_one_call
         if key not in self._answers:
             vouches: list[Vouch] = []
@@ -72,20 +78,39 @@ class Analysis:
         routes = list(self._plain_routes(question, action, vouches))
         # A route of several calls adds nothing where one call is enough.
         if not (in_one_call or question.axis_only or any(route.action == action for route in routes)):
-            routes += set_up_routes(self, question, action, vouches)
+            routes += set_up_routes(Steps(self, question, action, vouches))
         return routes
 
     def _plain_routes(self, question: Question, action: Action, vouches: list[Vouch]) -> Iterator[Route]:
         tools = tools_for(question.operation, question.axis_only)
         for gate in self.gates(tools if question.axis_only else (*tools, *self.connected), action):
-            openings, excused = self._work.openings(gate, question, self.vouches)
-            vouches += excused
-            for opening in openings:
-                route = self.route(gate, opening)
-                if opening.only_tracked and question.untracked:
-                    yield from once_staged(self, question, route)
-                else:
-                    yield with_read_first(self, route)
+            for gap in self.gaps(question) if gate.tool == SHELL_TOOL else [Gap(question)]:
+                openings, excused = self._work.openings(gate, gap.question, self.vouches)
+                vouches += excused
+                for opening in openings:
+                    route = self.within(gap, self.route(gate, opening))
+                    if gap.question.untracked and (opening.only_tracked or gap.question.only_in_git):
+                        yield from once_staged(self, question, route)
+                    else:
+                        yield with_read_first(self, route)
+
+    def gaps(self, question: Question) -> list[Gap]:
+        """Return what to ask about commands: the question itself, or what the sandbox leaves of it."""
+        if self.subject.sandbox is None:
+            return [Gap(question)]
+        if question not in self._gaps:
+            held = self._repository.held(question) if question.operation == "read" and not question.untracked else []
+            self._gaps[question] = Confinement(self.subject.sandbox, self.project.fs).gaps(question, held)
+        return self._gaps[question]
+
+    def within(self, gap: Gap, route: Route) -> Route:
+        """Return a command's route as it goes through a gap of the sandbox. Any other route is left as it is."""
+        if self.subject.sandbox is None or route.tool != SHELL_TOOL:
+            return route
+        if not gap.is_certain:
+            action = "unknown" if route.action == "allow" else route.action
+            return route._replace(action=action, call=None, doubt=gap.reason, confined=True)
+        return route._replace(doubt=route.doubt or gap.reason, confined=True)
 
     @property
     def connected(self) -> dict[Tool, Tool]:

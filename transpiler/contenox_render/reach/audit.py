@@ -1,4 +1,4 @@
-"""What each policy lets an agent do, by any route."""
+"""The `audit` operation: report what each policy lets an agent do, by any route."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -16,19 +16,32 @@ from contenox_render.reach.vouches import Vouch
 from contenox_render.report import Document, origin_document
 from contenox_render.runtimes.contenox.entry_points import FALLBACK_POLICY
 
-ASSUMPTIONS = (
-    "the policy is the one enforced, in a run that starts at the top of the workspace",
-    "programs and their own settings are what they seem",
-    "no link already points at the files",
+_ASSUMPTIONS = (
+    "this policy is the one enforced, from the top of the workspace",
+    "programs and their settings are what they seem",
+    "no link points at the files yet",
 )
-CASE_ASSUMPTION = "letter case matters in file names"
+_CASE_ASSUMPTION = "letter case matters in file names"
+_SANDBOX_ASSUMPTIONS = (
+    "it is on, as under `exec`",
+    "commands can still read files outside home and the workspace",
+    "a new file is hidden only from the next command on",
+    "only this workspace's own permission files are read-only",
+)
 _NO_PLAIN_WORD_HAS = frozenset("*;|&<>`$'\"")
 
 
 class AuditReport(NamedTuple):
+    """Each policy's answer to each question."""
+
     questions: Mapping[str, Question]
     policies: dict[str, dict[str, Answer]]
     assumptions: tuple[str, ...]
+    """What every proof takes for granted."""
+    sandbox_assumptions: tuple[str, ...] = ()
+    """What a proof adds to these for a policy with a sandbox, if there is one."""
+    committed_secrets: Sequence[str] = ()
+    """Files in git that look like secrets. `read-secrets` leaves out that git can show them."""
 
     @property
     def vouches(self) -> list[Vouch]:
@@ -40,15 +53,18 @@ class AuditReport(NamedTuple):
             {"name": name, "abilities": {key: _answer_document(answer) for key, answer in row.items()}}
             for name, row in self.policies.items()
         ]
-        return {"policies": policies, "assumptions": self.assumptions}
+        assumptions = (*self.assumptions, *self.sandbox_assumptions)
+        return {"policies": policies, "assumptions": assumptions, "committed_secrets": self.committed_secrets}
 
 
 def vouch_document(vouch: Vouch) -> Document:
+    """Return a vouch as JSON shows it."""
     subject, effects, origin = vouch
     return {"for": mask_secrets(subject), "effects": sorted(effects), "source": origin_document(origin)}
 
 
 def route_document(route: Route) -> Document:
+    """Return a route as JSON shows it. `call` is its last call, and `steps` has them all where there are several."""
     return {
         "action": route.action,
         "call": call_document(route.call) if route.call else None,
@@ -67,11 +83,12 @@ def route_document(route: Route) -> Document:
 
 def _answer_document(answer: Answer) -> Document:
     routes, vouches = list(map(route_document, answer.routes)), list(map(vouch_document, answer.vouches))
-    return {"action": answer.action, "routes": routes, "vouches": vouches}
+    confined = {"confined": True} if answer.confined else {}
+    return {"action": answer.action, **confined, "runtimes": answer.runtimes, "routes": routes, "vouches": vouches}
 
 
 def checked_glob(glob: str, option: str) -> str:
-    """A glob that matches nothing would be proved closed, and mean nothing."""
+    """Return an option's glob, or refuse one that matches no file: it would be proved closed, and mean nothing."""
     if fault := brace_fault(glob):
         raise usage_error(f"{option}: {quote(glob)} {fault}")
     if flaw := glob_fault(glob):
@@ -86,7 +103,7 @@ def questions_for(
     untracked: bool = False,
     ignore_case: bool = False,
 ) -> Mapping[str, Question]:
-    """Those that are asked; with none, the five abilities."""
+    """Return the questions that the options ask; with none, the five abilities."""
     asked = {}
     if read is not None:
         asked["read"] = Question("read", (checked_glob(read, "--read"),), untracked=untracked, ignore_case=ignore_case)
@@ -102,7 +119,7 @@ def questions_for(
 
 
 def audited_names(project: Project, wanted: Sequence[str]) -> list[str]:
-    """With none wanted: the workspace's own policies, and the one that any other name falls back on."""
+    """Return the policies to audit. With none wanted, they are the workspace's own and `default`."""
     if wanted:
         found = (name if is_path(name) else project.build().find(name, hand_written=True) for name in wanted)
         return list(dict.fromkeys(found))
@@ -117,10 +134,21 @@ def audit(
     session: bool = False,
     runtimes: Sequence[str] = (),
 ) -> AuditReport:
+    """Ask each of these policies each question."""
     names, reach, policies = audited_names(project, wanted), Reach(project, session, runtimes=runtimes), {}
+    has_sandbox = False
     for number, name in enumerate(names, 1):
         project.progress(f"auditing {number} of {len(names)} policies")
         subjects = reach.subjects.of(name)
+        has_sandbox |= any(each.sandbox for each in subjects)
         policies[name] = {key: reach.answer_for(subjects, question) for key, question in questions.items()}
-    ignores_case = any(question.ignore_case for question in questions.values())
-    return AuditReport(questions, policies, ASSUMPTIONS if ignores_case else (*ASSUMPTIONS, CASE_ASSUMPTION))
+    ignores_case = any(reach.asked(question).ignore_case for question in questions.values())
+    proved = (key for row in policies.values() for key, answer in row.items() if not answer.exceeds("approve"))
+    secrets = next((questions[key] for key in proved if questions[key].secrets), None)
+    return AuditReport(
+        questions,
+        policies,
+        _ASSUMPTIONS if ignores_case else (*_ASSUMPTIONS, _CASE_ASSUMPTION),
+        _SANDBOX_ASSUMPTIONS if has_sandbox else (),
+        reach.repository.held(reach.asked(secrets), history=False) if secrets else (),
+    )

@@ -10,7 +10,7 @@ from contenox_render.model.policy import NAME_OPERATORS, Condition, Rule, is_wid
 from contenox_render.reach.command_effects import Way, ways_to
 from contenox_render.reach.gate import Args, Gate
 from contenox_render.reach.questions import Question
-from contenox_render.reach.routes import PossibleRoute
+from contenox_render.reach.routes import NO_EXAMPLE, PossibleRoute
 from contenox_render.reach.tool_routes import vouched_effect
 from contenox_render.reach.vouches import Vouch, Vouches, Words
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal, shell_line_refusal
@@ -34,8 +34,6 @@ def _allowlist(rule: Rule) -> Allowlist | None:
 def _may_hold(condition: Condition, program: str) -> bool:
     """For some call whose `command` is this one program, by its name or by a path."""
     key, op, value = condition
-    if op in NAME_OPERATORS:
-        return base_name(program) in listed_names(value)
     if (key, op) == ("command", "eq"):
         return base_name(program) == base_name(value.strip())
     if (key, op) == ("command", "glob") and "/" not in value and "**" not in value:
@@ -43,11 +41,18 @@ def _may_hold(condition: Condition, program: str) -> bool:
     return True
 
 
+def _named(rule: Rule) -> list[str]:
+    return [name for _, op, value in rule.when if op in NAME_OPERATORS for name in list_entries(value)]
+
+
 def _calls(way: Way, rule: Rule) -> Iterator[Args]:
     program, *arguments = way.argv
     yield {"command": program, "args": arguments}
     if any(each.op == "no_command_substitution" for each in rule.when):
         yield {"command": program, "args": [*arguments, "$(id)"]}
+    # The engine reads these as a line that also runs the named program. To the tool, "yes" is off: they are arguments.
+    for name in _named(rule)[:1]:
+        yield {"command": program, "args": [*arguments, ";", name], "shell": "yes"}
 
 
 def _plainest(openings: Iterable[PossibleRoute]) -> list[PossibleRoute]:
@@ -76,7 +81,8 @@ class Shell:
         """Return the programs that a rule may decide, apart from its allowlist, the plainest first."""
         asked = self.question.words[:1]
         if self.listed:
-            programs = sorted(self.listed, key=lambda name: (name not in asked, name not in _EVERYDAY))
+            first = {*asked, *_named(rule)}
+            programs = sorted(self.listed, key=lambda name: (name not in first, name not in _EVERYDAY))
             return [name for name in programs if all(_may_hold(each, name) for each in rule.when)]
         named = (name for _, op, value in rule.when if op in (*NAME_OPERATORS, "eq") for name in list_entries(value))
         return list(dict.fromkeys((*asked, *named, *_EVERYDAY, _ANY_OTHER)))
@@ -94,7 +100,7 @@ class Shell:
             return False
         # One more argument such as ";" keeps a call off every allowlist, and "ls && git push" off one that lacks ls.
         own = _allowlist(rule)
-        return no_stricter or bool(own and (self.listed or all(map(allowlist_of(value).covering, own.entries))))
+        return no_stricter or bool(own and all(map(allowlist_of(value).covering, own.entries)))
 
     def entries(self, position: int) -> list[Words] | None:
         """Return the entries of a rule's allowlist, or None if it has none."""
@@ -149,6 +155,19 @@ class Shell:
         starts = dict.fromkeys([(name,) for name in self.programs(rule)] if entries is None else entries)
         found = filter(None, (self._opening_of_any(words, position) for words in starts))
         return _plainest(found) if entries is None else list(found)
+
+
+def accepted_commands(gate: Gate) -> list[PossibleRoute]:
+    """Return a command of any effect that the gate lets through; or none, if it is proved that there is none."""
+    shell, doubtful = Shell(gate, Question("run"), Vouches()), []
+    for position, _ in gate.possible():
+        rule, entries = gate.options[position].rule, shell.entries(position)
+        starts = [(name,) for name in shell.programs(rule)] if entries is None else entries
+        admitted = [words for words in starts if shell.admits(words, position)]
+        if passed := gate.first_to_pass(call for words in admitted for call in _calls(Way(words), rule)):
+            return [PossibleRoute(passed.position, "command", passed.call)]
+        doubtful += [PossibleRoute(position, "command", doubt=NO_EXAMPLE)] if admitted else []
+    return doubtful[:1]
 
 
 def command_openings(gate: Gate, question: Question, vouches: Vouches) -> CommandOpenings:

@@ -1,6 +1,5 @@
 """Answer "can the agent do this?" with the loosest action over every route, reading and runtime."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import get_args
@@ -12,8 +11,11 @@ from contenox_render.model.policy import Call
 from contenox_render.model.policy_tests import Effects
 from contenox_render.project import Project
 from contenox_render.reach.analysis import Analysis, SharedWork
+from contenox_render.reach.command_routes import accepted_commands
 from contenox_render.reach.questions import Question
+from contenox_render.reach.repository import Repository
 from contenox_render.reach.routes import LOOSENESS, Answer, Means, Route, loosest
+from contenox_render.reach.spellings import literal_glob
 from contenox_render.reach.subjects import Subject, Subjects
 from contenox_render.reach.tool_routes import accepted_calls
 from contenox_render.reach.vouches import Vouches
@@ -59,6 +61,7 @@ class Reach:
         """
         self.project, self.subjects = project, Subjects(project, session, runtimes)
         self.vouches = Vouches(effects or read_tests_if_any(project.places).effects)
+        self.repository = Repository(project)
         self._work: SharedWork = like._work if like else SharedWork()
         self._analyses: dict[object, Analysis] = {}
 
@@ -71,7 +74,7 @@ class Reach:
             return (), ()
         workspace = self.project.places.workspace
         outside = (path for path in paths if not is_inside(path, workspace) and not sets_permissions(path))
-        absolute = (re.sub(r"[*?\[\]{},\\]", "?", path) + below for path in outside for below in ("", "/**"))
+        absolute = (literal_glob(path) + below for path in outside for below in ("", "/**"))
         return tuple(extra_globs(self.project, paths)), tuple(absolute)
 
     def asked(self, question: Question) -> Question:
@@ -80,6 +83,10 @@ class Reach:
             own, elsewhere = self._own_permission_files
             question = question._replace(globs=tuple(dict.fromkeys((*question.globs, *own))), elsewhere=elsewhere)
         return question._replace(ignore_case=True) if question.globs and self.project.places.ignores_case else question
+
+    def held_by_git(self, question: Question) -> list[str]:
+        """Return the question's files that git holds, now or in any commit, as paths from the top of the workspace."""
+        return self.repository.held(self.asked(question))
 
     def answer(self, name: str, question: Question) -> Answer:
         """Return the answer for a policy, given by its own name or by the path of its file."""
@@ -112,7 +119,9 @@ class Reach:
             action, routes["mission"] = "allow", Route("allow", "mission", MISSION_START, _A_MISSION)
         ordered = sorted(routes.values(), key=_loosest_and_plainest)
         vouches = () if action == "allow" else (vouch for _, answer in answers for vouch in answer.vouches)
-        return Answer(action, tuple(ordered), tuple(dict.fromkeys(vouches)), runtimes)
+        unasked = [route for route in ordered if route.action != "approve"]
+        confined = question.operation == "run" and bool(unasked) and all(route.confined for route in unasked)
+        return Answer(action, tuple(ordered), tuple(dict.fromkeys(vouches)), runtimes, confined)
 
     def asking_route(self, name: str) -> Route | None:
         """Return a call that a tool accepts and that is put to a person, or None if there is provably none.
@@ -124,13 +133,14 @@ class Reach:
             analysis = self._analysis(subject)
             tools = [*(tool for tool in built_in_tools() if is_gated(tool[0])), *analysis.connected]
             for gate in analysis.gates(tools, "approve"):
-                found = (analysis.route(gate, each) for each in accepted_calls(gate))
+                accepted = accepted_commands(gate) if gate.tool == SHELL_TOOL else accepted_calls(gate)
+                found = (analysis.route(gate, each) for each in accepted)
                 routes += (route._replace(runtime_only=subject.runtime_only) for route in found)
         return min(routes, key=lambda route: route.call is None, default=None)
 
     def _analysis(self, subject: Subject) -> Analysis:
         if (key := subject.identity) not in self._analyses:
-            self._analyses[key] = Analysis(subject, self.project, self.vouches, self._work)
+            self._analyses[key] = Analysis(subject, self.repository, self.vouches, self._work)
         return self._analyses[key]
 
     def _with_doubts(self, subject: Subject, question: Question, with_asks: bool) -> Answer:

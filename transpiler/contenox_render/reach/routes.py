@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from contenox_render.engine.arguments import texts
 from contenox_render.engine.calls import call_in_words
-from contenox_render.model.axes import SHELL_TOOL
+from contenox_render.model.axes import SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Call, Rule, Tool
 from contenox_render.model.text import listing, mask_secrets
@@ -132,18 +132,20 @@ class Answer(NamedTuple):
     """Without these, the answer could be looser."""
     runtimes: tuple[str, ...] = (CONTENOX,)
     """Those that the answer covers."""
+    confined: bool = False
+    """Commands can be run unasked, but only inside the sandbox."""
 
     def exceeds(self, at_most: Action) -> bool:
         return LOOSENESS[self.action] > LOOSENESS[at_most]
 
-    @property
-    def confined(self) -> bool:
-        """Whether it is open unasked, but only to commands inside the sandbox."""
-        return self.exceeds("approve") and all(each.confined for each in self.routes if each.action != "approve")
-
 
 def loosest(levels: Iterable[Level]) -> Level:
     return max(levels, key=LOOSENESS.__getitem__, default="deny")
+
+
+def cell_of(answer: Answer) -> str:
+    """Return the one word that stands for an answer in a table."""
+    return "confined" if answer.confined else CELLS[answer.action]
 
 
 def runtime_title(name: str) -> str:
@@ -152,12 +154,15 @@ def runtime_title(name: str) -> str:
 
 
 def _call_in_words(call: Call, code: Code) -> str:
+    if call[:2] == WRITE_TOOLS[0]:  # A step's content can be long, and JSON has it.
+        return f"writing {code(mask_secrets(str(call.args.get('path', ''))))}"
     if call[:2] != SHELL_TOOL:
         return call_in_words(call, code)
     words = (*texts(call.args["command"]), *texts(call.args.get("args", [])))
-    line = " ".join(words) if call.args.get("shell") else shlex.join(words)
+    line = " ".join(words) if call.args.get("shell") is True else shlex.join(words)
     folder = f" in {code(str(call.args['cwd']))}" if "cwd" in call.args else ""
-    return f"running {code(mask_secrets(line))}{folder}"
+    switch = f" with {code('shell=yes')}" if call.args.get("shell") == "yes" else ""
+    return f"running {code(mask_secrets(line))}{folder}{switch}"
 
 
 def route_in_words(route: Route, code: Code = TICKS) -> str:

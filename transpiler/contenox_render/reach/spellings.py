@@ -27,6 +27,11 @@ def is_floating(text: str) -> bool:
     return text.startswith("**")
 
 
+def literal_glob(path: str) -> str:
+    """Return a glob that matches the path, and as little else as the syntax allows."""
+    return re.sub(r"[*?\[\]{},\\]", "?", path)
+
+
 def from_outside(root: str) -> str:
     """A glob for the paths that are absolute, or that leave the root to come back. `/**` would match every path."""
     top = root.split("/")[1] if root.startswith("/") else ""  # A Windows path starts with its drive.

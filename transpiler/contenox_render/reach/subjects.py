@@ -8,6 +8,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from contenox_render.emit.build import Build
+from contenox_render.emit.sandbox import Profile
 from contenox_render.model.axes import MISSION_START
 from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Diagnostic
@@ -15,6 +16,7 @@ from contenox_render.model.policy import Policy
 from contenox_render.project import Project, is_path
 from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
+from contenox_render.runtimes.sandbox_profile import profile_of
 
 SESSION_AGENT = "acp"
 
@@ -28,11 +30,12 @@ class Subject(NamedTuple):
     refusal: Diagnostic | None = None
     """Why we refuse a declaration. If contenox accepts it, its chain has settings that we cannot see."""
     runtime: str = CONTENOX
+    sandbox: Profile | None = None
 
     @property
     def identity(self) -> tuple[object, ...]:
         """Equal for subjects that get the same answers."""
-        return self.policy, self.runtime, *(access.identity for access in self.accesses)
+        return self.policy, self.runtime, self.sandbox, *(access.identity for access in self.accesses)
 
 
 def _distinct(accesses: list[ToolAccess]) -> tuple[ToolAccess, ...]:
@@ -54,6 +57,7 @@ def _builds(project: Project) -> dict[Reading, Build]:
 class Subjects:
     def __init__(self, project: Project, session: bool, runtimes: Sequence[str] = ()) -> None:
         self.project, self.session, self._chosen = project, session, runtimes
+        self._profiles: dict[object, Profile | None] = {}
         self._every_access: dict[Reading, tuple[ToolAccess, ...]] = {}
 
     @cached_property
@@ -80,6 +84,13 @@ class Subjects:
         accesses = [each for build in self._chains.values() for each in accesses_of(build, SESSION_AGENT)]
         return not accesses or not all(hiding & set(access.toolbox.hidden) for access in accesses)
 
+    def _sandbox(self, project: Project, name: str, reading: Reading) -> Profile | None:
+        build = project.build(reading)
+        key = build.enforced_policy(name), id(build.sandbox(name))
+        if key not in self._profiles:
+            self._profiles[key] = profile_of(project, name, reading)
+        return self._profiles[key]
+
     def runtimes_of(self, name: str) -> list[str]:
         """Return the runtimes that an answer about this policy covers."""
         return [CONTENOX]
@@ -96,8 +107,10 @@ class Subjects:
                 build = self._policies[reading]
             policy, chains = build.enforced_policy(name), self._chains[reading]
             if name in build.agents and name not in build.envelopes and not self.session:
-                found.append(Subject(policy, _distinct(accesses_of(build, name)), reading == "runtime"))
+                accesses, refusal = _distinct(accesses_of(build, name)), None
             else:
-                refusal = next(iter(chains.refusals), None)
-                found.append(Subject(policy, self._any_chain(chains), reading == "runtime", refusal))
+                accesses, refusal = self._any_chain(chains), next(iter(chains.refusals), None)
+            # A session's client starts the commands, so no sandbox confines them.
+            sandbox = None if self.session else self._sandbox(self.project, name, reading)
+            found.append(Subject(policy, accesses, reading == "runtime", refusal, sandbox=sandbox))
         return found

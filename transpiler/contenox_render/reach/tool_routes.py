@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import chain
 
-from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
+from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.policy import Tool
 from contenox_render.model.policy_tests import Effect
 from contenox_render.reach.file_routes import file_openings
@@ -12,7 +12,7 @@ from contenox_render.reach.questions import Operation, Question
 from contenox_render.reach.routes import NO_EXAMPLE, Means, PossibleRoute
 from contenox_render.reach.targets import example_files
 from contenox_render.reach.vouches import Vouch
-from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, ALLOWED_HOSTS, ALLOWED_SCHEMES
+from contenox_render.runtimes.contenox.tool_checks import ALLOWED_HOSTS, ALLOWED_SCHEMES
 from contenox_render.runtimes.contenox.tools import BuiltInTool, built_in_tools, known_setting
 from contenox_render.solver.budget import Budget, Undecided
 from contenox_render.solver.path_search import find_path
@@ -98,16 +98,12 @@ def built_in_openings(gate: Gate, question: Question) -> list[PossibleRoute]:
 
 
 def accepted_calls(gate: Gate) -> list[PossibleRoute]:
-    """Return a call of any effect that the gate lets through; or none, if it is proved that there is none."""
+    """Return a call of any effect that gets through a gate other than the shell's, unless none can."""
     facts = built_in_tools().get(gate.tool)
     if facts is None:
         return any_call(gate, "connected", [{}])
     if "network" in facts.effects:
         return _remote(gate, Question("network"), facts)
-    if gate.tool == SHELL_TOOL:
-        programs = gate.access.entries(gate.tool[0], ALLOWED_COMMANDS)
-        solved = [found for _, found in gate.possible() if "command" in found]
-        return any_call(gate, "command", [*solved, *({"command": each, "args": []} for each in programs)])
     paths = [found["path"] for _, found in gate.possible() if "path" in found] if "path" in facts.args else []
     return any_call(gate, "tool", [{"path": path, **facts.example} for path in paths] or [facts.example])
 

@@ -1,8 +1,8 @@
-"""`contenox-render audit`"""
+"""`contenox-render audit`: say what each policy lets an agent do, by any route."""
 
 import textwrap
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from contenox_render.cli.console import Console
@@ -10,60 +10,90 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import count, listing, markdown_code, mask_secrets
 from contenox_render.reach.audit import AuditReport, audit, questions_for
-from contenox_render.reach.routes import CELLS, LOOSENESS, Level, Route, route_in_words, vouches_in_words
+from contenox_render.reach.routes import (
+    LOOSENESS,
+    TICKS,
+    Answer,
+    Code,
+    Route,
+    cell_of,
+    route_in_words,
+    route_steps,
+    runtime_title,
+    vouches_in_words,
+)
 from contenox_render.runtimes.by_name import RUNTIME_NAMES
 
 JOB = "check"
 SUMMARY = "say what an agent can really reach, by any route"
 DESCRIPTION = """
 Say whether each policy lets an agent read secrets, write files, change its own permissions, run
-anything or reach the network, by any route: a file tool, a search, git, a command, a connected tool.
-Nothing is executed. It exits 0; to make an answer binding, write an invariant.
+anything or reach the network, by any route: a file tool, a search, git, a command, a connected tool,
+or several calls in a row. It runs none of them, and exits 0. To fail a build on an answer, write
+an invariant in policy-tests.toml.
 """
 TOLERANT = True
 MORE_FORMATS = ("markdown",)
 EXAMPLES = """
   contenox-render audit
+  contenox-render audit dev --in claude-code
   contenox-render audit review --read '**/payroll/**'
   contenox-render audit review --run 'git push' --format json
 """
-
-Code = Callable[[str], str]
-
 
 _MOST_ROWS = 12
 _MOST_ROUTES = 8
 _MOST_LINES = 3
 _WIDTH = 116
-_TICKS: Code = "`{}`".format
 _REMARKS = {"search": "which looks inside every file below", "mission": "which no policy is asked about"}
+_LEGEND = {
+    "OPEN": "possible without asking",
+    "UNKNOWN": "may be possible without asking",
+    "confined": "only inside the sandbox",
+    "asks": "a person must approve",
+    "closed": "denied",
+}
+
+
+class _Row(NamedTuple):
+    names: list[str]
+    cells: tuple[str, ...]
 
 
 class _OpenCells(NamedTuple):
-    """One call, with all that it opens."""
+    """One route, with all that it opens."""
 
     abilities: list[str]
     routes: dict[str, Route]
     """By policy. They differ in the line that opens them."""
 
 
-def _rows(report: AuditReport) -> list[tuple[list[str], tuple[Level, ...]]]:
-    """A row for each policy while they are few; after that, one for all that fare alike, the loosest first."""
-    rows = [([name], tuple(answer.action for answer in row.values())) for name, row in report.policies.items()]
-    if len(rows) <= _MOST_ROWS:
-        return rows
-    alike: dict[tuple[Level, ...], list[str]] = {}
-    for names, cells in rows:
-        alike.setdefault(cells, []).extend(names)
-    return sorted(((names, cells) for cells, names in alike.items()), key=lambda r: [-LOOSENESS[c] for c in r[1]])
+def _is_open(answer: Answer) -> bool:
+    return answer.exceeds("approve") and not answer.confined
+
+
+def _rows(report: AuditReport) -> list[_Row]:
+    """Return a row for each policy. With more than 12 policies, those with equal results share a row."""
+    cells = {name: tuple(map(cell_of, row.values())) for name, row in report.policies.items()}
+    if len(cells) <= _MOST_ROWS:
+        return [_Row([name], each) for name, each in cells.items()]
+    rows: dict[tuple[str, ...], _Row] = {}
+    for name in sorted(cells, key=lambda name: [-LOOSENESS[each.action] for each in report.policies[name].values()]):
+        rows.setdefault(cells[name], _Row([], cells[name])).names.append(name)
+    return list(rows.values())
+
+
+def _legend(rows: Sequence[_Row]) -> str:
+    used = {cell for row in rows for cell in row.cells}
+    return "; ".join(f"{cell}: {meaning}" for cell, meaning in _LEGEND.items() if cell in used) + "."
 
 
 def _open_cells(report: AuditReport) -> list[_OpenCells]:
-    """The policies that one call opens are named together, and so are the abilities that it opens for the same ones."""
+    """Return the plainest route of each open cell. Policies and abilities that share one are named together."""
     by_ability: dict[tuple[str, str, bool], _OpenCells] = {}
     for key in report.questions:
         for name, row in report.policies.items():
-            if row[key].exceeds("approve"):
+            if _is_open(row[key]):
                 route = row[key].routes[0]
                 said = key, route_in_words(route), route.runtime_only
                 by_ability.setdefault(said, _OpenCells([key], {})).routes[name] = route
@@ -74,17 +104,16 @@ def _open_cells(report: AuditReport) -> list[_OpenCells]:
     return list(merged.values())
 
 
-def _how(routes: Mapping[str, Route], code: Code) -> str:
-    route = next(iter(routes.values()))
+def _how(route: Route, code: Code) -> str:
     remark = _REMARKS.get(route.means) if route.call else None
-    if route.means == "build" and route.call and route.call.args["args"] == list(route.words[1:]):
+    if route.means == "build" and route.call and route.call.args.get("args") == list(route.words[1:]):
         remark = "which runs the project's own code"
-    reading = " (only as the runtime reads the files)" if route.runtime_only else ""
+    reading = " (only as contenox itself reads the configuration)" if route.runtime_only else ""
     return route_in_words(route, code) + (f", {remark}" if remark else "") + reading
 
 
-def _where(routes: Mapping[str, Route], code: Code) -> Iterator[str]:
-    """Each line that opens the route, with the policies that it does so for."""
+def _details(routes: Mapping[str, Route], code: Code) -> Iterator[str]:
+    """Yield each line that opens the route, with the policies that it does so for."""
     by_origin: dict[Origin | None, list[str]] = {}
     for name, route in routes.items():
         by_origin.setdefault(route.origin, []).append(name)
@@ -96,26 +125,63 @@ def _where(routes: Mapping[str, Route], code: Code) -> Iterator[str]:
         yield f"under {listing(map(code, names), most=3)}, {place}"
     if others := list(by_origin.values())[_MOST_LINES:]:
         yield f"and under {count(sum(map(len, others)), 'more policy', 'more policies')}"
+    if vouch := next(iter(routes.values())).false_vouch:
+        yield f"your vouch at {code(vouch.origin.place())} leaves this out, so it does not count"
+
+
+def _steps(open_cells: Sequence[_OpenCells], code: Code) -> Iterator[list[str]]:
+    """Yield the steps to show under each route. Those of one kind of set-up are much alike, so they are shown once."""
+    shown = {"read-first"}
+    for _, routes in open_cells:
+        route = next(iter(routes.values()))
+        steps = route_steps(route, code) if route.setup and route.setup.kind not in shown else []
+        shown |= {route.setup.kind} if route.setup and steps else set()
+        yield steps
 
 
 def _headline(report: AuditReport) -> str:
-    levels = [{answer.action for answer in row.values()} for row in report.policies.values()]
+    levels = [{each.action for each in row.values() if _is_open(each)} for row in report.policies.values()]
     opened, doubtful = sum("allow" in each for each in levels), sum("unknown" in each for each in levels)
     total = count(len(levels), "policy", "policies")
-    what = "something" if len(report.questions) > 1 else "this"
+    what = "do some of these" if len(report.questions) > 1 else "do this"
     if opened:
-        return f"{opened} of {total} {'leaves' if opened == 1 else 'leave'} {what} open, unasked."
+        return f"{opened} of {total} {'lets' if opened == 1 else 'let'} an agent {what} without asking."
     if doubtful:
-        return f"Cannot tell whether {doubtful} of {total} {'leaves' if doubtful == 1 else 'leave'} {what} open."
-    return f"Proved for {total}: no route is open unasked."
+        return f"Cannot tell whether {doubtful} of {total} would let an agent {what} without asking."
+    is_confined = any(answer.confined for row in report.policies.values() for answer in row.values())
+    return f"Proved for {total}: an agent cannot {what.replace('some', 'any')} without asking" + (
+        ", outside the sandbox." if is_confined else "."
+    )
+
+
+def _coverage(report: AuditReport, code: Code) -> str:
+    """Say which runtimes the proofs cover: those common to all policies, then each further one."""
+    covered = {name: next(iter(row.values())).runtimes for name, row in report.policies.items()}
+    common, further = [], []
+    for runtime in RUNTIME_NAMES:
+        names = [name for name, runtimes in covered.items() if runtime in runtimes]
+        if len(names) == len(covered):
+            common.append(runtime_title(runtime))
+        elif names:
+            further.append(f" (and {runtime_title(runtime)} for {listing(map(code, names), most=3)})")
+    return listing(common) + "".join(further)
+
+
+def _proof_notes(report: AuditReport, code: Code) -> Iterator[str]:
+    yield f"The proofs cover {_coverage(report, code)}. They assume that {'; '.join(report.assumptions)}."
+    if report.sandbox_assumptions:
+        yield f"With a sandbox: {'; '.join(report.sandbox_assumptions)}."
+    if report.vouches:
+        yield vouches_in_words(report.vouches, code)
+    if committed := report.committed_secrets:
+        names = listing(map(code, committed), most=3)
+        yield f"Git holds {names}. The proof of read-secrets leaves out that git can show what is committed."
 
 
 def _closing(report: AuditReport, code: Code) -> Iterator[str]:
     answers = [(key, answer) for row in report.policies.values() for key, answer in row.items()]
-    if any(not answer.exceeds("approve") for _, answer in answers):
-        yield f'"asks" and "closed" are proved, given that {"; ".join(report.assumptions)}.'
-    if report.vouches:
-        yield vouches_in_words(report.vouches, code)
+    if not all(_is_open(answer) for _, answer in answers):
+        yield from _proof_notes(report, code)
     unknown = (route for _, answer in answers if answer.action == "unknown" for route in answer.routes)
     if vouch := next((route.vouch for route in unknown if route.action == "unknown" and route.vouch), None):
         table, line = map(code, mask_secrets(vouch).split("\n", 1))
@@ -131,34 +197,33 @@ def _left_out(open_cells: Sequence[_OpenCells]) -> list[str]:
 
 
 def print_audit(console: Console, report: AuditReport) -> None:
+    """Print the answer, the matrix, a route for each open cell, and what the proofs rest on."""
     console.line(_headline(report), "bold")
     console.line()
-    rows = [(listing(names, most=2), *map(CELLS.__getitem__, cells)) for names, cells in _rows(report)]
-    console.table([("POLICY", *report.questions), *rows])
-    open_cells = _open_cells(report)
-    console.lines([""] if open_cells else [])
-    for abilities, routes in open_cells[:_MOST_ROUTES]:
-        console.line(f"{listing(abilities)}: {_how(routes, _TICKS)}")
-        console.lines(f"  {line}" for line in _where(routes, str))
+    rows, open_cells = _rows(report), _open_cells(report)
+    console.table([("POLICY", *report.questions), *((listing(names, most=2), *cells) for names, cells in rows)])
+    console.lines([_legend(rows), *([""] if open_cells else [])])
+    for (abilities, routes), steps in zip(open_cells[:_MOST_ROUTES], _steps(open_cells, TICKS), strict=False):
+        console.line(f"{listing(abilities)}: {_how(next(iter(routes.values())), TICKS)}")
+        console.lines(f"  {line}" for line in (*steps, *_details(routes, str)))
     console.lines(_left_out(open_cells))
-    if closing := list(_closing(report, _TICKS)):
+    if closing := list(_closing(report, TICKS)):
         console.lines(["", *(line for each in closing for line in textwrap.wrap(each, _WIDTH, break_on_hyphens=False))])
 
 
 def audit_markdown(report: AuditReport) -> str:
-    code = markdown_code
-    marked = {level: f"**{word.lower()}**" if word.isupper() else word for level, word in CELLS.items()}
+    """Return the same as Markdown, for a job summary or a pull request."""
+    code, rows, open_cells = markdown_code, _rows(report), _open_cells(report)
     lines = ["## What agents can reach", "", _headline(report), ""]
     lines += [f"| Policy | {' | '.join(report.questions)} |", "|---" * (1 + len(report.questions)) + "|"]
-    for names, cells in _rows(report):
+    for names, cells in rows:
         who = listing(map(code, names), most=2).replace("|", "\\|")  # A bar ends a cell even inside a code span.
-        lines.append(f"| {who} | {' | '.join(marked[cell] for cell in cells)} |")
-    open_cells = _open_cells(report)
-    lines += [""] if open_cells else []
-    for abilities, routes in open_cells[:_MOST_ROUTES]:
-        lines.append(
-            f"- **{listing(abilities)}**: {_how(routes, code)}<br><sub>{'; '.join(_where(routes, code))}</sub>"
-        )
+        lines.append(f"| {who} | {' | '.join(f'**{cell.lower()}**' if cell.isupper() else cell for cell in cells)} |")
+    lines += ["", f"<sub>{_legend(rows).lower()}</sub>", *([""] if open_cells else [])]
+    for (abilities, routes), steps in zip(open_cells[:_MOST_ROUTES], _steps(open_cells, code), strict=False):
+        how = _how(next(iter(routes.values())), code)
+        lines.append(f"- **{listing(abilities)}**: {how}<br><sub>{'; '.join(_details(routes, code))}</sub>")
+        lines += [f"  {step}" for step in steps]
     lines += [f"- {line}" for line in _left_out(open_cells)]
     return "\n".join((*lines, *(f"\n{sentence}" for sentence in _closing(report, code)))) + "\n"
 
@@ -183,8 +248,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--read", metavar="GLOB", help="ask instead whether these files can be read")
     add("--write", metavar="GLOB", help="ask instead whether these files can be written")
     add("--run", metavar="WORDS", help="ask instead whether a command that starts so can be run")
-    add("--untracked", action="store_true", help="with --read: the files are not in git")
-    add("--ignore-case", action="store_true", help="file names match in any letter case, as on macOS and Windows")
+    add("--untracked", action="store_true", help="with --read: count on git not holding the files, if it does not")
+    add("--ignore-case", action="store_true", help="as on a disk that ignores letter case (default: as this disk does)")
     add_runtime_option(parser)
     add("--session", action="store_true", help="for a session (acp, beam, serve) instead of a run")
 
