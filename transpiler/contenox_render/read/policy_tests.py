@@ -1,4 +1,4 @@
-"""Reading `policy-tests.toml`, as strictly as `agents.toml`."""
+"""Read `policy-tests.toml`, and check it as strictly as `agents.toml`."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -9,6 +9,7 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid, error
 from contenox_render.model.envelope import Glob
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.policy_tests import (
+    FORMS,
     Arguments,
     Effects,
     Invariant,
@@ -47,9 +48,13 @@ def _arguments(node: Node) -> Any:
 
 
 def _misplaced(invariant: Invariant) -> Iterator[tuple[str, str]]:
-    """Each key that would do nothing here, with what it goes with."""
+    """Yield each key that would have no effect in this invariant, and the keys that it needs."""
     is_about_files = invariant.read is not None or invariant.write is not None
-    if invariant.routes and not is_about_files and (invariant.call or invariant.routes == "axis"):
+    if (
+        invariant.routes
+        and not is_about_files
+        and (invariant.routes == "axis" or not (invariant.run or invariant.ability))
+    ):
         yield "routes", "read or write"
     is_about_reading = invariant.read or invariant.ability == "read-secrets"
     if invariant.untracked and (invariant.routes == "axis" or not is_about_reading):
@@ -58,19 +63,30 @@ def _misplaced(invariant: Invariant) -> Iterator[tuple[str, str]]:
         yield "ignore_case", "read, write or an ability"
 
 
+def _check_invariant(invariant: Invariant, form: str) -> Iterator[Diagnostic]:
+    origin = invariant.origin
+    for name, partner in _misplaced(invariant):
+        yield error("bad-value", origin.child(name), f"{name} goes only with {partner}", "remove it", at_key=True)
+    if invariant.never_asks is False:
+        yield error("bad-value", origin.child(form), "never_asks = false checks nothing", "write true, or remove it")
+    if form not in ("never_asks", "within"):
+        if invariant.at_most is None:
+            help = 'add at_most = "deny", "approve" or "allow"'
+            yield error("missing-key", origin, "this invariant has no at_most", help)
+    elif invariant.at_most:
+        yield error("bad-value", origin.child("at_most"), f"{form} takes no at_most", "remove it", at_key=True)
+
+
 def _check_entry(entry: PolicyTest | Invariant) -> Iterator[Diagnostic]:
     written = list(forms(entry))
-    accepted = listing(["run", "read", "write", "call"] + ["ability"] * isinstance(entry, Invariant), "or")
     if not written:
-        yield error("missing-key", entry.origin, "this entry does not say what to try", f"add one of {accepted}")
+        accepted = listing([name for name in FORMS if hasattr(entry, name)], "or")
+        yield error("missing-key", entry.origin, "this entry does not say what to check", f"add one of {accepted}")
     elif len(written) > 1:
-        message = f"this entry has {listing(written)}"
+        message = f"this entry has {listing(written)}, but can check only one"
         yield error("bad-value", entry.origin.child(written[1]), message, "give each its own entry", at_key=True)
     elif isinstance(entry, Invariant):
-        for name, partner in _misplaced(entry):
-            yield error(
-                "bad-value", entry.origin.child(name), f"{name} goes only with {partner}", "remove it", at_key=True
-            )
+        yield from _check_invariant(entry, written[0])
     elif entry.args is not None and entry.call is None:
         yield error("bad-value", entry.origin.child("args"), "args goes only with call", "remove it", at_key=True)
 
@@ -96,7 +112,7 @@ def _reader() -> StrictReader:
 
 
 def read_tests_if_any(places: Places) -> PolicyTests:
-    """A missing file is an empty one."""
+    """Return the workspace's policy tests. A missing file counts as an empty one."""
     source = source_in(places, places.workspace, places.state(TESTS_NAME))
     if places.fs.kind(source.path) == MISSING:
         return PolicyTests(origin=Origin(source))
@@ -104,7 +120,7 @@ def read_tests_if_any(places: Places) -> PolicyTests:
 
 
 def require_some_test(tests: PolicyTests, places: Places) -> None:
-    """For a run of the tests, which must not pass by finding none."""
+    """Raise `Invalid` if there is no test, so that a run cannot pass by finding none."""
     if places.fs.kind(tests.origin.source.path) == MISSING:
         raise Invalid(error("no-tests", tests.origin, "there is no such file", "`contenox-render init` writes one"))
     if not tests.test and not tests.invariant:
