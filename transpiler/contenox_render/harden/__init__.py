@@ -1,1 +1,1 @@
-"""`harden`: the smallest edits that close the routes to secrets and to permission files."""
+"""`harden`: edit `agents.toml` so that no tool or command reaches secrets or an agent's own permissions unasked."""

@@ -1,18 +1,22 @@
-"""The edits of the workspace's `agents.toml` that carry out one envelope's remedies."""
+"""Turn one envelope's remedies into edits of the workspace's `agents.toml`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 
-from contenox_render.edit.grants import grant_edits
-from contenox_render.harden.goals import AXIS_TOOLS, FileAxis, file_grant
-from contenox_render.harden.remedies import Globs, Remedies
-from contenox_render.inventory.protect import dropped_by_appending, rule_table
+from contenox_render.edit.grants import add_denies, change_grant, shared_value
+from contenox_render.harden.goals import FILE_AXES, FileAxis, file_grant
+from contenox_render.harden.remedies import Closing, Globs, Remedies
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
-from contenox_render.model.edit import AppendItems, Edit, RemoveValue, SetValue
+from contenox_render.model.edit import Edit, RemoveValue, SetValue
 from contenox_render.model.envelope import Envelope, Grant, PathGrant
 from contenox_render.model.origin import KeyPath
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.runtimes.contenox.tool_access import root_access
 from contenox_render.runtimes.contenox.tool_checks import program_refusal
+
+# Every absolute path (a leading `/**` would match relative ones too), and relative ones of four parts or more.
+# contenox runs a disguised command only if it cleans to the absolute path of a listed program, so `./gradlew` and
+# `.venv/bin/pytest`, which other runtimes do run, need not be denied.
+ABSOLUTE_COMMAND = "{/*,/*/*,**/*/*/*/*}"
 
 _FILE_TOOLSETS = tuple(dict.fromkeys(toolset for toolset, _ in READ_TOOLS))
 _HARMLESS = ("ls", "pwd", "echo")
@@ -27,121 +31,138 @@ def _names_toolset(envelope: Envelope, toolset: str) -> bool:
     return toolset in envelope.tools or f"{toolset}.*" in envelope.tools
 
 
+def _is_shared(grant: Grant | None) -> bool:
+    """Whether its action may be written into the workspace's file, as it does not come from home."""
+    return grant is None or grant.grant.origin.source.layer != "home" or not grant.grant.origin.by_user
+
+
+def _standing_rule(toolset: str, tool: str, key: str, glob: str) -> dict[str, object]:
+    return {"tools": toolset, "tool": tool, "when_key": key, "when_op": "glob", "when_value": glob}
+
+
 class _Editor:
-    def __init__(self, remedies: Remedies) -> None:
+    def __init__(self, remedies: Remedies, closing_of: Callable[[str], Closing | None]) -> None:
         self.remedies, self.build, self.envelope = remedies, remedies.build, remedies.envelope
-        self.file = self.build.inputs.places.state(CONFIG_NAME)
+        self.file, self.closing_of = self.build.inputs.places.state(CONFIG_NAME), closing_of
 
     def _path(self, *steps: str) -> KeyPath:
         return "envelopes", self.remedies.name, *steps
 
     def _descendants(self) -> Iterator[tuple[str, Envelope]]:
-        family = self.build.envelopes.items()
-        return ((name, each.envelope) for name, each in family if self.remedies.name in each.lineage[1:])
+        for name, each in self.build.envelopes.items():
+            if self.remedies.name in each.lineage[1:] and shared_value(self.build, ("envelopes", name)) is not None:
+                yield name, each.envelope
 
     def default_action(self) -> Iterator[Edit]:
         """The file tools stay as they were, here and in each child that has a default of its own."""
         comment, kept = "A tool that no rule names could do anything.", "As default_action had it."
-        yield from grant_edits(self.build, self._path("default_action"), None, {"grant": "approve"}, comment)
+        path, action = self._path("default_action"), self.remedies.closing.grant
+        yield from change_grant(self.build, path, action=action, comment=comment)
         for name, envelope in ((self.remedies.name, self.envelope), *self._descendants()):
             action = envelope.default_action.grant.value if envelope.default_action else "approve"
-            if name == self.remedies.name or action != "allow":
-                unset = (axis for axis in AXIS_TOOLS if file_grant(envelope, axis) is None)
+            if (name == self.remedies.name or action != "allow") and _is_shared(envelope.default_action):
+                unset = (axis for axis in FILE_AXES if file_grant(envelope, axis) is None)
                 yield from (SetValue(self.file, ("envelopes", name, "files", axis), action, kept) for axis in unset)
 
     def paths(self) -> Iterator[Edit]:
-        standing: dict[tuple[str, str, str], str] = {}
+        standing: list[dict[str, object]] = []
+        reasons: dict[str, None] = {}
         for axis, globs in self.remedies.globs.items():
-            if grant := file_grant(self.envelope, axis):
-                yield from self._path_lists(self.remedies.name, axis, grant, globs)
-                yield from self._asks_for_children(axis, globs)
-            else:  # To state the axis would change the calls that other rules decide now.
+            grant = file_grant(self.envelope, axis)
+            if grant and (edits := self._path_lists(self.remedies.name, axis, grant, globs)):
+                yield from edits
+                yield from self._same_for_children(axis, globs)
+            elif grant is None or not _is_shared(grant):
+                # To state the grant would change the calls that other rules decide now.
                 tools = [("local_fs", "*")] if axis == "read" else WRITE_TOOLS
-                standing |= {(*tool, glob): why for (_, glob), why in globs.items() for tool in tools}
-        yield from self._standing_denies(standing)
+                standing += (_standing_rule(*tool, "path", glob) for _, glob in globs for tool in tools)
+                reasons |= dict.fromkeys(globs.values())
+        if standing:
+            yield from add_denies(self.build, self._path(), standing, " ".join(reasons))
 
-    def _asks_for_children(self, axis: FileAxis, globs: Globs) -> Iterator[Edit]:
-        """A child whose user-written grant replaces this one would drop them, which `lint` reports."""
-        asks: Globs = {(action, glob): why for (action, glob), why in globs.items() if action == "approve"}
+    def _same_for_children(self, axis: FileAxis, globs: Globs) -> Iterator[Edit]:
+        """A child whose own grant replaces this one would drop the new rules, which `lint` reports."""
         for name, envelope in self._descendants():
-            grant = file_grant(envelope, axis)
-            if grant and grant.origin.envelope == name and grant.origin.by_user and grant.grant.value == "allow":
+            grant, closing = file_grant(envelope, axis), self.closing_of(name)
+            is_its_own = grant and grant.origin.envelope == name and grant.origin.source.layer == "workspace"
+            if grant and closing and is_its_own and grant.grant.value == "allow":
+                asks: Globs = {(closing.rule, glob): why for (action, glob), why in globs.items() if action != "deny"}
                 yield from self._path_lists(name, axis, grant, asks)
 
-    def _path_lists(self, name: str, axis: FileAxis, grant: PathGrant, globs: Globs) -> Iterator[Edit]:
-        lists = {
-            key: dict.fromkeys(each.value for each in getattr(grant, key)) for key in ("approve_paths", "deny_paths")
-        }
-        changed: dict[str, None] = {}
+    def _path_lists(self, name: str, axis: FileAxis, grant: PathGrant, globs: Globs) -> list[Edit]:
+        present = {each.value for each in grant.deny_paths}
+        asking = present | {each.value for each in grant.approve_paths}
+        lists: dict[str, list[str]] = {}
         reasons: dict[str, None] = {}
         for (action, glob), why in globs.items():
-            key = "approve_paths" if action == "approve" and grant.grant.value != "deny" else "deny_paths"
-            if glob not in lists[key]:
-                lists[key][glob] = changed[key] = reasons[why] = None
-        if changed:
-            changes = {key: list(lists[key]) for key in changed}
-            yield from grant_edits(self.build, ("envelopes", name, "files", axis), grant, changes, " ".join(reasons))
-
-    def _standing_denies(self, wanted: Mapping[tuple[str, str, str], str]) -> Iterator[Edit]:
-        stated = self.build.config.envelopes[self.remedies.name].always_deny
-        present = [rule_table(rule) for rule in stated.value] if stated else []
-        condition = {"when_key": "path", "when_op": "glob"}
-        rules = ({"tools": toolset, "tool": tool, **condition, "when_value": glob} for toolset, tool, glob in wanted)
-        if fresh := tuple(rule for rule in rules if rule not in present):
-            if dropped := tuple(map(rule_table, dropped_by_appending(stated))):
-                comment = "Restated, as the runtime replaces a weaker file's list with this one."
-                yield AppendItems(self.file, self._path("always_deny"), dropped, comment)
-            yield AppendItems(self.file, self._path("always_deny"), fresh, next(iter(wanted.values())))
+            asks = action == "approve" and grant.grant.value != "deny"
+            if glob not in (asking if asks else present):
+                lists.setdefault("approve_paths" if asks else "deny_paths", []).append(glob)
+                reasons[why] = None
+        return change_grant(self.build, ("envelopes", name, "files", axis), add=lists, comment=" ".join(reasons))
 
     def shell(self) -> Iterator[Edit]:
         grant, remedies = self.envelope.shell, self.remedies
-        changes: dict[str, object] = {"grant": "approve"} if remedies.closes_shell else {}
+        add: dict[str, list[str]] = {}
+        remove: dict[str, list[str]] = {}
         # An allowlist is tried before ask_always, and so could let through a call that asks now.
-        if grant and remedies.closes_shell and not grant.prefix_allowlist and not grant.ask_always:
+        if (
+            grant
+            and remedies.closes_shell
+            and not grant.prefix_allowlist
+            and not grant.ask_always
+            and _is_shared(grant)
+        ):
             access, blacklist = root_access(self.build), {each.value for each in grant.blacklist}
-            if kept := [each for each in _HARMLESS if each not in blacklist and not program_refusal(access, each)]:
-                changes["prefix_allowlist"] = kept
+            add["prefix_allowlist"] = [e for e in _HARMLESS if e not in blacklist and not program_refusal(access, e)]
         if grant and remedies.entries:
             going = remedies.entries | {tuple(entry.split()) for entry in remedies.refused_entries()}
-            entries = (each.value for each in grant.prefix_allowlist)
-            changes["prefix_allowlist"] = [entry for entry in entries if tuple(entry.split()) not in going]
-        if changes:
-            comment = "Path rules do not apply to the shell, so only what can neither read nor write runs unasked."
-            yield from grant_edits(self.build, self._path("shell"), grant, changes, comment)
+            remove["prefix_allowlist"] = [entry for entry, _ in grant.prefix_allowlist if tuple(entry.split()) in going]
+        comment = "Path rules do not apply to commands, so only those that can neither read nor write run unasked."
+        action = remedies.closing.grant if remedies.closes_shell else None
+        yield from change_grant(self.build, self._path("shell"), action=action, add=add, remove=remove, comment=comment)
+
+    def disguises(self) -> Iterator[Edit]:
+        if self.remedies.denies_disguises:
+            comment = "With a crafted absolute path, an agent that writes files can pass any program off as `ls`."
+            rule = _standing_rule(*SHELL_TOOL, "command", ABSOLUTE_COMMAND)
+            yield from add_denies(self.build, self._path(), [rule], comment)
 
     def tools(self) -> Iterator[Edit]:
-        comment = "No path rule holds these tools, so they do not run unasked."
+        comment = "Path rules do not apply to these tools, so they do not run unasked."
         for pattern in self.remedies.patterns:
-            if self._hides_the_shell_rules(pattern):
-                yield RemoveValue(self.file, self._path("tools", pattern))
-                continue
-            yield from grant_edits(
-                self.build, self._path("tools", pattern), None, {"grant": self.remedies.ask}, comment
-            )
-            comment = ""
+            path = self._path("tools", pattern)
+            if self._would_hide_other_rules(pattern):
+                yield RemoveValue(self.file, path)
+            else:
+                yield from change_grant(self.build, path, action=self.remedies.closing.rule, comment=comment)
+                comment = ""
         if self.remedies.patterns.keys() & _EVERY_TOOL:
             yield from self._file_toolsets_as_they_were()
         yield from (RemoveValue(self.file, origin.path) for origin in self.remedies.standing_rules)
 
-    def _hides_the_shell_rules(self, pattern: str) -> bool:
-        """If it asked instead, it would still come before the blacklist and the allowlist."""
+    def _would_hide_other_rules(self, pattern: str) -> bool:
+        """If it asked instead, it would still come before the shell's blacklist and allowlist."""
         grant = self.envelope.tools.get(pattern)
         is_ours = grant and grant.origin.envelope == self.remedies.name and grant.origin.source.path == self.file
-        return bool(is_ours and self.envelope.shell and pattern.partition(".")[0] == SHELL_TOOL[0])
+        return bool(is_ours and self.envelope.shell and pattern.partition(".")[0] in (SHELL_TOOL[0], "*"))
 
     def _file_toolsets_as_they_were(self) -> Iterator[Edit]:
         """Here, and in each child that has a grant of its own on every tool."""
         for name, envelope in ((self.remedies.name, self.envelope), *self._descendants()):
             grant = _grant_on_every_tool(envelope)
-            if grant and (name == self.remedies.name or grant.grant.value != "allow"):
+            if grant and _is_shared(grant) and (name == self.remedies.name or grant.grant.value != "allow"):
                 for toolset in (each for each in _FILE_TOOLSETS if not _names_toolset(envelope, each)):
                     path = "envelopes", name, "tools", toolset
                     yield SetValue(self.file, path, grant.grant.value, 'As "*" had it.')
 
 
-def envelope_edits(remedies: Remedies) -> list[Edit]:
-    """A default action goes by itself, as what is still open can only be told once it is closed."""
-    editor = _Editor(remedies)
-    if remedies.closes_default:
+def envelope_edits(remedies: Remedies, closing_of: Callable[[str], Closing | None]) -> list[Edit]:
+    """Return the edits. `closing_of` says how another envelope may be edited, or None if it must stay as it is."""
+    editor = _Editor(remedies, closing_of)
+    if remedies.adds_sandbox:
+        comment = "Commands run in a sandbox. They cannot read home or what files.read protects, and reach only these."
+        return [SetValue(editor.file, ("sandbox", remedies.name), {"hosts": []}, comment)]
+    if remedies.closes_default:  # By itself, as what else is open can be told only once it is closed.
         return list(editor.default_action())
-    return [*editor.paths(), *editor.shell(), *editor.tools()]
+    return [*editor.paths(), *editor.shell(), *editor.disguises(), *editor.tools()]

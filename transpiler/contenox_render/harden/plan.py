@@ -1,53 +1,50 @@
-"""Edit and audit in turn until nothing more can be closed, then prove that the edits widen nothing."""
+"""Edit and audit in turn until nothing more can be closed, then prove that the edits widen nothing.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+All of it is done as a colleague with an empty home has the workspace, and then as this user has it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from contenox_render.diff.change import Compared
+from contenox_render.diff.change import Change, Compared
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
-from contenox_render.edit.grants import envelope_of
+from contenox_render.edit.grants import envelope_of, overrides_home, with_and_without_home
 from contenox_render.emit.build import Build
-from contenox_render.harden.envelope_edits import envelope_edits
-from contenox_render.harden.goals import Goal, Goals, in_every_spelling, invariant_edits
-from contenox_render.harden.remedies import Remedies, Withdrawn
-from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
+from contenox_render.harden.goals import Goal, invariant_edits
+from contenox_render.harden.remedies import ASK, DENY_FIRST, NEVER_ASK, Closing, Withdrawn
+from contenox_render.harden.rounds import FILE_TOOLS, SETTINGS, Closings, Request, Round
 from contenox_render.model.diagnostic import Invalid, error
-from contenox_render.model.edit import Edit
-from contenox_render.model.policy import Action
+from contenox_render.model.origin import Origin
 from contenox_render.model.text import quote
 from contenox_render.project import Project
+from contenox_render.reach.audit import audited_names
 from contenox_render.reach.reach import Reach
 from contenox_render.reach.routes import Route
-from contenox_render.reach.search_setting import SEARCH_TOOLSET, search_edits
-from contenox_render.reach.spellings import MIN_SUBSTRING, search_substrings
+from contenox_render.reach.spellings import MIN_SUBSTRING
 from contenox_render.resolve.envelopes import MAX_CHAIN
+from contenox_render.runtimes.contenox.tool_checks import DENIED_SUBSTRINGS
 
 # Each envelope of a chain waits for its ancestors, and may need a few rounds of its own.
-_MOST_ROUNDS = 4 * MAX_CHAIN
-_AXIS_TOOLS = frozenset((*READ_TOOLS, *WRITE_TOOLS))
-_WHY_SUBSTRINGS = "A search reads all below its folder, whatever the path rules say, but for paths that hold these."
-
-Closings = Mapping[str, Action | None]
-"""By envelope, what a closed route gets if not `approve`. None: the envelope is left as it is."""
+_MOST_ROUNDS = 8 * MAX_CHAIN
+_STRICTER: dict[Closing, Closing | None] = {ASK: DENY_FIRST, DENY_FIRST: None, NEVER_ASK: None}
 
 
 class StillOpen(NamedTuple):
+    """A goal that could not be closed, its plainest route, and what the user can do about it."""
+
     policy: str
     goal: Goal
     route: Route
     reason: str
 
 
-class Request(NamedTuple):
-    names: Callable[[Project], Sequence[str]]
-    """Asked again after each edit, as a shipped envelope becomes the workspace's own once it is edited."""
-    protected: Sequence[str] = ()
-    ignore_case: bool = False
-
-
 class Plan(NamedTuple):
-    names: Sequence[str]
+    """The edited files, and what there is to say about them."""
+
+    runtimes: dict[str, Sequence[str]]
+    """For each policy that was hardened, the runtimes that were covered."""
     files: dict[str, bytes]
     withdrawn: list[Withdrawn]
     still_open: list[StillOpen]
@@ -55,149 +52,151 @@ class Plan(NamedTuple):
     """New ones that are likely to hide ordinary files from a search."""
 
 
-class _Round:
-    """One audit of the files as they stand, and the edits that follow from it."""
+def _is_homes(origin: Origin | None) -> bool:
+    return bool(origin and origin.by_user and origin.source.layer == "home")
 
-    def __init__(self, project: Project, request: Request, closings: Closings, earlier: "_Round | None") -> None:
-        self.project, self.request, self.closings = project, request, closings
-        self.build, self.names = project.build("default"), request.names(project)
-        self.reach: Reach = Reach(project, like=earlier.reach if earlier else None)
-        self.goals = Goals(self.build, request.protected, request.ignore_case)
-        self.remedies: dict[str, Remedies] = {}
-        self.substrings: list[str] = []
-        self.closed: dict[Goal, list[str]] = {}
-        self.still_open: list[StillOpen] = []
 
-    def audit(self, names: Sequence[str]) -> None:
-        for number, name in enumerate(names, 1):
-            self.project.progress(f"hardening {number} of {len(names)} policies")
-            for goal in self.goals.of(name):
-                if routes := self._open_routes(name, goal):
-                    self.still_open.append(StillOpen(name, goal, routes[0], self._obstacle(name, routes[0])))
-                    self._remedy(name, goal, routes)
-                else:
-                    self.closed.setdefault(goal, []).append(name)
+def _names(project: Project, request: Request) -> list[str]:
+    """Asked again after each edit, as a shipped envelope becomes the workspace's own once it is edited."""
+    names = []
+    for wanted in request.wanted:
+        with suppress(Invalid):  # Only home has it.
+            names += audited_names(project, [wanted])
+    return list(dict.fromkeys(names if request.wanted else audited_names(project, ())))
 
-    def _open_routes(self, name: str, goal: Goal) -> list[Route]:
-        return self.reach.unasked_routes(name, goal.question)
 
-    def _obstacle(self, name: str, route: Route) -> str:
-        """Why the route stays open, if it does."""
-        envelope = envelope_of(self.build, name)
+class _Planner:
+    def __init__(self, project: Project, request: Request) -> None:
+        self.request, self.views = request, with_and_without_home(project)[::-1]
+        self.before = {view: Reach(view, runtimes=request.runtimes) for view in self.views}
+        self.closings: dict[str, Closing | None] = {}
+        self.lost_from_home: dict[str, Origin] = {}
+        """By envelope, a line of home's that restating one of its grants would drop."""
+        build = project.build("default")
+        for name in _names(project, request):
+            if (envelope := envelope_of(build, name)) and self._never_asked(project, name):
+                self.closings[envelope] = NEVER_ASK
+
+    def _never_asked(self, view: Project, name: str) -> bool:
+        return self.before[view].asking_route(name) is None
+
+    def _obstacle(self, build: Build, name: str, route: Route) -> str:
+        envelope = envelope_of(build, name)
         if route.means == "settings":
             return "mend or remove the declaration that is refused"
-        if envelope is None:
+        if name in build.inputs.hand_written:
             return "the policy is hand-written; `contenox-render import` turns it into an envelope"
-        if self.closings.get(envelope, "approve") is None:
-            return f"no edit of {envelope} could be proved to leave every policy no wider"
-        if route.tool[0] != SEARCH_TOOLSET:
+        if envelope is None or (_is_homes(route.origin) and route.tool not in FILE_TOOLS):
+            return "your home folder's agents.toml opens this, and harden edits only the workspace's: change it there"
+        for owner in (each for each in (envelope, SETTINGS) if self.closings.get(each, ASK) is None):
+            if lost := self.lost_from_home.get(owner):
+                return (
+                    f"the edit would override {lost.place()}: copy that setting into the workspace's file, or remove it"
+                )
+            return f"every edit of {owner} that would close it could make another call or policy looser"
+        if route.tool not in FILE_TOOLS:
             return "no edit of the workspace's agents.toml closes it"
-        if self.build.inputs.hand_written_chains:
+        owners = [(), *(("agents", each) for each in build.config.agents)]
+        if any(overrides_home(build, (*owner, "tools_policies", route.tool[0], DENIED_SUBSTRINGS)) for owner in owners):
+            return f"your home folder's agents.toml sets {DENIED_SUBSTRINGS}: move its entries to the workspace's file"
+        if build.inputs.hand_written_chains:
             return "give each hand-written chain the workspace's _denied_path_substrings"
-        return "_denied_path_substrings cannot tell these files from ordinary ones; make the search ask"
+        return "_denied_path_substrings cannot single these files out; give them a longer name, or make that tool ask"
 
-    def _remedies_for(self, name: str) -> Remedies | None:
-        envelope = envelope_of(self.build, name)
-        if envelope is None or (ask := self.closings.get(envelope, "approve")) is None:
-            return None
-        if envelope not in self.remedies:
-            self.remedies[envelope] = Remedies(self.build, envelope, ask, self.reach.vouches)
-        return self.remedies[envelope]
+    def _last_round(self, view: Project, plan: Plan, closings: Closings) -> Round:
+        """Add to the plan until nothing more can be closed in this view, and return the audit of the result."""
+        like, settled = self.before[view], set[str]()
+        for _ in range(_MOST_ROUNDS):
+            current = Round(view.with_files(plan.files), self.request, closings, like)
+            names = _names(current.project, self.request)
+            # An edit opens nothing, so a policy with nothing open can wait for the last audit.
+            current.audit([name for name in names if name not in settled])
+            if (step := current.next_step(names)) is None:
+                break
+            plan.files.update(step.files)
+            plan.withdrawn.extend(step.withdrawn)
+            plan.short_substrings.extend(each for each in step.substrings if len(each) < MIN_SUBSTRING)
+            settled = set(names) - {each.policy for each in current.open}
+        else:
+            raise Invalid(error("limit", None, "the edits do not come to an end", "harden one policy at a time"))
+        current.audit([name for name in names if name in settled])
+        return current
 
-    def _remedy(self, name: str, goal: Goal, routes: list[Route]) -> None:
-        remedies = self._remedies_for(name)
-        if any(route.tool in _AXIS_TOOLS for route in routes):
-            # Glob by glob, so that only those that are open get a rule.
-            for glob in goal.question.globs:
-                narrowed = goal._replace(question=goal.question._replace(globs=(glob,), axis_only=True))
-                if self._needs_a_path_rule(narrowed, self._open_routes(name, narrowed)) and remedies:
-                    remedies.close_files(goal, glob)
-        for route in routes:
-            if remedies and route.tool not in _AXIS_TOOLS:
-                remedies.close(route)
+    def _audit(self, view: Project, plan: Plan, request: Request) -> Round:
+        audit = Round(view.with_files(plan.files), request, {}, self.before[view])
+        audit.audit(_names(audit.project, request))
+        return audit
 
-    def _needs_a_path_rule(self, goal: Goal, routes: list[Route]) -> bool:
-        """For a goal of one glob, once searches are kept out of it. That also stops their tool from naming a file."""
-        naming = {route.tool[0] for route in routes if route.means == "file" and route.tool in _AXIS_TOOLS}
-        if any(route.tool[0] == SEARCH_TOOLSET for route in routes) and self._keep_searches_out(goal):
-            naming.discard(SEARCH_TOOLSET)
-        return bool(naming)
+    def plan(self) -> Plan:
+        """Return the edits that follow from the present closings, not yet proved."""
+        plan = Plan({}, {}, [], [], [])
+        audits = [self._last_round(view, plan, self.closings) for view in self.views]
+        audits = [*(self._audit(view, plan, self.request) for view in self.views[:-1]), audits[-1]]
+        still_open: dict[tuple[str, str, str], StillOpen] = {}
+        for audit in audits:
+            plan.runtimes.update({n: audit.reach.subjects.runtimes_of(n) for n in _names(audit.project, self.request)})
+            for name, goal, (route, *_) in audit.open:
+                found = StillOpen(name, goal, route, self._obstacle(audit.build, name, route))
+                still_open.setdefault((name, goal.form, goal.text), found)
+        if self.request.runtimes:  # `test` holds an invariant to the usual runtimes, whichever were chosen here.
+            audits.append(self._audit(self.views[0], plan, self.request._replace(runtimes=())))
+        failing = {(name, goal.form, goal.text) for audit in audits for name, goal, _ in audit.open}
+        order, shared = list(plan.runtimes).index, audits[0]
+        closed = {
+            goal: sorted((name for name in names if (name, goal.form, goal.text) not in failing), key=order)
+            for goal, names in shared.closed.items()
+        }
+        plan.files.update(edited(shared.project.fs, invariant_edits(shared.goals, closed)))
+        return plan._replace(still_open=list(still_open.values()))
 
-    def _keep_searches_out(self, goal: Goal) -> bool:
-        """Whether the substrings that this adds refuse every path of the goal's glob."""
-        question, is_whole = goal.question, not goal.question.ignore_case
-        for glob in in_every_spelling(question.globs[0], self.project.places.workspace):
-            substrings = search_substrings(glob, question.secrets, question.ignore_case)
-            if substrings is None and (as_folders := search_substrings(glob, True, question.ignore_case)):
-                # `db/**` also matches a file named db, so even a name that short must go in without its slash.
-                substrings = tuple(each.removesuffix("/") for each in as_folders)
-            self.substrings += substrings or ()
-            is_whole &= bool(substrings)
-        return is_whole
+    def _suspects(self, build: Build, name: str, changes: Sequence[Change]) -> Iterator[list[str]]:
+        """Yield who may have widened a policy: the envelopes whose lines decide, then all that it takes rules from."""
+        yield [SETTINGS] if any(change.setting.startswith("tools_policies.") for change in changes) else []
+        origins = (change.new_origin for change in changes)
+        yield [origin.envelope for origin in origins if origin and origin.envelope and origin.by_user]
+        yield list(build.lineage(name)) if name in build.names else []
 
-    def edits(self) -> tuple[list[Edit], list[Withdrawn]]:
-        """An envelope waits while an ancestor is edited, as it may inherit the remedy."""
-        by_name = {name: edits for name, remedies in self.remedies.items() if (edits := envelope_edits(remedies))}
-        ready = [name for name in by_name if by_name.keys().isdisjoint(self.build.envelopes[name].lineage[1:])]
-        edits = [edit for name in ready for edit in by_name[name]]
-        edits += search_edits(self.build, self.substrings, _WHY_SUBSTRINGS)
-        return edits, [each for name in ready for each in self.remedies[name].withdrawn()]
+    def _stricter(self, build: Build, name: str, changes: Sequence[Change]) -> dict[str, Closing | None]:
+        lost = next((change.old_origin for change in changes if _is_homes(change.old_origin)), None)
+        for owners in self._suspects(build, name, changes):
+            if present := {owner: closing for owner in owners if (closing := self.closings.get(owner, ASK))}:
+                self.lost_from_home |= dict.fromkeys(present, lost) if lost else {}
+                return {owner: _STRICTER[closing] for owner, closing in present.items()}
+        message = f"cannot prove that the edits leave {quote(name)} no wider, so nothing is changed"
+        raise Invalid(error("output", None, message, "`contenox-render audit` shows each route, to close by hand"))
 
+    def corrections(self, plan: Plan) -> dict[str, Closing | None]:
+        """Return stricter closings for the envelopes whose edits widen a policy, or make one ask that never did."""
+        stricter: dict[str, Closing | None] = {}
+        for view in self.views:
+            view.progress("proving that nothing got wider")
+            after = Reach(view.with_files(plan.files), like=self.before[view], runtimes=self.request.runtimes)
+            for each in compare_projects(view, after.project).policies:
+                if each.needs_acceptance:
+                    wider = [change for change in each.changes if change.direction in ("wider", "unknown")]
+                    stricter |= self._stricter(view.build("default"), each.name, wider)
+                elif any(change.after == "approve" for change in each.changes) and self._began_to_ask(
+                    view, after, each
+                ):
+                    asks = (change.new_origin for change in each.changes if change.after == "approve")
+                    owners = (origin.envelope for origin in asks if origin and origin.envelope)
+                    stricter |= {
+                        owner: NEVER_ASK for owner in owners if self.closings.get(owner, ASK) in (ASK, DENY_FIRST)
+                    }
+        return stricter
 
-def make_plan(project: Project, request: Request, closings: Closings) -> Plan:
-    files: dict[str, bytes] = {}
-    withdrawn: dict[tuple[str, str], Withdrawn] = {}
-    short: dict[str, None] = {}
-    current = _Round(project, request, closings, None)
-    current.audit(current.names)
-    settled: set[str] = set()  # An edit opens nothing, so these wait for the last audit.
-    for _ in range(_MOST_ROUNDS):
-        edits, taken = current.edits()
-        after = files | edited(current.project.fs, edits)
-        if after == files:
-            break
-        files = after
-        short |= dict.fromkeys(each for each in current.substrings if len(each) < MIN_SUBSTRING)
-        withdrawn |= {(each.envelope, each.what): each for each in taken}
-        settled = set(current.names) - {each.policy for each in current.still_open}
-        current = _Round(project.with_files(files), request, closings, current)
-        current.audit([name for name in current.names if name not in settled])
-    current.audit([name for name in current.names if name in settled])
-    order = {name: place for place, name in enumerate(current.names)}
-    closed = {goal: sorted(names, key=order.__getitem__) for goal, names in current.closed.items()}
-    files |= edited(current.project.fs, invariant_edits(current.project.places, closed))
-    return Plan(current.names, files, list(withdrawn.values()), current.still_open, list(short))
-
-
-# Asking is the gentler, but an ask that comes first can loosen a call that a later rule denies.
-_NEXT_WAY: dict[Action, Action | None] = {"approve": "deny", "deny": None}
-
-
-def _suspects(build: Build, doubtful: Compared) -> Iterator[list[str]]:
-    """The envelopes whose new lines decide the wider calls; failing those, all that the policy takes rules from."""
-    origins = (change.new_origin for change in doubtful.changes if change.direction in ("wider", "unknown"))
-    yield [origin.envelope for origin in origins if origin and origin.envelope and origin.by_user]
-    envelope = envelope_of(build, doubtful.name)
-    yield list(build.envelopes[envelope].lineage) if envelope else []
+    def _began_to_ask(self, view: Project, after: Reach, compared: Compared) -> bool:
+        name = compared.name
+        return compared.kind == "policy" and self._never_asked(view, name) and after.asking_route(name) is not None
 
 
 def proved_plan(project: Project, request: Request) -> Plan:
-    """An envelope whose edits widen something denies in place of asking, and failing that is left as it is."""
-    closings: dict[str, Action | None] = {}
-    while True:
-        plan = make_plan(project, request, closings)
-        project.progress("proving that nothing got wider")
-        comparison = compare_projects(project, project.with_files(plan.files))
-        doubtful = [each for each in comparison.policies if each.needs_acceptance]
-        if not doubtful:
-            return plan
-        stricter: dict[str, Action | None] = {}
-        for each in doubtful:
-            for names in _suspects(project.build("default"), each):
-                if ways := {name: way for name in names if (way := closings.get(name, "approve"))}:
-                    stricter |= {name: _NEXT_WAY[way] for name, way in ways.items()}
-                    break
-        if not stricter:
-            message = f"cannot prove that the edits leave {quote(doubtful[0].name)} no wider, so nothing is changed"
-            raise Invalid(error("output", None, message, "`contenox-render audit` shows each route, to close by hand"))
-        closings |= stricter
+    """Return edits that are proved to widen no policy, with home and without.
+
+    An envelope whose edits widen something denies in place of asking; if that fails too, it is left as it is.
+    """
+    audited_names(project, request.wanted)  # Raises for an unknown name.
+    planner = _Planner(project, request)
+    while (plan := planner.plan()).files and (stricter := planner.corrections(plan)):
+        planner.closings |= stricter
+    return plan

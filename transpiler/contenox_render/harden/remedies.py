@@ -1,23 +1,41 @@
-"""From the routes that are open under one envelope to what must change in it."""
+"""Collect what must change in one envelope in order to close its open routes."""
 
 from typing import NamedTuple
 
 from contenox_render.emit.build import Build
-from contenox_render.harden.goals import FileAxis, Goal, in_every_spelling
+from contenox_render.harden.goals import RUN_BY_OTHERS, FileAxis, Goal, in_every_spelling
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Rule, tool_name
 from contenox_render.reach.routes import Route
 from contenox_render.reach.vouches import Vouches
 from contenox_render.runtimes.contenox.tool_access import root_access
 from contenox_render.runtimes.contenox.tool_checks import program_refusal
+from contenox_render.runtimes.contenox.tools import built_in_toolsets
 
 Globs = dict[tuple[Action, str], str]
-"""The reason for each new path rule."""
+"""Each new path rule, with the comment that explains it."""
 
 _WHY_PATHS = {
     "read-secrets": "Keys and tokens are not read unasked.",
     "change-permissions": "An agent does not change its own permissions unasked.",
+    RUN_BY_OTHERS: "Nor what git, an editor or CI would run later.",
 }
+_WHY_SETUP = {
+    "planted-repository": "An agent could write a repository whose settings make any git command run its code.",
+    "local-program": "An agent that writes here could pass a program off as an allowlisted one.",
+}
+
+
+class Closing(NamedTuple):
+    """The actions that close a route in one envelope."""
+
+    rule: Action
+    """For a new rule. It comes before the others, so an ask could loosen a call that a later rule denies."""
+    grant: Action
+    """For a grant that was `allow`."""
+
+
+ASK, DENY_FIRST, NEVER_ASK = Closing("approve", "approve"), Closing("deny", "approve"), Closing("deny", "deny")
 
 
 class Withdrawn(NamedTuple):
@@ -26,43 +44,65 @@ class Withdrawn(NamedTuple):
     envelope: str
     what: str
     vouch: str
-    """The lines that would have kept it, if any would."""
+    """The lines of `policy-tests.toml` that would have kept it, if any would."""
     route: Route | None
     """None for an inherited entry that the shell tool refuses anyway."""
+    is_entry: bool = False
+    """It is an entry of `prefix_allowlist`."""
 
 
 def _needs_its_whole_pattern_closed(route: Route, rule: Rule) -> bool:
-    """Of a built-in toolset that is allowed as a whole, the harmless tools stay allowed."""
-    return route.means == "connected" or bool(route.words) or rule.tool != "*" or rule.tools == "*"
+    """Of a built-in toolset that is allowed as a whole, the harmless tools stay allowed.
+
+    No Go tool is harmless: each hands source that the agent wrote to the toolchain.
+    """
+    is_go = route.setup is not None and route.setup.kind == "go-line"
+    return is_go or route.means == "connected" or bool(route.words) or rule.tool != "*" or rule.tools == "*"
 
 
 class Remedies:
-    """For one envelope. `ask` is what a closed route gets: `deny` where `approve` would loosen another call."""
+    """The changes that one envelope needs. `envelope_edits` turns them into edits of the file."""
 
-    def __init__(self, build: Build, name: str, ask: Action, vouches: Vouches) -> None:
-        self.build, self.name, self.ask, self.vouches = build, name, ask, vouches
-        self.envelope = build.envelopes[name].envelope
+    def __init__(self, build: Build, name: str, closing: Closing, vouches: Vouches) -> None:
+        self.build, self.name, self.closing, self.vouches = build, name, closing, vouches
+        self.envelope, self._workspace = build.envelopes[name].envelope, build.inputs.places.workspace
         self.globs: dict[FileAxis, Globs] = {"read": {}, "write": {}}
         self.patterns: dict[str, None] = {}
         self.entries: set[tuple[str, ...]] = set()
         self.standing_rules: dict[Origin, None] = {}
-        self.closes_shell = self.closes_default = False
+        self.closes_shell = self.closes_default = self.denies_disguises = self.adds_sandbox = False
         self._withdrawn: dict[str, Withdrawn] = {}
 
     def close_files(self, goal: Goal, glob: str) -> None:
-        """Against the tools of a file axis. What the user denies is denied; the rest asks."""
-        globs = self.globs["read" if goal.question.operation == "read" else "write"]
-        workspace = self.build.inputs.places.workspace
-        if goal.form != "ability":
-            spellings = in_every_spelling(glob, workspace)
+        """Add the path rules that keep the file tools from one of a goal's globs."""
+        globs, ignore_case = (
+            self.globs["read" if goal.question.operation == "read" else "write"],
+            goal.question.ignore_case,
+        )
+        if goal.is_denied:
+            spellings = in_every_spelling(glob, self._workspace)
             why = "These files are kept from agents." if spellings == [glob] else "Denied by its other paths too."
             globs |= {("deny", each): why for each in spellings}
-        if goal.form == "ability" or goal.question.ignore_case:
-            why = _WHY_PATHS.get(goal.text, "In any letter case.")
-            globs |= {(self.ask, each): why for each in in_every_spelling(glob, workspace, goal.question.ignore_case)}
+        else:  # As written too, so that a colleague whose disk tells cases apart has the same rules to read.
+            why = _WHY_PATHS[goal.text]
+            globs |= {(self.closing.rule, each): why for each in in_every_spelling(glob, self._workspace)}
+        if ignore_case:
+            in_any_case = in_every_spelling(glob, self._workspace, ignore_case=True)
+            globs |= {(self.closing.rule, each): "Also in any letter case." for each in in_any_case}
+
+    def close_setup(self, route: Route, ignore_case: bool) -> None:
+        """Stop the first steps of a route of several calls, so that its last call can stay allowed."""
+        if route.setup and route.setup.kind == "disguised-command":
+            self.denies_disguises = True
+            self._withdraw("a command given by its absolute path", route)
+        for glob in route.setup.writes if route.setup else ():
+            assert route.setup
+            spellings = (glob, *in_every_spelling(glob, self._workspace, ignore_case))
+            self.globs["write"] |= {(self.closing.rule, each): _WHY_SETUP[route.setup.kind] for each in spellings}
+            self._withdraw(f"writing {glob}", route)
 
     def close(self, route: Route) -> None:
-        """Any route but one through a tool of the file axes."""
+        """Stop a route's last call. It is not for the file tools, whose other calls must stay as they are."""
         rule = route.rule
         if rule is None:
             return
@@ -72,31 +112,36 @@ class Remedies:
         elif rule.axis == "shell" and not route.is_allowlisted:
             self.closes_shell = True
             self._withdraw("shell", route)
-        elif rule.origin:
-            self._close_rule(route, rule, rule.origin)
+        elif rule.axis == "shell":
+            self.entries.add(route.words)
+            self._withdraw(route.way, route, route.vouch, is_entry=True)
+        elif rule.origin and self._close_rule(route, rule, rule.origin):
             self._withdraw(route.way if route.vouch else tool_name(route.tool), route, route.vouch)
 
-    def _close_rule(self, route: Route, rule: Rule, origin: Origin) -> None:
-        if rule.axis == "shell":
-            self.entries.add(route.words)
-        elif rule.axis == "always_allow" and origin.source.layer == "workspace" and origin.envelope == self.name:
+    def _close_rule(self, route: Route, rule: Rule, origin: Origin) -> bool:
+        if origin.source.layer == "home" and rule.tools not in ("*", *built_in_toolsets()):
+            return False  # The toolset's name would be copied from home into the shared file.
+        if rule.axis == "always_allow" and origin.source.layer == "workspace" and origin.envelope == self.name:
             self.standing_rules[origin] = None
         elif rule.axis == "tools" and _needs_its_whole_pattern_closed(route, rule):
             self.patterns[str(origin.path[3])] = None
         else:
             self.patterns[tool_name(route.tool).replace("*.*", "*")] = None
+        return True
 
-    def _withdraw(self, what: str, route: Route, vouch: str = "") -> None:
-        self._withdrawn.setdefault(what, Withdrawn(self.name, what, vouch, route))
+    def _withdraw(self, what: str, route: Route, vouch: str = "", is_entry: bool = False) -> None:
+        self._withdrawn.setdefault(what, Withdrawn(self.name, what, vouch, route, is_entry))
 
     def refused_entries(self) -> list[str]:
-        """The shipped entries that never ran. Restated in the user's file, each would be a finding of `lint`."""
+        """Return the shipped entries that contenox's shell tool refuses. Restated, each would be a `lint` finding."""
         listed = self.envelope.shell.prefix_allowlist if self.envelope.shell and self.entries else ()
         kept = (entry for entry, origin in listed if not origin.by_user and tuple(entry.split()) not in self.entries)
         unvouched = (entry for entry in kept if not self.vouches.for_command(entry.split()))
         return [entry for entry in unvouched if program_refusal(root_access(self.build), entry.split()[0])]
 
     def withdrawn(self) -> list[Withdrawn]:
+        """Return what these changes take away."""
         if self.closes_default:
             return [self._withdrawn["default_action"]]
-        return [*self._withdrawn.values(), *(Withdrawn(self.name, each, "", None) for each in self.refused_entries())]
+        refused = (Withdrawn(self.name, each, "", None, is_entry=True) for each in self.refused_entries())
+        return [*self._withdrawn.values(), *refused]

@@ -1,32 +1,56 @@
 """`contenox-render init`"""
 
 from argparse import ArgumentParser
+from collections.abc import Iterator
 
 from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation
+from contenox_render.model.text import listing
+from contenox_render.reach.routes import runtime_title
 from contenox_render.starter import InitReport, init
 
 JOB = "write"
-SUMMARY = "start a workspace"
+SUMMARY = "set up a project with three safe envelopes"
 DESCRIPTION = """
-Start a workspace: a commented agents.toml, policy tests, and the workspace.id that marks its folder.
-A file that exists is never touched.
+Write .contenox/agents.toml with the envelopes review, dev and ci, and policy tests that keep them safe. Then say
+what this machine still needs for the sandbox. A file that exists is never touched.
 """
 EXAMPLES = """
   contenox-render init
   contenox-render init -C path/to/project
 """
 
+_ENVELOPES = [
+    ("review", "reads the code and its history"),
+    ("dev", "edits files, and runs commands unasked in a sandbox"),
+    ("ci", "the same, and never asks"),
+]
+
+
+def _needs(report: InitReport) -> Iterator[str]:
+    if not report.needs:
+        yield "The sandbox works on this machine."
+    said: dict[tuple[str, str], list[str]] = {}
+    for runtimes, fault in report.needs:
+        said.setdefault((fault.message, fault.help), []).extend(map(runtime_title, runtimes))
+    for (message, help), titles in said.items():
+        yield f"For dev and ci in {listing(titles)}, {message}."
+        yield from (f"  {line}" for line in help.split("\n"))
+
 
 def print_init(console: Console, report: InitReport) -> None:
+    """Print the files, the envelopes, what the sandbox needs, and the next two commands."""
     console.lines(f"created {path}" for path in report.created)
     console.lines(f"kept {path}, which already exists" for path in report.kept)
-    name = report.starter or "NAME"
-    console.line("Next:")
+    if report.has_starter:
+        console.lines(("", "Envelopes:"))
+        console.table(_ENVELOPES, indent="  ")
+        console.lines(("", *_needs(report)))
+    name = "dev" if report.has_starter else "NAME"
+    console.lines(("", "Next:"))
     steps = [
-        (f"contenox-render audit {name}", "what can an agent really do under it?"),
-        (f"contenox-render harden {name}", "close the ways round its rules"),
-        (f"contenox-render exec {name} -- contenox run ...", "run an agent with it enforced"),
+        ("contenox-render audit", "see what an agent can do under each envelope"),
+        (f"contenox-render exec {name} -- claude", "start an agent under one; or copilot, or contenox run AGENT TASK"),
     ]
     console.table(steps, indent="  ")
 
