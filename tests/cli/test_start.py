@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-HEAVY = {"argparse", "attrs", "hashlib", "orjson", "tomli", "typing", "yaml"}
+HEAVY = {"argparse", "attrs", "cattrs", "hashlib", "orjson", "tomli", "typing", "yaml"}
 NEVER = {"difflib", "pygls", "sqlite3", "subprocess", "tomlrt", "tree_sitter", "yaml"}
 FOR_THE_CACHE = {
     "cli.cache",
@@ -14,7 +14,6 @@ FOR_THE_CACHE = {
     "read.places",
     "files.disk",
     "files.paths",
-    "files.two_processes",
 }
 
 
@@ -47,7 +46,7 @@ def test_a_full_render(imports):
     assert below(ours, "editor", "engine", "inventory", "reach", "runtimes", "shell", "solver") == set()
     assert below(ours, "cli.commands") == {"cli.commands.render"}
     operations = {name.removeprefix("render.") for name in below(ours, "render")}
-    assert operations == {"head_start", "first_render", "output_folder", "render"}
+    assert operations == {"output_folder", "render"}
 
 
 def test_an_unchanged_render(imports):

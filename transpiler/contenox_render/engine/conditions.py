@@ -1,24 +1,25 @@
 """Whether one condition holds for a call's arguments."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import assert_never
+from typing import Protocol, assert_never
 
 from contenox_render.engine.allowlist import allowlist_of
 from contenox_render.engine.arguments import texts
 from contenox_render.engine.glob import glob_matcher
 from contenox_render.engine.glob_syntax import as_matched
 from contenox_render.engine.shell_call import NO, YES, ShellCall, Truth
-from contenox_render.model.policy import Condition, list_entries
+from contenox_render.model.call import Condition, list_entries
 
 
 class Arguments:
     """A call's arguments, with the work that its conditions share done once."""
 
-    def __init__(self, values: Mapping[str, object]) -> None:
+    def __init__(self, values: Mapping[str, object], shell: ShellCall | None = None) -> None:
+        """`shell` replaces contenox's reading of the command."""
         self.values = values
         self._paths: dict[str, list[str]] = {}
-        self._shell: ShellCall | None = None
+        self._shell = shell
 
     def has(self, key: str) -> bool:
         return key in self.values and self.values[key] not in ([], ())
@@ -101,3 +102,22 @@ def all_hold(conditions: Sequence[Condition], arguments: Arguments) -> Truth:
         if truth != YES:
             result = Truth(result.holds and truth.holds, certain=False)
     return result
+
+
+class Conditional(Protocol):
+    """A rule, as far as matching needs it."""
+
+    @property
+    def when(self) -> Sequence[Condition]: ...
+
+
+def first_match(rules: Iterable[tuple[int, Conditional]], arguments: Arguments) -> tuple[int | None, bool]:
+    """Return the number of the first rule whose conditions hold, if any, and whether that answer is certain."""
+    certain = True
+    for number, rule in rules:
+        truth = all_hold(rule.when, arguments)
+        if truth is not NO:
+            certain = certain and truth.certain
+            if truth.holds:
+                return number, certain
+    return None, certain

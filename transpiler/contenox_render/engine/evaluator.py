@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from contenox_render.engine.allowlist import allowlist_of
 from contenox_render.engine.arguments import texts
-from contenox_render.engine.conditions import Arguments, all_hold, listed_names
+from contenox_render.engine.conditions import Arguments, first_match, listed_names
 from contenox_render.engine.glob import glob_pieces
-from contenox_render.engine.shell_call import NO
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import WILDCARDS, Action, Call, Policy, Rule, Tool
 
@@ -172,14 +171,12 @@ class Evaluator:
         return ((index, rules[index]) for index in members(likely))
 
     def decide(self, call: Call) -> Decision:
-        arguments, certain = Arguments(call.args), True
-        for index, rule in self._worth_trying(call, arguments):
-            truth = all_hold(rule.when, arguments)
-            if truth is not NO:
-                certain = certain and truth.certain
-                if truth.holds:
-                    return Decision(rule.action, index, certain)
-        return Decision(self.policy.default_action, None, certain)
+        """Return what the policy does with a call, and by which rule."""
+        arguments = Arguments(call.args)
+        index, certain = first_match(self._worth_trying(call, arguments), arguments)
+        return Decision(
+            self.policy.default_action if index is None else self.policy.rules[index].action, index, certain
+        )
 
     def rule(self, decision: Decision) -> Rule | None:
         return None if decision.rule is None else self.policy.rules[decision.rule]

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from contenox_render.engine.shell_call import Truth
-from contenox_render.model.policy import list_entries
+from contenox_render.model.call import list_entries
 
 # Past this, Go's URL parser and Python's part ways: control characters, stray %, odd ports and hosts.
 _ORDINARY_URL = re.compile(

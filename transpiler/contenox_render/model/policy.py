@@ -1,40 +1,29 @@
 """A policy as the runtime loads it (a first-match list of rules, and bounds), and its rules in words."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from attrs import field, frozen
 
+from contenox_render.model.call import NAME_OPERATORS as NAME_OPERATORS
+from contenox_render.model.call import PERMISSIVENESS as PERMISSIVENESS
+from contenox_render.model.call import SHELL_OPERATORS as SHELL_OPERATORS
+from contenox_render.model.call import WILDCARDS as WILDCARDS
+from contenox_render.model.call import Action as Action
+from contenox_render.model.call import Call as Call
+from contenox_render.model.call import Condition as Condition
+from contenox_render.model.call import Operator as Operator
+from contenox_render.model.call import Tool as Tool
+from contenox_render.model.call import list_entries as list_entries
 from contenox_render.model.credentials import is_credential
 from contenox_render.model.origin import Origin, Stated
 from contenox_render.model.text import HIDDEN, hide_credentials
 
-Action = Literal["allow", "approve", "deny"]
-Operator = Literal[
-    "eq",
-    "glob",
-    "host",
-    "command_blacklist",
-    "command_ask_always",
-    "command_prefix_allowlist",
-    "no_command_substitution",
-]
 Axis = Literal["always_deny", "files.read", "files.write", "tools", "always_allow", "missions.fire", "shell"]
-Tool = tuple[str, str]
 Block = Mapping[str, Stated[Any]]
 
-PERMISSIVENESS: dict[Action, int] = {"deny": 0, "approve": 1, "allow": 2}
-NAME_OPERATORS = ("command_blacklist", "command_ask_always")
-SHELL_OPERATORS = frozenset({*NAME_OPERATORS, "command_prefix_allowlist", "no_command_substitution"})
-WILDCARDS = ("", "*")
 WAIT_FOREVER = -1
 MAX_WAIT_SECONDS = 168 * 3600
-
-
-class Condition(NamedTuple):
-    key: str
-    op: Operator
-    value: str
 
 
 @frozen(repr=False)
@@ -66,17 +55,6 @@ class Policy:
     trusted_binaries: Block | None = None
     header: str = ""
     reserved: tuple[str, ...] = ()
-
-
-class Call(NamedTuple):
-    tools: str
-    tool: str
-    args: Mapping[str, object]
-
-
-def list_entries(value: str) -> list[str]:
-    """The entries of a condition's comma-separated value."""
-    return [entry for written in value.split(",") if (entry := written.strip())]
 
 
 def pattern_tool(pattern: str) -> Tool:

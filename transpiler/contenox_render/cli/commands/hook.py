@@ -8,19 +8,21 @@ from attrs import evolve
 from contenox_render.cli.console import Console
 from contenox_render.cli.dispatch import parse_command_line
 from contenox_render.cli.invocation import Invocation
-from contenox_render.enforce.hook import portable_policy
+from contenox_render.enforce.hook_answer import HookOptions
 from contenox_render.files.disk import Disk
 from contenox_render.model.diagnostic import Invalid, in_reading_order
 from contenox_render.model.text import hide_credentials, visible
 from contenox_render.read.places import CONFIG_NAME
-from contenox_render.runtimes.by_name import TARGETS
-from contenox_render.runtimes.portable_policy import PortablePolicy
+from contenox_render.runtimes.by_name import RUNTIMES
+from contenox_render.runtimes.hook_policy import check_not_refused, hook_policy
+from contenox_render.runtimes.hook_rules import HookPolicy
+from contenox_render.runtimes.requests import Event, adapter_of
 
 JOB = "run"
-SUMMARY = "judge another agent tool's call by a policy"
+SUMMARY = "decide one tool call of Claude Code or Copilot CLI"
 DESCRIPTION = """
-Read one hook event from stdin, and print what the policy decides. `contenox-render export` sets this up.
-The workspace is the project that the event comes from. On any fault the answer is deny, with exit code 0.
+Read one hook event from stdin, and print what the policy decides. You rarely run this yourself: `exec` and `export`
+set it up. The workspace is the project that the event comes from. On any fault the answer is deny, with exit code 0.
 """
 EXAMPLES = """
   contenox-render hook claude-code review < event.json
@@ -28,23 +30,36 @@ EXAMPLES = """
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("target", choices=TARGETS, help="the tool that sends the event")
+    parser.add_argument("runtime", choices=list(RUNTIMES), help="the program that sends the event")
     parser.add_argument("policy", metavar="POLICY", help="an envelope's or an agent's name")
+    parser.add_argument("--sandboxed", action="store_true", help="take the policy's sandbox to be on; `exec` sets this")
+    parser.add_argument("--wrap-only", action="store_true", help="put a shell line in the sandbox, and decide nothing")
 
 
-def load_policy(argv: list[str], folder: str) -> tuple[PortablePolicy, Disk]:
-    """With the disk that has seen all that it is made from. Raises `Invalid`."""
-    options = parse_command_line(argv)
-    options.start = os.path.join(folder, options.start)
-    run = Invocation(argv, options, Console())
+def load_hook(argv: list[str], event: Event) -> tuple[HookPolicy, HookOptions, Disk]:
+    """Return the policy and options for an event, with the disk that has seen all their sources. Raises `Invalid`."""
+    given = parse_command_line(argv)
+    is_named = bool(event.project) or os.path.isabs(given.start)
+    given.start = folder = os.path.normpath(os.path.join(event.project or event.cwd, given.start))
+    run = Invocation(argv, given, Console())
     project, start = run.project, run.project.places.start
     # A marker further up must not make a project's own rules count for nothing.
     if project.places.has(start, CONFIG_NAME):
         project = evolve(project, workspace=start)
-    return portable_policy(project, options.policy), run.disk
+    check_not_refused(project, given.policy)
+    policy = hook_policy(project, given.policy, event.subagent)
+    # From a subfolder, the marker shows where the project is; but all of home is never one.
+    folder = folder if is_named or policy.workspace == policy.home else policy.workspace
+    flags = {"--no-home": not project.use_home, "--as-runtime": project.reading == "runtime"}
+    loading = [flag for flag, is_given in flags.items() if is_given]
+    loading += [f"--defaults={project.path(project.defaults)}"] if project.defaults else []
+    needs_settings = policy.has_sandbox and not given.sandboxed and not event.runtime.wraps_lines
+    expected = adapter_of(event.runtime.name).expected_sandbox(project, policy.name) if needs_settings else None
+    return policy, HookOptions(folder, given.sandboxed, given.wrap_only, loading, expected), run.disk
 
 
 def fault_in_words(invalid: Invalid) -> str:
+    """Return the first fault on one line, with its place."""
     first = in_reading_order(invalid.diagnostics)[0]
     position = first.position()
     place = first.origin.source.label + (f":{position.line}" if position else "") + ": " if first.origin else ""
