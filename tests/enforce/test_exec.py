@@ -30,7 +30,7 @@ def started(runtime, monkeypatch):
     class Replaced(BaseException):
         pass
 
-    def execv(_, words):
+    def execve(_, words, environment):
         commands.append(words)
         raise Replaced
 
@@ -43,7 +43,7 @@ def started(runtime, monkeypatch):
     main = sys.modules["contenox_render.cli.main"]
     real_run = main._run
     monkeypatch.setattr(main, "_run", run)
-    monkeypatch.setattr(os, "execv", execv)
+    monkeypatch.setattr(os, "execve", execve)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     return commands
 
@@ -90,15 +90,18 @@ def test_each_entry_point_gets_its_flag_and_its_warning(ws, started, words, flag
     [
         ("", "no command"),
         ("contenox", "needs a subcommand"),
-        ("contenox chat hi", '"chat" cannot be told'),
-        ("contenox mission list", "cannot be told"),
-        ("contenox mission --x fire", "cannot be told"),
+        ("contenox chat hi", 'cannot pass a policy to "chat"'),
+        ("contenox mission list", "cannot pass a policy"),
+        ("contenox mission --x fire", "cannot pass a policy"),
         ("contenox --db=x run", '"--db" comes before'),
-        ("contenox run a --auto", "no call meets the policy"),
-        ("contenox run --auto=true", "no call meets the policy"),
-        ("contenox run --model -- --auto", "no call meets the policy"),
-        ("contenox run --policy=default", "take the place"),
-        ("contenox run a --hitl-policy x", "take the place"),
+        ("contenox run a --auto", "skip the policy"),
+        ("contenox run --auto=true", "skip the policy"),
+        ("contenox run --model -- --auto", "skip the policy"),
+        ("contenox run --policy=default", "would replace"),
+        ("contenox run a --hitl-policy x", "would replace"),
+        ("contenox run --data-dir=x a", "--data-dir loads"),
+        ("contenox acp --chain x", "--chain loads"),
+        ("contenox mission fire --db x", "--db loads"),
         ("missing run", 'no program "missing"'),
         (f"./{CONFIG} run", "no program"),
     ],

@@ -44,7 +44,7 @@ def saved(ws):
 def test_a_glob_as_deny_rules(ws, denying, glob, specs):
     result = ws.run(*denying(glob.replace("ROOT", str(ws.root)).replace("HOME", str(ws.home))))
     assert result.json.get("permissions", {}).get("deny", []) == [f"Read({spec})" for spec in specs]
-    assert ("only the hook does" in result.err) == (not specs)
+    assert ("only the hook enforces" in result.err) == (not specs)
     assert str(ws.root.parent) not in result.out
 
 
@@ -54,7 +54,7 @@ def test_printing_writes_nothing_and_says_what_differs(ws):
     assert result.json["hooks"] == {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]}
     denies = result.json["permissions"]["deny"]
     assert [f"{tool}(//**/.git/**)" in denies for tool in ("Read", "Edit")] == [False, True]
-    assert all(words in result.err for words in ("tools_policies", "compute", "mission", "files that ask"))
+    assert all(words in result.err for words in ("tools_policies", "compute", "mission", "bypass"))
     assert [*ws.root.iterdir(), *ws.home.iterdir()] == []
 
 
@@ -119,8 +119,9 @@ def test_the_users_layout_stays_and_their_keys_are_not_shown(ws, denying):
     ws.write(SETTINGS, head + '\t\t"deny": [\r\n\t\t\t"Bash(rm *)"\r\n\t\t]\r\n\t}\r\n}')
     result = ws.run(*denying("a"), "--write")
     text = (ws.root / SETTINGS).read_bytes().decode()
-    denies = '\t\t"deny": [\r\n\t\t\t"Bash(rm *)",\r\n\t\t\t"Read(/a)"\r\n\t\t]\r\n\t},\r\n'
-    assert text.startswith(head + denies + '\t"hooks": {\r\n\t\t"PreToolUse": [\r\n\t\t\t{\r\n')
+    denies = '\t\t"deny": [\r\n\t\t\t"Bash(rm *)",\r\n\t\t\t"Read(/a)"\r\n\t\t],\r\n'
+    assert text.startswith(head + denies)
+    assert '\t"hooks": {\r\n\t\t"PreToolUse": [\r\n\t\t\t{\r\n' in text
     assert (text.count("\n"), text[-3:]) == (text.count("\r\n"), "\r\n}")
     assert "hunter2" not in result.out + result.err
 

@@ -68,7 +68,7 @@ def test_without_names_it_covers_what_the_workspace_changes(ws, config, names):
 def test_the_text_names_the_file_shows_a_call_and_misses_the_marker(ws):
     ws.config(LOCKED)
     out = ws.run("status").out
-    assert out.startswith("locked: not installed\n")
+    assert out.startswith("locked: not installed for contenox\n")
     assert all(words in out for words in (f"{GENERATED}default.json", "allow there, deny in yours", "workspace.id"))
     ws.run("init")
     assert "workspace.id" not in ws.run("status").out

@@ -1,22 +1,33 @@
-"""All that comes before the runtime is started under a policy. Any doubt is a refusal."""
+"""Get everything ready to start a runtime under a policy: check the command, run the tests, install or register.
 
+Any doubt is a refusal.
+"""
+
+import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from contenox_render.enforce.install import find_copy, install, policy_names
+from contenox_render.enforce.install import find_copy, install_for_exec, policy_names, source_warnings, wanted_copy
+from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import MISSING
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, usage_error, warning
 from contenox_render.model.origin import Origin
+from contenox_render.model.policy import Call, is_wider
 from contenox_render.model.text import listing, mask_secrets, quote
 from contenox_render.project import Project
 from contenox_render.read.hand_written import find_hand_written, find_hand_written_chains
 from contenox_render.read.installed import installed_name
+from contenox_render.read.places import MARKER_NAME
 from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.entry_points import (
     ENTRY_POINTS,
-    UNGATED_FLAG,
+    REFUSED_OPTIONS,
+    REFUSED_VARIABLES,
     EntryPoint,
     entry_point_of,
-    overriding_flag,
+    refused_option,
+    with_policy,
 )
 from contenox_render.runtimes.contenox.lookup import shadow_of_copy
 
@@ -25,37 +36,84 @@ if TYPE_CHECKING:
 
 EXAMPLE = 'contenox-render exec review -- contenox run reviewer "check the last commit"'
 
+Target = EntryPoint | Runtime
+"""What a command starts: one of contenox's subcommands, or a runtime that takes our hook."""
 
-class Ready(NamedTuple):
-    installed_name: str
+
+class Launch(NamedTuple):
+    """How to start the runtime."""
+
+    arguments: list[str]
+    folder: str
+    variables: Mapping[str, str | None]
+    """Changes to the environment. None unsets."""
     warnings: list[Diagnostic]
-    """They hold for as long as the inputs do."""
+    """These hold for as long as the inputs do."""
     events: list[Diagnostic]
-    """What happened this once."""
-    is_settled: bool
-    """The file system has now seen home as this run left it, and nothing else there has changed meanwhile."""
+    """These happened this once."""
+    reusable_name: str | None = None
+    """The installed name, if the files that were read decide this launch, so that the next can skip the work."""
 
 
-def checked_entry_point(command: list[str]) -> EntryPoint:
-    """Raises `Invalid` unless the command will run under the policy that we name."""
-    accepted = listing((each.name for each in ENTRY_POINTS if each.policy_flag), "or")
-    if not command:
-        raise usage_error("there is no command to run: put it after --", EXAMPLE)
-    arguments = command[1:]
+def _checked_entry_point(command: list[str], environment: Mapping[str, str]) -> EntryPoint:
+    accepted, arguments = listing((each.name for each in ENTRY_POINTS if each.policy_flag), "or"), command[1:]
+    others = listing((runtime.program for runtime in RUNTIMES.values()), "or")
+    help = f"contenox's subcommand can be {accepted}; the program can also be {others}"
     entry_point = entry_point_of(arguments)
     if not arguments:
-        raise usage_error(f"{quote(command[0])} needs a subcommand", f"write {accepted}")
+        raise usage_error(f"{quote(command[0])} needs a subcommand", help)
     if entry_point is None and arguments[0].startswith("-"):
-        option = quote(arguments[0].partition("=")[0])
-        raise usage_error(f"the option {option} comes before the subcommand", f"put {accepted} first")
+        raise usage_error(f"the option {quote(arguments[0].partition('=')[0])} comes before the subcommand", help)
     if entry_point is None or not entry_point.policy_flag:
         written = quote(entry_point.name if entry_point else mask_secrets(arguments[0]))
-        raise usage_error(f"{written} cannot be told its policy on the command line", f"write {accepted}")
-    if (flag := overriding_flag(arguments)) == UNGATED_FLAG:
-        raise usage_error(f"under {flag}, no call meets the policy", "remove it")
-    if flag:
-        raise usage_error(f"{flag} would take the place of the policy that exec installs", "remove it")
+        raise usage_error(f"exec cannot pass a policy to {written}", help)
+    if option := refused_option(arguments):
+        raise usage_error(f"{option} {REFUSED_OPTIONS[option]}", "remove it")
+    if variable := next(filter(environment.get, REFUSED_VARIABLES), None):
+        raise usage_error(f"the variable {variable} {REFUSED_VARIABLES[variable]}", "unset it")
     return entry_point
+
+
+def checked_target(command: list[str], environment: Mapping[str, str]) -> Target:
+    """Return what a command starts. Raises `Invalid` unless it will run under the policy that we name."""
+    if not command:
+        raise usage_error("there is no command to run: put it after --", EXAMPLE)
+    program = os.path.basename(command[0]).removesuffix(".exe")
+    if runtime := next((each for each in RUNTIMES.values() if each.program == program), None):
+        from contenox_render.enforce.exec_hooked import check_arguments
+
+        check_arguments(runtime, command[1:])
+        return runtime
+    return _checked_entry_point(command, environment)
+
+
+def _start_folder(project: Project, name: str) -> str:
+    """Return the top of the workspace. A policy's paths count from there, so in a subfolder they would miss."""
+    places = project.places
+    is_marked = places.workspace != places.real_home and places.has(places.workspace, MARKER_NAME)
+    if is_marked:
+        return places.workspace
+    # Home has a marker once contenox is set up, but an agent that is started in one project must not get all of home.
+    evaluator = Evaluator(project.build().enforced_policy(name))
+    here, there = (
+        evaluator.decide(Call("local_fs", "read_file", {"path": os.path.join(folder, "file")})).action
+        for folder in ("", places.start)
+    )
+    if is_wider(here, there):
+        message = f"{quote(name)} protects the files in this folder, but its rules would miss them from inside it"
+        raise usage_error(message, "start in a project's folder; if this is one, run `contenox-render init` here")
+    return places.start
+
+
+def _failed_tests(project: Project, name: str, target: Target, baseline: str | None) -> "TestReport | None":
+    if baseline is None and project.fs.kind(project.places.state(TESTS_NAME)) == MISSING:
+        return None
+    from contenox_render.testing.test import run_tests  # Only tests need the solver.
+
+    runtime = target.name if isinstance(target, Runtime) else CONTENOX
+    is_session = isinstance(target, EntryPoint) and target.is_session
+    report = run_tests(project, only=name, runtimes=(runtime,), session=is_session, baseline=baseline)
+    return report if report.failed else None
 
 
 def _session_warning(entry_point: EntryPoint) -> Diagnostic:
@@ -67,33 +125,42 @@ def _session_warning(entry_point: EntryPoint) -> Diagnostic:
     return warning("session", None, message, f"{help}\ndisallowedTools: mission.mission_start")
 
 
-def _failed_tests(project: Project, name: str) -> "TestReport | None":
-    if project.fs.kind(project.places.state(TESTS_NAME)) == MISSING:
-        return None
-    from contenox_render.testing.test import run_tests  # Only tests need the solver.
-
-    report = run_tests(project, only=name)
-    return report if report.failed else None
-
-
 def _is_settled(project: Project, name: str) -> bool:
+    """Look at home again, so that the cache knows it as we left it. False if something else changed it meanwhile."""
     places, inputs = project.places, project.inputs
     before = (*inputs.hand_written.values(), *inputs.hand_written_chains.values())
     now = (*find_hand_written(places).values(), *find_hand_written_chains(places).values())
-    is_current = find_copy(places, name).state(project.build().enforced_content(name)) == "current"
+    is_current = find_copy(places, name).state(wanted_copy(project, name)) == "current"
     return is_current and [each.path for each in before] == [each.path for each in now]
 
 
-def prepare(project: Project, policy: str, entry_point: EntryPoint, *, test: bool = True) -> "Ready | TestReport":
-    """Installs the policy, unless a test that covers it fails: then that report is the result."""
-    (name,) = policy_names(project, [policy])
-    copy_name = installed_name(project.places.workspace, name)
+def _launch_contenox(project: Project, name: str, entry_point: EntryPoint, arguments: list[str], folder: str) -> Launch:
+    copy_name, variables = installed_name(project.places.workspace, name), {}
     if shadow := shadow_of_copy(project.places, copy_name):
-        message = "this file has the installed copy's name, and would be found before it"
+        message = "this file has the installed copy's name, and contenox would load it in place of the copy"
         raise Invalid(error("shadowed-file", Origin(shadow), message, "remove it"))
-    if test and (failed := _failed_tests(project, name)):
+    if has_sandbox := project.build().sandbox(name) is not None:
+        from contenox_render.enforce.sandbox_stand_ins import confine_contenox
+
+        variables = confine_contenox(project, name, entry_point)
+    events = install_for_exec(project, name)
+    warnings = [*source_warnings(project, [name]), *([_session_warning(entry_point)] if entry_point.is_session else [])]
+    # Whether a sandbox starts, and what it proves, also depends on PATH, the kernel and git.
+    reusable_name = copy_name if not has_sandbox and _is_settled(project, name) else None
+    return Launch(with_policy(arguments, entry_point, copy_name), folder, variables, warnings, events, reusable_name)
+
+
+def prepare(
+    project: Project, policy: str, target: Target, arguments: list[str], *, test: bool, baseline: str | None = None
+) -> "Launch | TestReport":
+    """Return how to start the target under a policy or, if a test that covers the policy fails, that report."""
+    (name,) = policy_names(project, [policy])
+    folder = _start_folder(project, name)
+    if test and (failed := _failed_tests(project, name, target, baseline)):
         return failed
-    said = install(project, [name]).diagnostics
-    warnings = [each for each in said if each.code != "output"]
-    warnings += [_session_warning(entry_point)] if entry_point.is_session else []
-    return Ready(copy_name, warnings, [each for each in said if each.code == "output"], _is_settled(project, name))
+    if isinstance(target, EntryPoint):
+        return _launch_contenox(project, name, target, arguments, folder)
+    from contenox_render.enforce.exec_hooked import force_hook_on
+
+    options, variables, warnings = force_hook_on(project, name, target, arguments, folder)
+    return Launch([*options, *arguments], folder, variables, [*source_warnings(project, [name]), *warnings], [])

@@ -10,8 +10,11 @@ from typing import Literal, NamedTuple
 
 from attrs import evolve
 
+from contenox_render.emit.build import Build
+from contenox_render.enforce.leaving import forget_workspace, forget_workspace_if_unused
 from contenox_render.files.disk import FILE, MISSING, digest
 from contenox_render.files.locking import locked
+from contenox_render.files.paths import is_inside
 from contenox_render.files.text_file import MIB
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, usage_error, warning
 from contenox_render.model.origin import Origin, Source
@@ -27,7 +30,7 @@ from contenox_render.read.installed import (
     record_path,
     records_folder,
 )
-from contenox_render.read.places import Places
+from contenox_render.read.places import NO_HOME, Places
 from contenox_render.render.output_folder import STAGING_PREFIX
 from contenox_render.report import Document, diagnostic_document
 
@@ -37,7 +40,7 @@ _MAX_COPY_BYTES = 256 * MIB
 
 
 class Copy(NamedTuple):
-    """The place of one policy's copy, as it was found."""
+    """What is in home at the place of one policy's copy."""
 
     policy: str
     name: str
@@ -46,6 +49,7 @@ class Copy(NamedTuple):
     data: bytes | None
     """None unless a regular file is there."""
     is_taken: bool
+    """Whether anything is there."""
 
     @property
     def origin(self) -> Origin:
@@ -61,7 +65,7 @@ class Copy(NamedTuple):
         return "current" if wanted is not None and self.data == wanted else "stale"
 
     def obstacle(self, wanted: bytes) -> Diagnostic | None:
-        """A file that already holds the wanted bytes is none: it needs no touching."""
+        """Return why the copy cannot be written. A file that already holds the wanted bytes is no obstacle."""
         if self.is_taken and self.data is None:
             return error("output", self.origin, "a link or folder is in the place of the copy", "move it away")
         if self.is_taken and self.record is None and self.data != wanted:
@@ -70,6 +74,7 @@ class Copy(NamedTuple):
 
 
 def find_copy(places: Places, policy: str, name: str | None = None) -> Copy:
+    """Look at a policy's copy, by default under the name that this workspace gives it."""
     name = name or installed_name(places.workspace, policy)
     path = copy_path(places, name)
     kind = places.fs.kind(path)
@@ -78,22 +83,27 @@ def find_copy(places: Places, policy: str, name: str | None = None) -> Copy:
 
 
 @contextmanager
-def changing_copies(places: Places) -> Iterator[None]:
-    """One process at a time, whatever its workspace."""
+def changing_home(places: Places) -> Iterator[None]:
+    """Hold the lock on `~/.contenox`, for `write_atomically`. Raises `Invalid` if home cannot be written."""
+    if places.real_home == NO_HOME:
+        raise usage_error("there is no home folder to keep the policy in", "set HOME to an absolute path")
     folder = records_folder(places)
     try:
-        with locked(folder):
+        with locked(os.path.dirname(folder)):
+            os.makedirs(folder, exist_ok=True)
             for name in os.listdir(folder):
                 if name.startswith(STAGING_PREFIX):
                     os.unlink(os.path.join(folder, name))
             yield
+            if not os.listdir(folder):
+                os.rmdir(folder)
     except OSError as fault:
         origin = Origin(Source(os.path.dirname(folder), "~/.contenox", "home"))
         raise Invalid(error("output", origin, f"cannot write here: {fault.strerror}")) from None
 
 
-def _write(places: Places, path: str, data: bytes) -> None:
-    # Staged among the records, where the runtime never looks.
+def write_atomically(places: Places, path: str, data: bytes) -> None:
+    """Write a file under `~/.contenox`. It is staged among the records, where no runtime looks."""
     staged = os.path.join(records_folder(places), f"{STAGING_PREFIX}{os.getpid()}")
     try:
         with open(staged, "xb") as stream:
@@ -107,28 +117,27 @@ def _write(places: Places, path: str, data: bytes) -> None:
 
 def _keep_edit(places: Places, copy: Copy, edited: bytes) -> Diagnostic:
     path = os.path.join(records_folder(places), f"{copy.name}.edited-{digest(edited).hex()[:8]}")
-    _write(places, path, edited)
+    write_atomically(places, path, edited)
     help = f"what it held is kept as {path}; make such a change in the policy's source"
     return warning("output", copy.origin, "this copy was changed after it was installed, and is now restored", help)
 
 
-def write_copy(places: Places, copy: Copy, wanted: bytes) -> list[Diagnostic]:
-    """For a copy that was found within `changing_copies`, and has no obstacle."""
-    if copy.data == wanted and copy.is_as_we_wrote_it:
+def _write_copy(places: Places, copy: Copy, wanted: bytes, source: str) -> list[Diagnostic]:
+    if copy.data == wanted and copy.is_as_we_wrote_it and copy.record and copy.record.source == source:
         return []
     warnings, digests = [], [digest(wanted).hex()]
-    if copy.data is not None and copy.is_as_we_wrote_it:
-        digests.append(digest(copy.data).hex())
+    if copy.data not in (None, wanted) and copy.is_as_we_wrote_it:
+        digests.append(digest(copy.data or b"").hex())
     elif copy.data is not None and copy.data != wanted:
         warnings.append(_keep_edit(places, copy, copy.data))
-    _write(places, record_path(places, copy.name), record_bytes(Record(places.workspace, copy.policy, digests)))
+    write_atomically(places, record_path(places, copy.name), record_bytes(Record(places.workspace, copy.policy, digests, source)))
     if copy.data != wanted:
-        _write(places, copy.path, wanted)
+        write_atomically(places, copy.path, wanted)
     return warnings
 
 
-def remove_copy(places: Places, copy: Copy) -> Diagnostic | None:
-    """For a recorded copy. What someone else has put in its place stays, and the warning says so."""
+def _remove_copy(places: Places, copy: Copy) -> Diagnostic | None:
+    """Remove a copy and its record. What someone else has put in its place stays, and the warning says so."""
     if copy.is_as_we_wrote_it:
         os.unlink(copy.path)
     os.unlink(record_path(places, copy.name))
@@ -139,12 +148,19 @@ def remove_copy(places: Places, copy: Copy) -> Diagnostic | None:
 
 
 class InstallReport(NamedTuple):
+    """The copies that were installed and removed."""
+
     installed: list[Copy]
-    """Each as it was found."""
+    """Each copy as it was before."""
     changed: list[str]
     removed: list[Copy]
     diagnostics: list[Diagnostic]
     working_folder: str
+
+    @property
+    def failed(self) -> bool:
+        """Whether some copy could not be refreshed."""
+        return any(each.severity == "error" for each in self.diagnostics)
 
     def to_json(self) -> Document:
         def entry(copy: Copy) -> Document:
@@ -158,7 +174,7 @@ class InstallReport(NamedTuple):
 
 
 def policy_names(project: Project, wanted: Sequence[str]) -> list[str]:
-    """Raises `Invalid`, with each word that names no policy."""
+    """Return the policies that these words name. Raises `Invalid`, with each word that names none."""
     names, faults = [], list[Diagnostic]()
     for each in wanted:
         try:
@@ -174,7 +190,7 @@ def policy_names(project: Project, wanted: Sequence[str]) -> list[str]:
 
 
 def source_warnings(project: Project, names: Sequence[str]) -> Iterator[Diagnostic]:
-    """Those that mean that these policies may not be what the user has in mind."""
+    """Yield the warnings that mean that these policies may not be the ones that the user has in mind."""
     build = project.build()
     shadows = {build.inputs.hand_written[name].path for name in names if name in build.inputs.hand_written}
     for each in build.diagnostics:
@@ -191,49 +207,113 @@ def _by_installed_name(project: Project, policies: Iterable[str]) -> dict[str, s
     return {installed_name(project.places.workspace, policy): policy for policy in sorted(policies)}
 
 
-def _apply(project: Project, contents: dict[str, bytes], leaving: dict[str, str]) -> InstallReport:
-    """`contents` is by policy. `leaving` has the installed names that go, each with its policy."""
+def wanted_copy(project: Project, name: str) -> bytes:
+    """Return what a policy's copy should hold. With a sandbox, it starts with rules that keep commands inside it."""
+    content = project.build().enforced_content(name)
+    if project.build().sandbox(name) is None:
+        return content
+    from contenox_render.runtimes.sandbox_profile import confined_copy
+
+    return confined_copy(project, content)
+
+
+def _declaration_path(build: Build, name: str) -> str:
+    agent = build.agents.get(name)
+    if agent is None or name in build.envelopes:
+        return ""
+    path = agent.declared.origin.source.path
+    return os.path.dirname(path) if agent.declared.is_tree else path
+
+
+def _apply(project: Project, names: Sequence[str], leaving: dict[str, str]) -> InstallReport:
+    """Install the named policies, and remove the copies in `leaving`: installed names, each with its policy."""
     places, report = project.places, InstallReport([], [], [], [], project.working_folder)
-    if not contents and not leaving:
+    if not names and not leaving:
         return report
-    with changing_copies(places):
+    contents = {name: wanted_copy(project, name) for name in names}
+    with changing_home(places):
         report.installed.extend(find_copy(places, policy) for policy in contents)
         if faults := [fault for copy in report.installed if (fault := copy.obstacle(contents[copy.policy]))]:
             raise Invalid(*faults)
         for copy in report.installed:
-            report.diagnostics.extend(write_copy(places, copy, contents[copy.policy]))
+            source = _declaration_path(project.build(), copy.policy)
+            report.diagnostics.extend(_write_copy(places, copy, contents[copy.policy], source))
             report.changed.extend([copy.policy] if copy.data != contents[copy.policy] else [])
         for copy in [find_copy(places, policy, name) for name, policy in leaving.items()]:
-            if copy.record and (left := remove_copy(places, copy)):
+            if copy.record and (left := _remove_copy(places, copy)):
                 report.diagnostics.append(left)
             elif copy.record:
                 report.removed.append(copy)
     return report
 
 
-def install(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
-    """With no name, this workspace's copies are refreshed, and those whose source is gone are removed."""
-    build = project.build()
-    names = policy_names(project, wanted) if wanted else installed_policies(project.places)
-    contents = {name: build.enforced_content(name) for name in names if name in build.enforced_names}
-    report = _apply(project, contents, _by_installed_name(project, set(names) - contents.keys()))
-    report.diagnostics.extend(source_warnings(project, list(contents)))
+def refusals_behind(build: Build, copy: Copy) -> list[Diagnostic]:
+    """Return the errors that keep the agent that a copy came from out of the build."""
+    source = copy.record.source if copy.record else ""
+    if source is None:  # An older record does not say, so any refused declaration may be the one.
+        return [] if copy.policy in build.enforced_names else build.refusals
+    paths = ((each, each.origin.source.path) for each in build.refusals if each.origin and source)
+    return [each for each, path in paths if path == source or is_inside(path, source)]
+
+
+def _sandbox_error(name: str) -> Diagnostic:
+    message = f"{quote(name)} has a sandbox, and an installed copy alone would run its commands outside it"
+    return error("sandbox", None, message, f"start it with: contenox-render exec {name} -- contenox run ...")
+
+
+def _refresh(project: Project) -> InstallReport:
+    build, fresh, gone, faults = project.build(), [], [], list[Diagnostic]()
+    for name in installed_policies(project.places):
+        copy = find_copy(project.places, name)
+        if refusals := refusals_behind(build, copy):
+            message = f"the copy of {quote(name)} is kept as it was, because its declaration has an error"
+            help = f"mend that, or run `contenox-render install --remove {name}`"
+            faults += [*refusals, error("output", None, message, help)]
+        elif name not in build.enforced_names:
+            gone.append(name)
+        elif build.sandbox(name) is None:
+            fresh.append(name)
+        elif copy.state(wanted_copy(project, name)) != "current":
+            faults.append(_sandbox_error(name))
+    report = _apply(project, fresh, _by_installed_name(project, gone))
+    report.diagnostics.extend(faults)
     return report
 
 
+def install(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
+    """Install the named policies. With no name, refresh this workspace's copies, and remove those with no source."""
+    names = policy_names(project, wanted)
+    if sandboxed := [name for name in names if project.build().sandbox(name) is not None]:
+        raise Invalid(*map(_sandbox_error, sandboxed))
+    report = _apply(project, names, {}) if names else _refresh(project)
+    report.diagnostics.extend(source_warnings(project, [copy.policy for copy in report.installed]))
+    return report
+
+
+def install_for_exec(project: Project, name: str) -> list[Diagnostic]:
+    """Install one policy, with or without a sandbox, and return any warning about what was in its place."""
+    return _apply(project, [name], {}).diagnostics
+
+
 def uninstall(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
-    """With no name, all of this workspace's copies. It needs no valid configuration to remove what is installed."""
-    present = installed_policies(project.places)
+    """Remove the named copies, or all of this workspace's. It works with a broken or deleted configuration too."""
+    places = project.places
+    present = installed_policies(places)
     leaving = _by_installed_name(project, () if wanted else present)
     absent = []
     for each in wanted:
         # A checkout that was moved or deleted leaves copies that only their installed names can reach.
-        if record := read_record(project.places, each):
+        if record := read_record(places, each):
             leaving[each] = record.policy
         elif (name := each if each in present else policy_names(project, [each])[0]) in present:
             leaving |= _by_installed_name(project, [name])
         else:
             absent.append(note("unknown-name", None, f"{quote(name)} is not installed"))
-    report = _apply(project, {}, leaving)
+    report = _apply(project, [], leaving)
     report.diagnostics.extend(absent)
+    if report.removed or not wanted:
+        forget_workspace_if_unused(project)
+    for workspace in {copy.record.workspace for copy in report.removed if copy.record}:
+        if not os.path.isdir(workspace):
+            forget_workspace(places.real_home, workspace)
     return report

@@ -1,26 +1,30 @@
-"""What is enforced right now: whether each policy's copy is current, and what a run without `exec` would load."""
+"""Say what is enforced right now: the state of each installed copy and export, and what contenox loads by itself."""
 
+import os
 from collections import deque
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from attrs import evolve
 
 from contenox_render.diff.bounds import compare_bounds
 from contenox_render.diff.change import Change, Verdict, verdict
 from contenox_render.diff.rules import compare_rules
-from contenox_render.enforce.install import Installed, find_copy, policy_names
+from contenox_render.enforce.export import export, present_exports
+from contenox_render.enforce.install import Installed, find_copy, policy_names, refusals_behind, wanted_copy
 from contenox_render.engine.calls import call_document
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import MISSING
-from contenox_render.model.diagnostic import Invalid
+from contenox_render.files.paths import shown_from
+from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.policy import Call, Policy, is_wider
 from contenox_render.project import Project
 from contenox_render.read.installed import installed_policies
 from contenox_render.read.places import MARKER_NAME
 from contenox_render.read.policy_file import read_policy
 from contenox_render.report import Document
+from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.entry_points import FALLBACK_POLICY, PLAIN_RUN
 from contenox_render.runtimes.contenox.lookup import candidates, shadow_of_copy
 from contenox_render.solver.solver import Solver
@@ -28,6 +32,7 @@ from contenox_render.solver.solver import Solver
 _OWN_EXAMPLES = 16
 """This many policies get a search of their own before earlier examples are tried first."""
 _CALLS_KEPT = 32
+_FAULTS_SHOWN = 3
 
 
 class PlainRun(NamedTuple):
@@ -36,18 +41,21 @@ class PlainRun(NamedTuple):
     verdict: Verdict
     file: str | None = None
     is_fallback: bool = False
-    """Home has no policy of the name."""
+    """Whether home lacks the name, so that its default policy decides."""
     example: Change | None = None
     doubt: str = ""
 
 
 class PolicyStatus(NamedTuple):
+    """How one policy stands with contenox."""
+
     name: str
     installed: Installed
     installed_name: str
     plain_run: PlainRun | None
     """None for a copy whose source is gone."""
     notes: list[str]
+    has_sandbox: bool = False
 
     def to_json(self) -> Document:
         run = self.plain_run
@@ -66,8 +74,26 @@ class PolicyStatus(NamedTuple):
         }
 
 
+class ExportStatus(NamedTuple):
+    """How one export stands."""
+
+    runtime: Runtime
+    policy: str | None
+    """None if the file does not load."""
+    state: Literal["current", "stale", "broken"]
+    obstacles: list[str]
+    """What keeps it from loading or working, each with its remedy."""
+
+    def to_json(self) -> Document:
+        where = {"runtime": self.runtime.name, "file": self.runtime.export_file}
+        return where | {"policy": self.policy, "state": self.state, "obstacles": self.obstacles}
+
+
 class StatusReport(NamedTuple):
+    """The result of `status`."""
+
     policies: list[PolicyStatus]
+    exports: list[ExportStatus]
     has_workspace_id: bool
 
     @property
@@ -75,17 +101,21 @@ class StatusReport(NamedTuple):
         return [each.name for each in self.policies if each.installed == "stale"]
 
     def to_json(self) -> Document:
-        return {"policies": [each.to_json() for each in self.policies], "has_workspace_id": self.has_workspace_id}
+        return {
+            "policies": [each.to_json() for each in self.policies],
+            "exports": [each.to_json() for each in self.exports],
+            "has_workspace_id": self.has_workspace_id,
+        }
 
 
 def _most_telling(changes: Sequence[Change], outcome: Verdict) -> Change | None:
-    """A call before a setting, and one that runs unasked before one that is only asked about."""
+    """Pick the change to show: a call before a setting, and a call that runs unasked before one that asks."""
     showing = (each for each in changes if each.direction == outcome)
     return min(showing, key=lambda each: (each.call is None, each.after != "allow"), default=None)
 
 
 class _Home:
-    """Home as the runtime sees it, whatever we were told to read."""
+    """Compares our policies with those that contenox finds in home, even under --no-home."""
 
     def __init__(self, project: Project) -> None:
         self._places, home = project.places, project.places.real_home
@@ -97,7 +127,7 @@ class _Home:
         self._load = cache(self._look_up)
 
     def _known_widening(self, ours: Policy, loaded: Policy) -> Change | None:
-        """One call settles the verdict, and that of an earlier policy mostly serves a later one."""
+        """Try the calls that showed earlier policies to be wider: one settles the verdict, and spares a search."""
         evaluators = Evaluator(ours), Evaluator(loaded)
         for call in self._widened_calls:
             before, after = (evaluator.decide(call) for evaluator in evaluators)
@@ -146,8 +176,11 @@ class _Home:
 def _policy_status(project: Project, home: _Home, name: str) -> PolicyStatus:
     build, copy = project.build(), find_copy(project.places, name)
     if name not in build.enforced_names:
-        return PolicyStatus(name, copy.state(None), copy.name, None, ["its source is gone"])
-    wanted, notes = build.enforced_content(name), []
+        refused = [f"its declaration has an error: {each.message}" for each in refusals_behind(build, copy)[:1]]
+        return PolicyStatus(name, copy.state(None), copy.name, None, refused or ["its source is gone"])
+    wanted, notes, has_sandbox = wanted_copy(project, name), [], build.sandbox(name) is not None
+    if has_sandbox:
+        notes.append("it has a sandbox, so under contenox only exec can start it")
     if obstacle := copy.obstacle(wanted):
         notes.append(f"{copy.path}: {obstacle.message}")
     elif copy.state(wanted) == "stale" and not copy.is_as_we_wrote_it:
@@ -156,11 +189,30 @@ def _policy_status(project: Project, home: _Home, name: str) -> PolicyStatus:
         notes.append(f"the hand-written {hand_written.label} shadows it, so that is what gets installed")
     if shadow := shadow_of_copy(project.places, copy.name):
         notes.append(f"{shadow.label} would shadow the copy, so exec refuses to start")
-    return PolicyStatus(name, copy.state(wanted), copy.name, home.plain_run(name, build.enforced_policy(name)), notes)
+    plain_run = home.plain_run(name, build.enforced_policy(name))
+    return PolicyStatus(name, copy.state(wanted), copy.name, plain_run, notes, has_sandbox)
+
+
+def _in_words(project: Project, remark: Diagnostic) -> str:
+    where = f"{shown_from(project.working_folder, remark.origin.source.path)}: " if remark.origin else ""
+    return f"{where}{remark.message}" + (f" ({' '.join(remark.help.split())})" if remark.help else "")
+
+
+def _export_status(project: Project, runtime: Runtime) -> ExportStatus | None:
+    hooks = []
+    try:
+        if not (hooks := present_exports(project, [runtime.name])):
+            return None
+        report = export(project, hooks[0], on_this_machine=True)
+    except Invalid as invalid:
+        faults = [_in_words(project, each) for each in invalid.diagnostics[:_FAULTS_SHOWN]]
+        return ExportStatus(runtime, hooks[0].policy if hooks else None, "broken", faults)
+    obstacles = [_in_words(project, each) for each in (*report.obstacles, *report.warnings)]
+    return ExportStatus(runtime, report.policy, "current" if report.is_current else "stale", obstacles)
 
 
 def status(project: Project, wanted: Sequence[str] = ()) -> StatusReport:
-    """With no name: the policies that the workspace defines or changes, and any other that it has installed."""
+    """Report on the named policies, or on all that the workspace defines, changes, has installed or exports."""
     places, home = project.places, _Home(project)
     installed = installed_policies(places)
     names = [each if each in installed else policy_names(project, [each])[0] for each in wanted]
@@ -169,4 +221,6 @@ def status(project: Project, wanted: Sequence[str] = ()) -> StatusReport:
     for number, name in enumerate(names, 1):
         project.progress(f"comparing {number} of {len(names)} policies")
         policies.append(_policy_status(project, home, name))
-    return StatusReport(policies, places.has(places.workspace, MARKER_NAME))
+    found = (_export_status(project, runtime) for runtime in RUNTIMES.values())
+    exports = [each for each in found if each and (not wanted or each.policy in (*names, None))]
+    return StatusReport(policies, exports, places.has(places.workspace, MARKER_NAME))

@@ -1,4 +1,4 @@
-"""The copies of policies that we put into home: their names, and the record that makes each one ours."""
+"""Name the copies of policies that we install in home, and read the record that marks each one as ours."""
 
 import os
 import re
@@ -17,10 +17,14 @@ _MAX_RECORD_BYTES = 64 * 1024
 
 
 class Record(NamedTuple):
+    """Where an installed copy came from."""
+
     workspace: str
     policy: str
     digests: list[str]
-    """Of what we last wrote, and of what that replaced: a kill may have left either."""
+    """The digests of what we last wrote, and of what that replaced: a kill may have left either."""
+    source: str | None = None
+    """The agent's file or folder; empty for any other policy. Records of format version 2 do not say."""
 
 
 def _readable(text: str, limit: int, if_nothing_is_left: str) -> str:
@@ -31,13 +35,14 @@ def _readable(text: str, limit: int, if_nothing_is_left: str) -> str:
 
 
 def installed_name(workspace: str, policy: str) -> str:
-    """The folder and the policy are there to be read. The digest alone tells copies apart."""
+    """Return the name of a policy's copy. Its digest tells copies apart, and the rest is for people to read."""
     identity = digest(os.fsencode(f"{workspace}\0{policy}")).hex()[:_DIGEST_DIGITS]
     folder = _readable(os.path.basename(workspace), _MOST_OF_FOLDER, "workspace")
     return f"{folder}-{identity}-{_readable(policy, _MOST_OF_POLICY, 'policy')}"
 
 
 def copy_path(places: Places, name: str) -> str:
+    """Return where the copy with this installed name goes."""
     return os.path.join(places.real_home, STATE_FOLDER, policy_file_name(name))
 
 
@@ -49,20 +54,25 @@ def record_path(places: Places, name: str) -> str:
     return os.path.join(records_folder(places), f"{name}.json")
 
 
+def has_installed_form(name: str) -> bool:
+    """Whether `installed_name` could have made this name."""
+    return bool(re.fullmatch(_INSTALLED_NAME, name))
+
+
 def is_installed_copy(places: Places, name: str) -> bool:
-    """Of any workspace. The form of the name counts too, so that a record cannot hide a file that shadows."""
-    return bool(re.fullmatch(_INSTALLED_NAME, name)) and places.fs.kind(record_path(places, name)) == FILE
+    """Whether this names a copy, of any workspace. It must have our form, so no record can hide a user's policy."""
+    return has_installed_form(name) and places.fs.kind(record_path(places, name)) == FILE
 
 
 def read_record(places: Places, name: str) -> Record | None:
-    """None for one that is missing or damaged, which makes nothing ours."""
+    """Return a copy's record, or None if it is missing or damaged."""
     import json
 
     if not is_installed_copy(places, name):
         return None
     try:
         written = json.loads(places.fs.read(record_path(places, name), _MAX_RECORD_BYTES))
-        record = Record(written["workspace"], written["policy"], list(written["digests"]))
+        record = Record(written["workspace"], written["policy"], list(written["digests"]), written.get("source"))
         return record if installed_name(record.workspace, record.policy) == name else None
     except (FileNotFoundError, ValueError, TypeError, KeyError):
         return None
@@ -75,7 +85,7 @@ def record_bytes(record: Record) -> bytes:
 
 
 def installed_policies(places: Places) -> list[str]:
-    """The names of this workspace's policies that have a copy."""
+    """Return the names of this workspace's policies that have a copy."""
     folder = records_folder(places)
     files = places.fs.entries(folder) if places.fs.kind(folder) == FOLDER else []
     records = (read_record(places, name.removesuffix(".json")) for name, _ in files)

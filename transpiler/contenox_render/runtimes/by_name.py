@@ -8,10 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
-    from contenox_render.emit.build import Build
     from contenox_render.model.policy import Policy
     from contenox_render.read.places import Places
-    from contenox_render.runtimes.portable_policy import PortablePolicy
 
 CONTENOX = "contenox"
 
@@ -70,29 +68,6 @@ RUNTIME_NAMES = (CONTENOX, *RUNTIMES)
 TARGETS = ("claude-code",)
 
 
-class BadEventError(Exception):
-    """Its text says what is wrong, and never quotes the event."""
-
-
-class HookTarget(Protocol):
-    """A target's module `hook`."""
-
-    def read_event(self, data: bytes, environment: Mapping[str, str]) -> Any:
-        """Something with the absolute path `project`. Raises `BadEventError`."""
-
-    def answer(self, event: Any, policy: "PortablePolicy") -> str:
-        """What to print."""
-
-
-class Merged(NamedTuple):
-    """A settings file with an export in it."""
-
-    data: bytes
-    added: list[str]
-    removed: list[str]
-    warnings: list[str]
-
-
 class Exported(NamedTuple):
     """What is in force of an export."""
 
@@ -112,12 +87,6 @@ class ExportTarget(Protocol):
     SETTINGS_FILE: str
     """From the workspace."""
 
-    def merged(self, present: bytes, places: "Places", policy: "PortablePolicy", hook_command: str) -> Merged:
-        """`present` is that file's content, or empty. Raises `Invalid`."""
-
-    def differences(self, build: "Build", policy: "PortablePolicy") -> list[str]:
-        """What has no counterpart there."""
-
     def deny_rules(self, policy: "Policy", places: "Places") -> list[str]:
         """Those that an export holds."""
 
@@ -127,16 +96,6 @@ class ExportTarget(Protocol):
 
 def _module(target: str, part: str) -> Any:
     return import_module(f"{__package__}.{target.replace('-', '_')}.{part}")
-
-
-def hook_target(name: str) -> HookTarget:
-    target: HookTarget = _module(name, "hook")
-    return target
-
-
-def hook_denial(name: str, reason: str) -> str:
-    """What a hook prints so that the call is denied, from the target's module `hook_reply`."""
-    return str(_module(name, "hook_reply").reply("deny", reason))
 
 
 def export_target(name: str) -> ExportTarget:

@@ -34,7 +34,13 @@ class HookCommand(NamedTuple):
     no_home: bool = False
     as_runtime: bool = False
     defaults: str | None = None
-    """Relative to the workspace."""
+    """Relative to the workspace, in an export."""
+
+    @property
+    def options(self) -> list[str]:
+        """The command-line options that say how the workspace is read."""
+        switches = {"--no-home": self.no_home, "--as-runtime": self.as_runtime}
+        return [*filter(switches.get, switches), *([f"--defaults={self.defaults}"] if self.defaults else [])]
 
     def project(self, project: Project) -> Project:
         """Return the workspace as this hook loads it, with its options. Home is read only if both read it."""
@@ -59,10 +65,14 @@ def parse_hook_command(command: str) -> HookCommand | None:
     return HookCommand(found[1], policy, "--no-home" in words, "--as-runtime" in words, defaults)
 
 
-def read_json_object(project: Project, path: str) -> Document:
-    """Return the data of a settings file: nothing if it is missing, or is not a JSON object."""
+def read_json_object(project: Project, path: str, *, comments: bool = False) -> Document:
+    """Return the data of a settings file: nothing if it is missing, or is not a JSON object.
+
+    With `comments`, lines that start with `//` are skipped.
+    """
     try:
-        document = json.loads(project.fs.read(path, MAX_JSON_BYTES)) if project.fs.kind(path) == FILE else {}
+        data = project.fs.read(path, MAX_JSON_BYTES) if project.fs.kind(path) == FILE else b"{}"
+        document = json.loads(re.sub(rb"(?m)^[ \t]*//.*", b"", data) if comments else data)
     except (OSError, ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}
@@ -80,6 +90,13 @@ def commands_in(document: object) -> Iterator[str]:
             pending += reversed(value.values())
         elif isinstance(value, list):
             pending += reversed(value)
+
+
+def deny_rules_in(document: Document) -> list[str]:
+    """Return the rules under `permissions.deny`, ours and the user's."""
+    permissions = document.get("permissions")
+    rules = permissions.get("deny") if isinstance(permissions, dict) else None
+    return [rule for rule in rules if isinstance(rule, str)] if isinstance(rules, list) else []
 
 
 def settings_files(project: Project, runtime: Runtime) -> list[str]:

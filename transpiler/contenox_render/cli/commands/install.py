@@ -7,15 +7,16 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.enforce.install import InstallReport, install, uninstall
 
 JOB = "run"
-SUMMARY = "copy policies to where the runtime enforces them"
+SUMMARY = "copy policies to where contenox enforces them"
 DESCRIPTION = """
-Copy policies into ~/.contenox/, and print the names to start the runtime with. No test is run.
+Copy policies into ~/.contenox/, and print the names to pass to contenox. Use it where `exec` cannot start the agent:
+it runs no test, and refuses a policy that has a sandbox.
 With no name, refresh this workspace's copies, and remove those whose source is gone.
 """
 EXAMPLES = """
   name=$(contenox-render install review) && contenox run --policy "$name" reviewer "check the last commit"
   contenox-render install           bring this workspace's copies up to date
-  contenox-render install --remove  take them all away
+  contenox-render install --remove  remove them, and what else we keep in home for it
 """
 
 
@@ -30,10 +31,11 @@ def print_installed(console: Console, report: InstallReport) -> None:
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="an envelope or an agent")
-    parser.add_argument("--remove", action="store_true", help="take these copies away; with no name, all")
+    parser.add_argument("--remove", action="store_true", help="remove these copies; with no name, all of them")
 
 
 def run(run: Invocation) -> int:
     operation = uninstall if run.options.remove else install
-    run.present(operation(run.project, run.options.names), print_installed)
-    return 0
+    report = operation(run.project, run.options.names)
+    run.present(report, print_installed)
+    return 2 if report.failed else 0
