@@ -73,3 +73,12 @@ def test_an_inherited_sandbox_is_shown_with_its_lines(ws):
     shown = ws.run("show", "e", "--format", "json").json["sandbox"]
     assert (shown["envelope"], shown["hosts"], shown["env"]) == ("auto_edit", ["pypi.org", "a.test"], [])
     assert "sandbox" not in ws.run("show", "default", "--format", "json").json
+
+
+def test_an_installed_name_stands_for_what_is_enforced(ws):
+    """It is the name that contenox prints in a refusal."""
+    ws.config('[envelopes.e]\nshell = "deny"')
+    name = ws.run("install", "e").out.strip()
+    assert ws.run("show", name).out == ws.run("show", "e").out
+    ws.config('[envelopes.e]\nshell = "allow"')
+    assert ws.run("explain", name, "--run", "ls", "--format", "json").json["action"] == "deny"

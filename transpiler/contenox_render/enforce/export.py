@@ -165,7 +165,9 @@ def _change(project: Project, runtime: Runtime, fresh: Document | None) -> tuple
     # Behind a link, the file is emptied, as deleting it would break the link.
     after = {} if after is None and os.path.islink(path) else after
     text = None if after is None else rewritten((data or b"").decode(), after).encode(errors="backslashreplace")
-    was, now = (Counter(entries({k: v for k, v in (each or {}).items() if k not in header})) for each in (before, after))
+    was, now = (
+        Counter(entries({k: v for k, v in (each or {}).items() if k not in header})) for each in (before, after)
+    )
     return FileChange(path, data, data if after == before else text), list(now - was), list(was - now)
 
 
@@ -223,12 +225,16 @@ def removal(project: Project, runtime: Runtime) -> ExportReport:
     change, added, removed = _change(project, runtime, None)
     help = "it was edited after the export, so it is yours to delete"
     warnings = [
-        warning("no-effect", origin_of(project, change.path), f"a hook still runs the policy {quote(hook.policy)}", help)
+        warning(
+            "no-effect", origin_of(project, change.path), f"a hook still runs the policy {quote(hook.policy)}", help
+        )
         for hook in exports_of(project.with_files({change.path: change.after}))
         if hook.runtime == runtime.name
     ]
     folder = project.working_folder
-    return ExportReport(runtime, None, change, shown_from(folder, change.path), added, removed, (), (), warnings, folder)
+    return ExportReport(
+        runtime, None, change, shown_from(folder, change.path), added, removed, (), (), warnings, folder
+    )
 
 
 def save_removals(project: Project, reports: Sequence[ExportReport]) -> None:

@@ -130,7 +130,9 @@ def _write_copy(places: Places, copy: Copy, wanted: bytes, source: str) -> list[
         digests.append(digest(copy.data or b"").hex())
     elif copy.data is not None and copy.data != wanted:
         warnings.append(_keep_edit(places, copy, copy.data))
-    write_atomically(places, record_path(places, copy.name), record_bytes(Record(places.workspace, copy.policy, digests, source)))
+    write_atomically(
+        places, record_path(places, copy.name), record_bytes(Record(places.workspace, copy.policy, digests, source))
+    )
     if copy.data != wanted:
         write_atomically(places, copy.path, wanted)
     return warnings

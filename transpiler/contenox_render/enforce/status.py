@@ -1,6 +1,5 @@
 """Say what is enforced right now: the state of each installed copy and export, and what contenox loads by itself."""
 
-import os
 from collections import deque
 from collections.abc import Sequence
 from functools import cache

@@ -51,7 +51,12 @@ def read_file(path: str, limit: int) -> bytes:
 
 def _still_holds(path: str, fingerprint: Fingerprint) -> bool:
     size, expected = fingerprint
-    data = read_file(path, size)
+    # This runs for every input and output, so it spares the `fstat`: what is no longer a file gives other bytes.
+    descriptor = os.open(path, _OPEN_FLAGS)
+    try:
+        data = os.read(descriptor, size + 1)
+    finally:
+        os.close(descriptor)
     return (light_digest(data) if len(expected) == LIGHT_DIGEST_BYTES else digest(data)) == expected
 
 

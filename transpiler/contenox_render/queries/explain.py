@@ -13,6 +13,7 @@ from contenox_render.model.policy import PARTICIPLES, PERMISSIVENESS, Action, Ca
 from contenox_render.model.text import mask_secrets
 from contenox_render.project import Project, is_path
 from contenox_render.report import Document, origin_document
+from contenox_render.runtimes.contenox.lookup import resolve_installed_name
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 from contenox_render.runtimes.contenox.tool_checks import refusal
 from contenox_render.runtimes.contenox.tools import built_in_toolsets, is_gated
@@ -92,6 +93,7 @@ class Explainer:
     """Answers for one policy. A policy file stands alone: it has no other reading and no `tools_policies`."""
 
     def __init__(self, project: Project, policy: str) -> None:
+        policy = resolve_installed_name(project, policy)
         self.name, self._reading = policy, project.reading
         self.shadow: Source | None = None
         self._other: Evaluator | None = None

@@ -17,6 +17,7 @@ from contenox_render.project import Project, is_path
 from contenox_render.read.written import unstructure
 from contenox_render.report import Document, diagnostic_document, origin_document
 from contenox_render.resolve.agents import Agent
+from contenox_render.runtimes.contenox.lookup import resolve_installed_name
 
 
 def _rule_document(rule: Rule) -> Document:
@@ -95,6 +96,7 @@ def _title(build: Build, name: str) -> str:
 
 
 def show(project: Project, wanted: str) -> ShowReport:
+    wanted = resolve_installed_name(project, wanted)
     if is_path(wanted):
         return ShowReport(wanted, wanted, project.policy_file(wanted), project.working_folder)
     build = project.build()

@@ -51,7 +51,9 @@ def run(run: Invocation) -> int:
         from contenox_render.cli.commands.test import print_failures
 
         print_failures(console, launch, as_result=False)
-        console.aside("Nothing was started, because a policy test fails." + ("" if baseline else " --no-test skips them."))
+        console.aside(
+            "Nothing was started, because a policy test fails." + ("" if baseline else " --no-test skips them.")
+        )
         return 1
     console.diagnostics(launch.warnings)
     if launch.folder != project.places.start:

@@ -96,7 +96,9 @@ def _reports(run: Invocation) -> list[ExportReport]:
         reports = [removal(project, RUNTIMES[name]) for name in runtimes]
         save_removals(project, reports)
         return reports
-    hooks = [hook_for(project, options.runtime, options.policy)] if options.policy else present_exports(project, runtimes)
+    hooks = (
+        [hook_for(project, options.runtime, options.policy)] if options.policy else present_exports(project, runtimes)
+    )
     if not hooks and (options.write or options.runtime):
         help = f"name a policy: contenox-render export {options.runtime or 'RUNTIME'} POLICY --write"
         raise usage_error("this workspace has no such export yet", help)
@@ -105,7 +107,10 @@ def _reports(run: Invocation) -> list[ExportReport]:
         save([report.change for report in reports], project)
         # What stands in the way depends on the files as they are now.
         saved = [export(run.project, hook, on_this_machine=True) for hook in hooks]
-        return [old._replace(obstacles=new.obstacles, warnings=new.warnings) for old, new in zip(reports, saved, strict=True)]
+        return [
+            old._replace(obstacles=new.obstacles, warnings=new.warnings)
+            for old, new in zip(reports, saved, strict=True)
+        ]
     return reports
 
 

@@ -109,7 +109,9 @@ def print_status(console: Console, report: StatusReport) -> None:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("names", nargs="*", metavar="NAME", help="the policies to report on; by default, the workspace's")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="the policies to report on; by default, the workspace's"
+    )
 
 
 def run(run: Invocation) -> int:

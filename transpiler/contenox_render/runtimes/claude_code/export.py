@@ -95,7 +95,7 @@ def _file_obstacles(site: Site) -> Iterator[Obstacle]:
 
 def _sandbox_obstacles(plan: Plan, site: Site) -> Iterator[Obstacle]:
     expected = expected_sandbox(plan.project, plan.name) if plan.has_sandbox else None
-    file, _, problem = (expected and why_off(site.workspace, site.home, expected) or "").partition(" ")
+    file, _, problem = ((expected and why_off(site.workspace, site.home, expected)) or "").partition(" ")
     # Any other reason is an export that is out of date, which is reported as such.
     if file.endswith(".json"):
         path = site.home + file[1:] if file.startswith("~") else os.path.join(site.workspace, file)

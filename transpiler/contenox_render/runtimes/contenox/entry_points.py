@@ -12,13 +12,16 @@ REFUSED_OPTIONS = {
     **dict.fromkeys((RUN_FLAG, SESSION_FLAG), "would replace the policy that exec installs"),
     "--auto": "lets every call skip the policy",
     "--oracle-policy": "runs the oracle under a policy that was not tested",
-    **dict.fromkeys(("--data-dir", "--chain"), "loads the agent's tools and their limits from files that were not tested"),
+    **dict.fromkeys(
+        ("--data-dir", "--chain"), "loads the agent's tools and their limits from files that were not tested"
+    ),
     **dict.fromkeys(("--db", "--workspace-id"), "loads settings and approvals from another place"),
 }
 """The options that `exec` refuses, each with what it would do."""
 REFUSED_VARIABLES = {
     **dict.fromkeys(
-        ("CONTENOX_ACP_CHAIN_PATH", "CONTENOX_ACPX_CHAIN_PATH", "CONTENOX_ACP_FIM_CHAIN_PATH"), REFUSED_OPTIONS["--chain"]
+        ("CONTENOX_ACP_CHAIN_PATH", "CONTENOX_ACPX_CHAIN_PATH", "CONTENOX_ACP_FIM_CHAIN_PATH"),
+        REFUSED_OPTIONS["--chain"],
     ),
     "CONTENOX_ACP_DB": REFUSED_OPTIONS["--db"],
 }
