@@ -6,11 +6,12 @@ from contenox_render.emit.build import Build
 from contenox_render.harden.goals import RUN_BY_OTHERS, FileAxis, Goal, in_every_spelling
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Rule, tool_name
-from contenox_render.reach.routes import Route
+from contenox_render.reach.routes import Route, Setup
 from contenox_render.reach.vouches import Vouches
 from contenox_render.runtimes.contenox.tool_access import root_access
 from contenox_render.runtimes.contenox.tool_checks import program_refusal
 from contenox_render.runtimes.contenox.tools import built_in_toolsets
+from contenox_render.shell.catalogue import program_for
 
 Globs = dict[tuple[Action, str], str]
 """Each new path rule, with the comment that explains it."""
@@ -51,6 +52,12 @@ class Withdrawn(NamedTuple):
     """It is an entry of `prefix_allowlist`."""
 
 
+def _fair_vouch(route: Route) -> str:
+    """Only a build or test tool, or what we do not know, is up to the user's trust. Of the rest we know better."""
+    program = program_for(route.words) if route.words else None
+    return route.vouch if program is None or program.builds else ""
+
+
 def _needs_its_whole_pattern_closed(route: Route, rule: Rule) -> bool:
     """Of a built-in toolset that is allowed as a whole, the harmless tools stay allowed.
 
@@ -83,22 +90,20 @@ class Remedies:
             spellings = in_every_spelling(glob, self._workspace)
             why = "These files are kept from agents." if spellings == [glob] else "Denied by its other paths too."
             globs |= {("deny", each): why for each in spellings}
-        else:  # As written too, so that a colleague whose disk tells cases apart has the same rules to read.
-            why = _WHY_PATHS[goal.text]
-            globs |= {(self.closing.rule, each): why for each in in_every_spelling(glob, self._workspace)}
-        if ignore_case:
-            in_any_case = in_every_spelling(glob, self._workspace, ignore_case=True)
-            globs |= {(self.closing.rule, each): "Also in any letter case." for each in in_any_case}
+        if ignore_case or not goal.is_denied:
+            why = _WHY_PATHS.get(goal.text, "Also in any letter case.")
+            globs |= {(self.closing.rule, each): why for each in in_every_spelling(glob, self._workspace, ignore_case)}
 
-    def close_setup(self, route: Route, ignore_case: bool) -> None:
-        """Stop the first steps of a route of several calls, so that its last call can stay allowed."""
-        if route.setup and route.setup.kind == "disguised-command":
-            self.denies_disguises = True
-            self._withdraw("a command given by its absolute path", route)
-        for glob in route.setup.writes if route.setup else ():
-            assert route.setup
-            spellings = (glob, *in_every_spelling(glob, self._workspace, ignore_case))
-            self.globs["write"] |= {(self.closing.rule, each): _WHY_SETUP[route.setup.kind] for each in spellings}
+    def close_disguises(self, route: Route) -> None:
+        """Deny the commands that pass for an allowlisted one, so that the allowlist can stay."""
+        self.denies_disguises = True
+        self._withdraw("an absolute command", route)
+
+    def close_setup(self, route: Route, setup: Setup, ignore_case: bool) -> None:
+        """Stop the writes that set a route up, so that its last call can stay allowed."""
+        for glob in setup.writes:
+            spellings = in_every_spelling(glob, self._workspace, ignore_case)
+            self.globs["write"] |= {(self.closing.rule, each): _WHY_SETUP[setup.kind] for each in spellings}
             self._withdraw(f"writing {glob}", route)
 
     def close(self, route: Route) -> None:
@@ -114,9 +119,10 @@ class Remedies:
             self._withdraw("shell", route)
         elif rule.axis == "shell":
             self.entries.add(route.words)
-            self._withdraw(route.way, route, route.vouch, is_entry=True)
+            self._withdraw(route.way, route, _fair_vouch(route), is_entry=True)
         elif rule.origin and self._close_rule(route, rule, rule.origin):
-            self._withdraw(route.way if route.vouch else tool_name(route.tool), route, route.vouch)
+            vouch = _fair_vouch(route)
+            self._withdraw(route.way if vouch else tool_name(route.tool), route, vouch)
 
     def _close_rule(self, route: Route, rule: Rule, origin: Origin) -> bool:
         if origin.source.layer == "home" and rule.tools not in ("*", *built_in_toolsets()):

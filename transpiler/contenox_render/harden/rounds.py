@@ -61,11 +61,6 @@ def _is_one_call(route: Route) -> bool:
     return route.setup is None or route.setup.kind == "read-first"
 
 
-def _has_steps_to_stop(route: Route) -> bool:
-    setup = route.setup
-    return bool(setup and (setup.writes or setup.kind in ("disguised-command", "link")))
-
-
 class Round:
     """One audit of a workspace, and the edits that follow from it."""
 
@@ -129,11 +124,10 @@ class Round:
 
     def _globs_not_hidden(self, name: str, goal: Goal) -> Iterator[str]:
         """The sandbox hides what `files.read` protects, even where the file tools are stopped in another way."""
-        profile = profile_of(self.project, name)
-        for glob in goal.question.globs if profile and goal.question.operation == "read" else ():
-            assert profile
-            if not all(map(profile.hides, example_files(Question("read", (glob,))))):
-                yield glob
+        if goal.question.operation == "read" and (profile := profile_of(self.project, name)):
+            for glob in goal.question.globs:
+                if not all(map(profile.hides, example_files(Question("read", (glob,))))):
+                    yield glob
 
     def _add_sandboxes(self, names: Sequence[str]) -> None:
         with_commands = {name for name, _, routes in self.open if any(route.tool == SHELL_TOOL for route in routes)}
@@ -153,25 +147,33 @@ class Round:
                 for route in (each for each in plain if each.tool not in FILE_TOOLS):
                     remedies.close(route)
 
-    def _close_first_steps(self) -> None:
-        for name, goal, routes in self.open:
-            for route in filter(_has_steps_to_stop, routes):
-                if route.setup and route.setup.kind == "link":
-                    self._close_links(name, goal, route)
-                elif remedies := self._remedies_for(name):
-                    remedies.close_setup(route, goal.question.ignore_case)
+    def _worth_going_on(self) -> Iterator[OpenGoal]:
+        """Where a tool that can do anything stays open, closing longer routes would cost much and gain nothing."""
+        routes = ((name, route) for name, _, routes in self.open for route in routes)
+        lost = {name for name, route in routes if route.means == "connected" and _is_one_call(route)}
+        return (each for each in self.open if each.policy not in lost)
 
-    def _close_links(self, name: str, goal: Goal, route: Route) -> None:
-        if route.tool not in FILE_TOOLS:
-            return
-        # Whatever can write the policy through a link can write these through one too.
-        autorun = (each for each in self.goals.of(name) if each.text == RUN_BY_OTHERS)
-        for question in (each.question for each in (goal, *(autorun if goal.question.permissions else ()))):
+    def _close_first_steps(self) -> None:
+        for name, goal, routes in self._worth_going_on():
+            remedies, ignore_case = self._remedies_for(name), goal.question.ignore_case
+            for route, setup in ((each, each.setup) for each in routes if each.setup):
+                writing = Question("write", setup.writes, ignore_case=ignore_case, axis_only=True)
+                if setup.kind == "link" and route.tool in FILE_TOOLS:
+                    self._close_links(name, goal, route.tool[0])
+                elif remedies and setup.kind == "disguised-command":
+                    remedies.close_disguises(route)
+                elif remedies and setup.writes and self.reach.unasked_routes(name, writing):
+                    remedies.close_setup(route, setup, ignore_case)
+
+    def _close_links(self, name: str, goal: Goal, toolset: str) -> None:
+        # What can write the policy through a link can write the files that other programs run through one too.
+        autorun = [each for each in self.goals.of(name) if each.text == RUN_BY_OTHERS and goal.question.permissions]
+        for question in (each.question for each in (goal, *autorun)):
             for glob in question.globs:
-                self._refuse_by_name(route.tool[0], question, glob)
+                self._refuse_by_name(toolset, question, glob)
 
     def _close_last_calls(self) -> None:
-        for name, _, routes in self.open:
+        for name, _, routes in self._worth_going_on():
             for route in (each for each in routes if each.tool not in FILE_TOOLS):
                 if remedies := self._remedies_for(name):
                     remedies.close(route)

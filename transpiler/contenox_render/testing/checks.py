@@ -7,10 +7,12 @@ from contenox_render.engine.evaluator import ANY, Decision, Evaluator
 from contenox_render.engine.glob import glob_matches
 from contenox_render.model.diagnostic import Related
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import PARTICIPLES, PERMISSIVENESS, Call, Condition, is_wider, pattern_tool
+from contenox_render.model.policy import PARTICIPLES, PERMISSIVENESS, Call, Condition, Policy, is_wider, pattern_tool
 from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
 from contenox_render.reach.spellings import in_any_case
 from contenox_render.runtimes.contenox.tools import built_in_tools, is_gated
+from contenox_render.runtimes.judge import Judge
+from contenox_render.runtimes.requests import Request, request_for_call
 from contenox_render.solver.budget import Budget, Undecided
 from contenox_render.solver.rulebook import contenders
 from contenox_render.solver.solver import Conditions, Solver
@@ -49,10 +51,33 @@ def _ungated(call: Call) -> Breach:
     return Breach(what, call, Decision("allow", None, True), help=help, gated=False)
 
 
+def _calls(test: PolicyTest) -> list[Call]:
+    ((form, text),) = forms(test).items()
+    return [Call(*parse_tool(text), test.args or {})] if form == "call" else short_form_calls(form, text)
+
+
+def hook_requests(test: PolicyTest) -> list[tuple[Call, Request]]:
+    """Return the test's calls as a hook gets them. There are none for a tool that only contenox has."""
+    pairs = ((call, Request("run", test.run) if test.run else request_for_call(call)) for call in _calls(test))
+    return [(call, request) for call, request in pairs if request]
+
+
+def try_in_hook(test: PolicyTest, judge: Judge, policy: Policy) -> Breach | None:
+    """Decide the test's call as a runtime's hook does."""
+    for call, request in hook_requests(test):
+        if (ruling := judge.decide(request)) and ruling.action != test.expect:
+            origin = None if ruling.rule is None else policy.rules[ruling.rule].origin
+            what = f"{call_in_words(call)} is {PARTICIPLES[ruling.action]}"
+            cause = Related(origin, "this rule decides") if origin else None
+            return Breach(
+                what if cause else f"{what}: {ruling.why}", call, Decision(ruling.action, ruling.rule, True), cause
+            )
+    return None
+
+
 def try_test(test: PolicyTest, evaluator: Evaluator) -> Breach | None:
     """Decide the test's call as contenox does."""
-    ((form, text),) = forms(test).items()
-    for call in [Call(*parse_tool(text), test.args or {})] if form == "call" else short_form_calls(form, text):
+    for call in _calls(test):
         if test.expect != "allow" and not is_gated(call.tools):
             return _ungated(call)
         decision = evaluator.decide(call)

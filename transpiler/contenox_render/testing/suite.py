@@ -21,11 +21,14 @@ from contenox_render.reach.reach import Reach
 from contenox_render.reach.vouches import Vouch
 from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.exports import exports_of
+from contenox_render.runtimes.hook_policy import hook_policy
+from contenox_render.runtimes.judge import Judge
+from contenox_render.runtimes.requests import adapter_of
 from contenox_render.solver.solver import Solver
 from contenox_render.testing import route_checks
 from contenox_render.testing.baseline import policies_to_hold
 from contenox_render.testing.ceiling import Ceilings
-from contenox_render.testing.checks import Breach, try_invariant, try_test, ungated_breach
+from contenox_render.testing.checks import Breach, hook_requests, try_in_hook, try_invariant, try_test, ungated_breach
 
 Entry = PolicyTest | Invariant
 
@@ -62,6 +65,13 @@ class _Loaded(NamedTuple):
     build: Build
 
 
+def _judge(loaded: _Loaded, name: str) -> Judge:
+    """It is shown no files, so that a test gives the same result in every checkout."""
+    project, reading = loaded.project, loaded.build.reading
+    policy = hook_policy(project if project.reading == reading else evolve(project, reading=reading), name)
+    return Judge(policy, adapter_of(loaded.runtime).TRAITS, files=())
+
+
 Found = Iterator[tuple[str, Reading, Breach | None]]
 """For each runtime and reading, the breach if there is one."""
 
@@ -93,7 +103,7 @@ class Suite:
         effects = tests.effects or Effects(origin=tests.origin)
         self.reach = Reach(project, scope.session, runtimes=scope.runtimes, effects=effects)
         self._evaluator, self._ceilings = cache(Evaluator), Ceilings()
-        self._solver = Solver()
+        self._solver, self._judge = Solver(), cache(_judge)
         self._exports = {(hook.runtime, hook.policy): hook.project(project) for hook in exports_of(project)}
         self._rules_breach = cache(self._check_rules)
         faults = [fault for invariant in tests.invariant for fault in self._faults(invariant)]
@@ -149,14 +159,17 @@ class Suite:
         ignore_case = bool(entry.ignore_case or (entry.routes and self.project.places.ignores_case))
         return try_invariant(entry, self._evaluator(policy), self._solver, ignore_case)
 
+    def _try(self, test: PolicyTest, name: str, loaded: _Loaded) -> Breach | None:
+        policy = loaded.build.enforced_policy(name)
+        if loaded.runtime == CONTENOX:
+            return self._rules_breach(test, policy)
+        return try_in_hook(test, self._judge(loaded, name), policy)
+
     def _by_one_call(self, test: PolicyTest, name: str) -> Found:
         """The answer is the loosest over the runtimes, so a stricter one fails the test only if all are stricter."""
+        able = [each for each in self._as_loaded(name) if each.runtime == CONTENOX or hook_requests(test)]
         for reading in READINGS:
-            breaches = {
-                runtime: self._rules_breach(test, build.enforced_policy(name))
-                for runtime, project, build in self._as_loaded(name)
-                if build.reading == reading
-            }
+            breaches = {each.runtime: self._try(test, name, each) for each in able if each.build.reading == reading}
             is_met = None in breaches.values()
             for runtime, breach in breaches.items():
                 if breach and (not is_met or breach.doubt or is_wider(breach.decision.action, test.expect)):
@@ -193,6 +206,8 @@ class Suite:
         if entry.never_asks:
             return self._by_asking(name)
         question = question_of(entry)
+        if question and entry.untracked and (held := self.reach.held_by_git(question)):
+            return ((self.runtimes_of(name)[0], reading, route_checks.held_by_git(held)) for reading in READINGS)
         if question and entry.covers_all_routes:
             return self._by_routes(entry, question, name)
         return self._by_rules(entry, name)
