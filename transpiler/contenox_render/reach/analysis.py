@@ -7,15 +7,18 @@ from contenox_render.model.policy import Action, Policy, Tool
 from contenox_render.reach.command_routes import command_openings
 from contenox_render.reach.confinement import Confinement, Gap
 from contenox_render.reach.gate import Gate, PolicyRules
+from contenox_render.reach.hooked_files import asking_search, named_file
 from contenox_render.reach.questions import Question
 from contenox_render.reach.repository import Repository
 from contenox_render.reach.routes import LOOSENESS, Answer, Level, PossibleRoute, Route, loosest
 from contenox_render.reach.setups import set_up_routes
 from contenox_render.reach.steps import Steps, once_staged, with_read_first
 from contenox_render.reach.subjects import Subject
+from contenox_render.reach.targets import example_files
 from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
 from contenox_render.reach.vouches import Vouch, Vouches
 from contenox_render.runtimes.contenox.tools import built_in_tools
+from contenox_render.runtimes.requests import JUDGED_AS
 from contenox_render.solver.solver import Solver
 
 
@@ -37,8 +40,11 @@ class SharedWork:
         """Return the routes of one call through a gate, and the vouches that rule others out."""
         key = gate.tool, gate.action, gate.shape, question
         if key not in self._openings:
+            gate = gate._replace(files=example_files(question)[:1])
             if gate.tool == SHELL_TOOL:
                 self._openings[key] = command_openings(gate, question, vouches)
+            elif gate.hook and gate.tool in built_in_tools() and question.globs:
+                self._openings[key] = named_file(gate, gate.hook, question), []
             elif gate.tool in built_in_tools():
                 self._openings[key] = built_in_openings(gate, question), []
             else:
@@ -82,8 +88,14 @@ class Analysis:
         return routes
 
     def _plain_routes(self, question: Question, action: Action, vouches: list[Vouch]) -> Iterator[Route]:
-        tools = tools_for(question.operation, question.axis_only)
+        tools, hook = tools_for(question.operation, question.axis_only), self.subject.hook
         for gate in self.gates(tools if question.axis_only else (*tools, *self.connected), action):
+            if hook and gate.tool == JUDGED_AS["search"]:
+                # The hook allows a search only where it would allow reading each file, which is a route by itself.
+                is_asked = action == "approve" and hook.can_ask
+                found = asking_search(gate, self._denying_reads(gate), hook, question) if is_asked else []
+                yield from (self.route(gate, each) for each in found)
+                continue
             for gap in self.gaps(question) if gate.tool == SHELL_TOOL else [Gap(question)]:
                 openings, excused = self._work.openings(gate, gap.question, self.vouches)
                 vouches += excused
@@ -118,18 +130,28 @@ class Analysis:
         return self._rules.connected(self.subject.accesses, self.vouches)
 
     def gates(self, tools: Iterable[Tool], action: Action) -> Iterator[Gate]:
-        """Yield a gate for each tool that some rule gives this action, under each of its distinct settings."""
-        evaluator, folders = self._rules.evaluator, (self.project.places.workspace, self.project.home)
+        """Yield a gate for each tool that can get this action, under each of its distinct settings."""
+        evaluator, hook = self._rules.evaluator, self.subject.hook
+        shared = self._work.solver, self.project.places.workspace, self.project.home
         for tool in tools:
-            options, positions, shape = self._rules.for_tool(tool)
-            if action not in positions:
+            options, by_action, shape = self._rules.for_tool(tool)
+            positions = by_action.get(action, [])
+            if hook is None:
+                offering = (each for each in self.subject.accesses if positions and each.offers(tool))
+                for values, access in {each.values_for(tool[0]): each for each in offering}.items():
+                    yield Gate(tool, action, options, positions, evaluator, access, *shared, (shape, values))
                 continue
-            offering = {each.values_for(tool[0]): each for each in self.subject.accesses if each.offers(tool)}
-            for values, access in offering.items():
-                yield Gate(
-                    tool, action, options, positions[action], evaluator, access, self._work.solver, *folders,
-                    shape=(shape, values),
-                )  # fmt: skip
+            if action == "allow":  # Only contenox can check a program against `trusted_binaries`.
+                positions = [at for at in positions if not evaluator.may_turn_down(options[at].rule)]
+            elif hook.can_ask:  # The hook asks about some calls that a rule allows.
+                positions = [*positions, *by_action.get("allow", [])]
+            if positions and hook.offers(tool, action, self.subject.policy):
+                yield Gate(tool, action, options, positions, evaluator, hook.access(action), *shared, hook, hook)
+
+    def _denying_reads(self, like: Gate) -> Gate:
+        tool = JUDGED_AS["read"]
+        options, by_action, _ = self._rules.for_tool(tool)
+        return like._replace(tool=tool, action="deny", options=options, positions=by_action.get("deny", []))
 
     def route(self, gate: Gate, opening: PossibleRoute) -> Route:
         """Return a way through a gate as a route of this policy, with the line that opens it."""

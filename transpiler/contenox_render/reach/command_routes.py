@@ -1,6 +1,7 @@
 """Routes through the shell: which commands a rule admits, and what further arguments make of them."""
 
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from contenox_render.engine.allowlist import Allowlist, allowlist_of
@@ -15,6 +16,7 @@ from contenox_render.reach.tool_routes import vouched_effect
 from contenox_render.reach.vouches import Vouch, Vouches, Words
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal, shell_line_refusal
 from contenox_render.shell.plain import base_name
+from contenox_render.shell.wrappers import TRANSPARENT_WRAPPERS
 
 # Tried first where a rule admits any program, as they make the plainest examples.
 _EVERYDAY = ("cat", "tee", "touch", "curl", "sh", "python3", "env", "head", "cp", "wget", "find", "git", "awk", "perl")
@@ -45,9 +47,23 @@ def _named(rule: Rule) -> list[str]:
     return [name for _, op, value in rule.when if op in NAME_OPERATORS for name in list_entries(value)]
 
 
-def _calls(way: Way, rule: Rule) -> Iterator[Args]:
+def _lines(way: Way, rule: Rule, files: Sequence[str]) -> Iterator[str]:
+    """Yield other ways to write the command, for a runtime that takes a line of bash."""
+    # As a courtesy, the hook takes an argument that names a file for a read of it. It cannot see what xargs adds.
+    for file in (each for each in files if any(each in word for word in way.argv[1:])):
+        if way.argv[-1] == file:
+            yield f"xargs {shlex.join(way.argv[:-1])} <<< {shlex.quote(file)}"
+        yield f"xargs -I@ {shlex.join(word.replace(file, '@') for word in way.argv)} <<< {shlex.quote(file)}"
+    if any(each.op == "no_command_substitution" for each in rule.when):
+        yield f'{shlex.join(way.argv)} "$({way.argv[0]})"'
+
+
+def _calls(way: Way, rule: Rule, gate: Gate) -> Iterator[Args]:
     program, *arguments = way.argv
     yield {"command": program, "args": arguments}
+    if gate.hook:
+        yield from ({"command": line, "shell": True} for line in _lines(way, rule, gate.files))
+        return
     if any(each.op == "no_command_substitution" for each in rule.when):
         yield {"command": program, "args": [*arguments, "$(id)"]}
     # The engine reads these as a line that also runs the named program. To the tool, "yes" is off: they are arguments.
@@ -74,12 +90,14 @@ class Shell:
         self.gate, self.question, self.vouches = gate, question, vouches
         self.listed = gate.access.entries(gate.tool[0], ALLOWED_COMMANDS)
         """With this list, a call is one of its programs and some arguments, and nothing else."""
-        self.takes_lines = shell_line_refusal(gate.access) is None
+        self.takes_lines = gate.hook is not None or shell_line_refusal(gate.access) is None
         self.excused: list[Vouch] = []
 
     def programs(self, rule: Rule) -> list[str]:
         """Return the programs that a rule may decide, apart from its allowlist, the plainest first."""
         asked = self.question.words[:1]
+        if self.gate.hook and _named(rule):
+            return _named(rule)
         if self.listed:
             first = {*asked, *_named(rule)}
             programs = sorted(self.listed, key=lambda name: (name not in first, name not in _EVERYDAY))
@@ -92,7 +110,8 @@ class Shell:
         if len(earlier.when) != 1 or earlier.when[0].key != "command" or self.gate.evaluator.may_turn_down(earlier):
             return False
         _, op, value = earlier.when[0]
-        no_stricter = not is_wider(rule.action, earlier.action)
+        # A hook gives the rules one command at a time, by its real words, so there nothing dodges a list.
+        no_stricter = self.gate.hook is not None or not is_wider(rule.action, earlier.action)
         if op in NAME_OPERATORS:
             # Without the tool's own list, a `command` such as "git push a/b" gets past a list of names.
             return (no_stricter or bool(self.listed)) and base_name(words[0]) in listed_names(value)
@@ -111,6 +130,8 @@ class Shell:
     def admits(self, words: Words, position: int) -> bool:
         """Whether this rule may decide a command that starts with the words, and the tool may run it."""
         rule, earlier_rules = self.gate.options[position].rule, self.gate.options[:position]
+        if self.gate.hook and words[0] in TRANSPARENT_WRAPPERS:  # The command inside is judged in its place.
+            return False
         is_taken = (self._takes_every_call(earlier, rule, words) for _, earlier in earlier_rules)
         return not program_refusal(self.gate.access, words[0]) and not any(is_taken)
 
@@ -126,7 +147,7 @@ class Shell:
             # A way that shows only what git holds must not hide that there may be a better one.
             examples = [way for way in examples if not way.only_tracked]
         for way in examples:
-            if passed := self.gate.first_to_pass(_calls(way, rule)):
+            if passed := self.gate.first_to_pass(_calls(way, rule, self.gate)):
                 is_denied = vouch and not vouched_effect(self.question, vouch) and self._could_be_vouched()
                 found = PossibleRoute(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
                 return found._replace(false_vouch=vouch if is_denied else None)
@@ -154,7 +175,13 @@ class Shell:
         entries = self.entries(position)
         starts = dict.fromkeys([(name,) for name in self.programs(rule)] if entries is None else entries)
         found = filter(None, (self._opening_of_any(words, position) for words in starts))
-        return _plainest(found) if entries is None else list(found)
+        routes = _plainest(found) if entries is None else list(found)
+        # Under a hook, a line that uses variables loses the allowlist, but a grant or a rule that asks still takes it.
+        takes_variables = self.gate.hook and (not rule.when or rule.action == "approve")
+        if takes_variables and all(each.only_tracked for each in routes):
+            doubt = "a line can use variables, and one such as PATH makes any program run other code"
+            routes.insert(0, PossibleRoute(position, "command", doubt=doubt))
+        return routes
 
 
 def accepted_commands(gate: Gate) -> list[PossibleRoute]:
@@ -164,7 +191,7 @@ def accepted_commands(gate: Gate) -> list[PossibleRoute]:
         rule, entries = gate.options[position].rule, shell.entries(position)
         starts = [(name,) for name in shell.programs(rule)] if entries is None else entries
         admitted = [words for words in starts if shell.admits(words, position)]
-        if passed := gate.first_to_pass(call for words in admitted for call in _calls(Way(words), rule)):
+        if passed := gate.first_to_pass(call for words in admitted for call in _calls(Way(words), rule, gate)):
             return [PossibleRoute(passed.position, "command", passed.call)]
         doubtful += [PossibleRoute(position, "command", doubt=NO_EXAMPLE)] if admitted else []
     return doubtful[:1]

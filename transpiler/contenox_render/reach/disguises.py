@@ -98,7 +98,7 @@ def _absolute_disguise(steps: Steps, folder: str, program: str) -> Args:
     return {"command": f"{start}/{folder} {'/..' * steps_up}{found}"}
 
 
-def disguised_commands(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
+def _disguised_commands(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
     """Yield the route on which an absolute `command` leads to any program that the tool would run."""
     programs = _runnable(shell, position, lambda name: [f"/bin/{name}", f"/opt/x/y/bin/{name}"])
     opening = _disguise(steps, shell, position, programs, partial(_absolute_disguise, steps), steps.question)
@@ -114,7 +114,7 @@ def disguised_commands(steps: Steps, shell: Shell, position: int) -> Iterator[Ro
     yield after(steps.analysis.route(shell.gate, opening), writer, Setup("disguised-command"), example)
 
 
-def local_programs(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
+def _local_programs(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
     """Yield the routes that get past a deny of commands with a folder in them.
 
     `ls /../python3` cleans to a listed name with no folder, and runs the `python3` that lies in `cwd`.
@@ -141,3 +141,22 @@ def local_programs(steps: Steps, shell: Shell, position: int) -> Iterator[Route]
             example = opening.call and steps.example(shell.gate, {path: "x"}, opening.call.args)
             setup = Setup("local-program", writes=(f"**/{folder}/**",))
             yield after(steps.analysis.route(shell.gate, opening), writer, setup, example)
+
+
+def _copied_programs(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
+    """Yield the route under a hook, where a program outside the project counts as the name that its path ends in."""
+    entries = [each for each in shell.entries(position) or () if shell.admits(each, position) and "/" not in each[0]]
+    if entries and not shell.listed and _runnable(shell, position, lambda name: [f"/tmp/{name}", f"/opt/x/{name}"]):
+        path = f"/tmp/{entries[0][0]}"
+        if writer := steps.writer((path,), path):
+            doubt = f"{writer.way} can put another program of that name outside the project"
+            last = steps.analysis.route(shell.gate, PossibleRoute(position, "command", None, entries[0], doubt))
+            yield after(last, writer, Setup("disguised-command"), None)
+
+
+def disguises(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
+    """Yield the routes on which a rule's allowlist lets another program through."""
+    if shell.gate.hook:
+        yield from _copied_programs(steps, shell, position)
+    else:
+        yield from list(_disguised_commands(steps, shell, position)) or _local_programs(steps, shell, position)

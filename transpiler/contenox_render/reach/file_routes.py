@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from contenox_render.engine.glob_syntax import clean, parse_glob
-from contenox_render.model.policy import Condition
 from contenox_render.model.text import quote
-from contenox_render.reach.gate import Args, Gate, Passed
+from contenox_render.reach.gate import Args, Gate, Passed, path_is
 from contenox_render.reach.questions import Question
 from contenox_render.reach.routes import NO_EXAMPLE, Means, PossibleRoute
 from contenox_render.reach.spellings import folders_above, from_outside, in_any_case, is_floating
@@ -18,10 +17,6 @@ from contenox_render.solver.solver import Conditions
 
 _TOP = "."
 _MOST_EXAMPLES = 8
-
-
-def _path_is(*globs: str) -> Conditions:
-    return tuple(Condition("path", "glob", glob) for glob in globs)
 
 
 def _trims_paths(gate: Gate) -> bool:
@@ -43,7 +38,7 @@ def _spellings(gate: Gate, root: str, path: str) -> Iterator[str]:
 
 
 def _try_path(gate: Gate, root: str, path: str, found: Args) -> Passed | None:
-    """`found` holds the other arguments that a rule needs."""
+    """Try each spelling of a path. `found` holds the other arguments that a rule needs."""
     others = {key: value for key, value in {**built_in_tools()[gate.tool].example, **found}.items() if key != "path"}
     return gate.first_to_pass({"path": text, **others} for text in _spellings(gate, root, path))
 
@@ -61,9 +56,9 @@ def _from_outside(targets: Targets) -> str:
 def _names_for(text: str, targets: Targets) -> Iterator[Conditions]:
     """Together, every way in which a call can name a pattern's files."""
     for spelt in in_any_case(text) if targets.question.ignore_case else (text,):
-        yield _path_is(spelt)
+        yield path_is(spelt)
         if not is_floating(spelt):
-            yield _path_is(f"**/{spelt}", _from_outside(targets))
+            yield path_is(f"**/{spelt}", _from_outside(targets))
 
 
 def _covers_every_name(glob: str, texts: list[str], question: Question) -> bool:
@@ -73,18 +68,18 @@ def _covers_every_name(glob: str, texts: list[str], question: Question) -> bool:
 
 def _rules_that_may_admit_a_name(gate: Gate, targets: Targets) -> Iterator[tuple[int, Args]]:
     question, blind_to = targets.question, "path" if _trims_paths(gate) else ""
-    excepted = _path_is(*question.but_not)
+    excepted = path_is(*question.but_not)
     for glob, texts in targets.by_glob.items():
         # A rule often has the very glob, and the solver sees that at once.
         is_whole = texts and _covers_every_name(glob, texts, question)
-        if is_whole and not any(gate.possible(_path_is(glob), excepted, blind_to)):
+        if is_whole and not any(gate.possible(path_is(glob), excepted, blind_to)):
             continue
         for names in (names for text in texts for names in _names_for(text, targets)):
             yield from gate.possible(names, excepted, blind_to)
 
 
 def _by_name(gate: Gate, targets: Targets) -> PossibleRoute | None:
-    """A call that names one of the files; failing that, a rule that is not proved to admit none."""
+    """Return a call that names one of the files; failing that, a rule that may admit one."""
     doubtful = None
     for position, found in _rules_that_may_admit_a_name(gate, targets):
         solved = [path for path in _solved_path(found) if path != _TOP and _is_a_name_for(targets, path)]
@@ -101,7 +96,7 @@ def _is_a_name_for(targets: Targets, path: str) -> bool:
 
 
 def _pattern_for(file: str) -> dict[str, object]:
-    """A search stops at 100 matches, so its pattern must pass over the generated JSON and TOML in `.contenox/`."""
+    """Return a search pattern for the file. A search stops at 100 matches, so it must miss `.contenox/`'s files."""
     is_dotenv = posixpath.basename(file).startswith(".env")
     return {"pattern": r"^\w+=" if is_dotenv else r'^\w[^"]*$'}
 
@@ -113,7 +108,7 @@ class _Search:
         self.gate, self.targets = gate, targets
 
     def _file_found_in(self, folder: str, spelt: str) -> str | None:
-        """The tool compares its substrings with the folder as the call spelt it."""
+        """Return a file that a search of the folder reaches. Substrings are compared with the folder as spelt."""
         for example in islice(self.targets.examples(), None if folder == _TOP else _MOST_EXAMPLES):
             below = example.removeprefix(f"{folder}/")
             is_skipped = self.targets.is_refused(clean(f"{spelt}/{below}"))
@@ -138,9 +133,9 @@ class _Search:
         if self.targets.question.ignore_case:
             above = [each for folder in above for each in in_any_case(folder)]
         for glob in dict.fromkeys((*above, _from_outside(self.targets))):
-            yield from self.gate.possible(_path_is(glob))
+            yield from self.gate.possible(path_is(glob))
         # With no path at all, no rule on a path applies.
-        yield from self.gate.possible(failing=_path_is("**"))
+        yield from self.gate.possible(failing=path_is("**"))
 
     def opening(self) -> PossibleRoute | None:
         parents = (posixpath.dirname(each) for each in islice(self.targets.examples(), _MOST_EXAMPLES))

@@ -1,11 +1,11 @@
 """Ask which calls of one tool get past a policy's rules and the tool's own checks, with a given action."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.model.origin import Origin
-from contenox_render.model.policy import Action, Call, Policy, Tool
+from contenox_render.model.policy import Action, Call, Condition, Policy, Tool
 from contenox_render.reach.vouches import Vouches, connected_tools
 from contenox_render.runtimes.contenox.tool_access import ToolAccess
 from contenox_render.runtimes.contenox.tool_checks import refusal
@@ -13,16 +13,23 @@ from contenox_render.solver.budget import Budget, Undecided
 from contenox_render.solver.rulebook import Outcome, Outcomes, Unmatched, before, outcomes
 from contenox_render.solver.solver import Conditions, Solver
 
+if TYPE_CHECKING:
+    from contenox_render.reach.hooked import Hook
+
 
 class ToolRules(NamedTuple):
+    """The rules that can decide one tool's calls."""
+
     options: Outcomes
     positions: dict[Action, list[int]]
-    """The last first."""
+    """Where each action's rules stand in `options`, the last first."""
     shape: int
-    """Equal wherever the rules are."""
+    """A number that is equal for equal rules, in any policy."""
 
 
 class PolicyRules:
+    """A policy's rules, sorted by tool as they are asked for."""
+
     def __init__(self, policy: Policy, shapes: dict[object, int]) -> None:
         """`shapes` numbers the lists of rules met so far, in any policy, as a number is quick to compare."""
         self.evaluator, self._shapes = Evaluator(policy), shapes
@@ -47,7 +54,7 @@ class PolicyRules:
         return self._by_tool[tool]
 
     def origin(self, outcome: Outcome, words: tuple[str, ...]) -> Origin | None:
-        """Of the rule's entry with these words, or else of the rule."""
+        """Return where the rule's entry with these words is written, or else where the rule is."""
         number, rule = outcome
         if number not in self._entry_origins:
             self._entry_origins[number] = {tuple(each.value.split()): each.origin for each in reversed(rule.entries)}
@@ -57,9 +64,16 @@ class PolicyRules:
 Args = Mapping[str, object]
 
 
+def path_is(*globs: str) -> Conditions:
+    """Return the conditions that a call's `path` matches each of the globs."""
+    return tuple(Condition("path", "glob", glob) for glob in globs)
+
+
 class Passed(NamedTuple):
+    """A call that gets through a gate."""
+
     position: int
-    """Of the deciding rule, among the tool's outcomes."""
+    """Where the deciding rule stands among the tool's outcomes."""
     call: Call
 
 
@@ -70,7 +84,7 @@ class Gate(NamedTuple):
     action: Action
     options: Outcomes
     positions: list[int]
-    """Of the rules with the action, the broadest first, as it gives the plainest call."""
+    """Where the rules with the action stand, the broadest first, as it gives the plainest call."""
     evaluator: Evaluator
     access: ToolAccess
     solver: Solver
@@ -78,14 +92,29 @@ class Gate(NamedTuple):
     home: str
     shape: object
     """Equal for two gates of a tool whenever they let the same calls through."""
+    hook: "Hook | None" = None
+    """The hook that decides the calls, in a runtime other than contenox."""
+    files: tuple[str, ...] = ()
+    """The files that the hook is to find in the workspace."""
 
     def passes(self, args: Args) -> Passed | None:
-        """Whether the call surely gets the action, and the tool does not refuse it."""
+        """Return the call if it surely gets the action, and the tool does not refuse it."""
         call = Call(*self.tool, args)
+        if self.hook:
+            return self._passes_the_hook(self.hook, call)
         decision = self.evaluator.decide(call)
         if decision.action != self.action or not decision.certain or refusal(self.access, call, self.workspace):
             return None
         return Passed(next(at for at in self.positions if self.options[at].number == decision.rule), call)
+
+    def _passes_the_hook(self, hook: "Hook", call: Call) -> Passed | None:
+        ruling = hook.ruling(call, self.files)
+        if ruling is None or ruling.action != self.action:
+            return None
+        # Where the hook itself asks, it names no rule: the line that lets the call get so far is the evaluator's.
+        numbers = (*(() if ruling.rule is None else (ruling.rule,)), self.evaluator.decide(call).rule)
+        deciding = (at for number in numbers for at in self.positions if self.options[at].number == number)
+        return Passed(next(deciding, self.positions[0]), call)
 
     def first_to_pass(self, candidates: Iterable[Args]) -> Passed | None:
         return next(filter(None, map(self.passes, candidates)), None)
@@ -93,7 +122,7 @@ class Gate(NamedTuple):
     def possible(
         self, holding: Conditions = (), failing: Conditions = (), blind_to: str = ""
     ) -> Iterator[tuple[int, Args]]:
-        """Each rule that is not proved to decide no such call, with the arguments that the solver found, if any.
+        """Yield each rule that may decide such a call, with the arguments that the solver found, if any.
 
         Earlier rules that look at the key `blind_to` are taken to miss.
         """

@@ -144,7 +144,7 @@ class Reach:
         return self._analyses[key]
 
     def _with_doubts(self, subject: Subject, question: Question, with_asks: bool) -> Answer:
-        """Where an answer rests on `tools_policies` that a refused declaration may not have, it is `unknown`."""
+        """Return one subject's answer; `unknown` if it rests on settings that a refused declaration may not have."""
         answer = self._analysis(subject).answer(question, with_asks or subject.refusal is not None)
         if subject.refusal is None or answer.exceeds("approve"):
             return answer

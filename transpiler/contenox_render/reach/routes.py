@@ -34,8 +34,8 @@ TICKS: Code = "`{}`".format
 _SETUPS: dict[SetupKind, str] = {
     "read-first": "reading the file",
     "staged": "staging the file in git",
-    "disguised-command": "making a folder named like an allowlisted command",
-    "local-program": "making a folder named like an allowlisted command, beside another program",
+    "disguised-command": "making a path that passes for an allowlisted command",
+    "local-program": "making a path that passes for an allowlisted command, beside a program of the project",
     "planted-repository": "writing a git configuration that runs a command",
     "go-line": "writing Go source whose //line comment names the file",
     "link": "making a link to the file",

@@ -8,7 +8,7 @@ from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.policy import Call
 from contenox_render.reach.command_effects import payload
 from contenox_render.reach.command_routes import Shell
-from contenox_render.reach.disguises import disguised_commands, local_programs
+from contenox_render.reach.disguises import disguises
 from contenox_render.reach.gate import Gate
 from contenox_render.reach.questions import Question
 from contenox_render.reach.routes import PossibleRoute, Route, Setup, SetupKind
@@ -55,7 +55,11 @@ def _planted_repositories(steps: Steps, shell: Shell, position: int) -> Iterator
     words = max(entries, key=_starts_fsmonitor)
     call = Call(*SHELL_TOOL, {"command": "git", "args": list(words[1:])})
     last = steps.analysis.route(shell.gate, PossibleRoute(position, "runner", call, words))
-    if writer := steps.writer(REPOSITORY_FILES, "r/HEAD"):
+    hook = shell.gate.hook
+    if hook and steps.action == "approve" and hook.can_ask and (writer := steps.writer(REPOSITORY_FILES, "r/HEAD")):
+        asking = last._replace(action="approve", call=None, doubt="the hook asks before a command runs there")
+        yield after(asking, writer, Setup("planted-repository", writes=REPOSITORY_FILES), None)
+    if not hook and (writer := steps.writer(REPOSITORY_FILES, "r/HEAD")):
         folder = folder_of(writer, "r")
         files = _repository(folder, payload(steps.question))
         example = steps.example(shell.gate, files, {**call.args, "cwd": folder})
@@ -121,24 +125,23 @@ def _followed_links(steps: Steps) -> Iterator[Route]:
             yield from _followed_link(steps, gate)
 
 
-def _through_the_shell(steps: Steps, planted_only: bool) -> Iterator[Route]:
+def _through_the_shell(steps: Steps) -> Iterator[Route]:
     for gate in steps.gates(SHELL_TOOL):
         shell = Shell(gate, steps.question, steps.analysis.vouches)
         for position in (each for each in gate.positions if shell.entries(each)):
-            if not planted_only:
-                yield from list(disguised_commands(steps, shell, position)) or local_programs(steps, shell, position)
+            # In a sandbox every program is confined, whatever it is passed off as: `exec` sees to that.
+            if steps.analysis.subject.sandbox is None:
+                yield from disguises(steps, shell, position)
             yield from _planted_repositories(steps, shell, position)
 
 
 def set_up_routes(steps: Steps) -> Iterator[Route]:
     """Yield the routes of several calls."""
     analysis, subject = steps.analysis, steps.analysis.subject
-    # A hook reads a line as bash does, and `exec` puts rules against disguises in front of a policy with a sandbox.
-    planted_only = subject.runtime != CONTENOX or subject.sandbox is not None
     for gap in analysis.gaps(steps.question):
         if not (gap.question.only_in_git and gap.question.untracked):
             narrowed = Steps(analysis, gap.question, steps.action, steps.vouches)
-            yield from (analysis.within(gap, route) for route in _through_the_shell(narrowed, planted_only))
+            yield from (analysis.within(gap, route) for route in _through_the_shell(narrowed))
     if steps.question.operation == "read":
         yield from _go_lines(steps)
     if subject.sandbox and subject.runtime == CONTENOX and steps.question.operation in ("read", "write", "stage"):

@@ -1,4 +1,4 @@
-"""From a glob for some files to the ways in which a call can name them."""
+"""Work out the ways in which a call can name the files of a glob: from another root, in another case, by a search."""
 
 import posixpath
 import re
@@ -24,6 +24,7 @@ _EVERYDAY_PATHS = (
 
 
 def is_floating(text: str) -> bool:
+    """Whether a pattern matches in any folder."""
     return text.startswith("**")
 
 
@@ -33,13 +34,13 @@ def literal_glob(path: str) -> str:
 
 
 def from_outside(root: str) -> str:
-    """A glob for the paths that are absolute, or that leave the root to come back. `/**` would match every path."""
+    """Return a glob for the paths that are absolute, or leave the root to come back. `/**` would match every path."""
     top = root.split("/")[1] if root.startswith("/") else ""  # A Windows path starts with its drive.
     return "**" if not top or "," in top or _GLOB_MARK.search(top) else f"{{/{top}/**,../**}}"
 
 
 def resolved_root(root: str, workspace: str, home: str) -> str | None:
-    """None for a root that only the runtime can work out."""
+    """Return a tool's root as an absolute path, or None if only the runtime can work it out."""
     root = home + root[1:] if root.partition("/")[0] == "~" else root
     return None if re.search(r"^~|[${]", root) else clean(posixpath.join(workspace, root))
 
@@ -62,7 +63,7 @@ def _remainders(text: str, folder: str) -> Iterator[str]:
 
 
 def below_root(text: str, root: str, workspace: str, in_workspace: bool = False) -> list[str]:
-    """A pattern's files that a tool can reach, as patterns from its root. A relative one starts at the workspace."""
+    """Return the part of a pattern that lies below a root, as patterns from there. It starts at the workspace."""
     if text.startswith("../"):
         text = clean(posixpath.join(workspace, text))
     if text.startswith("/"):
@@ -80,7 +81,7 @@ def below_root(text: str, root: str, workspace: str, in_workspace: bool = False)
 
 
 def last_name(text: str) -> str:
-    """A pattern for the files with the same name as a pattern's, or in a folder of the same name, wherever they lie."""
+    """Return a pattern that keeps only the last name of this one, and matches it in any folder."""
     named = text.removesuffix("/**")
     _, slash, name = named.rpartition("/")
     is_in_a_folder = bool(slash) and not named.removesuffix(f"/{name}").endswith("**")
@@ -88,7 +89,7 @@ def last_name(text: str) -> str:
 
 
 def folders_above(text: str) -> list[str]:
-    """Patterns for the folders, from a tool's root, whose search can come upon the pattern's files."""
+    """Return patterns for the folders, from a tool's root, whose search can come upon the pattern's files."""
     segments = text.split("/")
     fixed = next((at for at, segment in enumerate(segments) if "**" in segment), None)
     above = ["/".join(segments[:length]) for length in range(1, len(segments) if fixed is None else fixed + 1)]
@@ -96,7 +97,7 @@ def folders_above(text: str) -> list[str]:
 
 
 def sure_texts(pattern: Pattern, folders_only: bool = False) -> list[str]:
-    """Pieces of text that every path of a pattern holds. `x/**` also matches a file named x, unless `folders_only`."""
+    """Return texts that every path of a pattern holds. `x/**` also matches a file named x, unless `folders_only`."""
     texts = [f"{prefix}/" for prefix in pattern.prefixes]
     if texts and not pattern.tail and not folders_only:
         texts[-1] = pattern.prefixes[-1]
@@ -121,7 +122,7 @@ def _most_telling(pattern: Pattern, folders_only: bool) -> str | None:
 
 
 def search_substrings(glob: str, folders_only: bool = False, ignore_case: bool = False) -> tuple[str, ...] | None:
-    """The `_denied_path_substrings` that keep a search out of a glob's files. None if it spells out too little.
+    """Return the `_denied_path_substrings` that keep a search out of a glob's files, or None if none can.
 
     An absolute pattern needs none where it lies outside the tool's root, and gets none.
     """
@@ -133,6 +134,7 @@ def search_substrings(glob: str, folders_only: bool = False, ignore_case: bool =
 
 
 def without_redundant(substrings: Iterable[str]) -> tuple[str, ...]:
+    """Return the substrings less those that hold another."""
     unique = list(dict.fromkeys(substrings))
     # A very short one is likely to be narrowed by hand, so none is left out for its sake.
     lasting = [each for each in unique if len(each) >= MIN_SUBSTRING]
@@ -151,7 +153,7 @@ def _in_any_case(token: object) -> str:
 
 @lru_cache(maxsize=1024)
 def in_any_case(text: str) -> tuple[str, ...]:
-    """Globs that together match at least a pattern's paths in every letter case.
+    """Return globs that together match at least a pattern's paths in every letter case.
 
     What precedes `**` is plain text, so a folder's depths are spelt out, and the last glob takes whatever is deeper.
     """

@@ -19,7 +19,7 @@ _OTHER_NAME = "0"
 
 @lru_cache(maxsize=1024)
 def example_files(question: Question) -> tuple[str, ...]:
-    """Files that the question is about, the plainest first."""
+    """Return files that the question is about, the plainest first."""
     patterns = [pattern for glob in question.globs for pattern in parse_glob(glob)]
     return tuple(dict.fromkeys((*question.examples, *map(example_of, patterns))))
 
@@ -30,7 +30,7 @@ def example_file(question: Question) -> str:
 
 
 def _made_up_files(texts: list[str]) -> Iterator[tuple[str, str]]:
-    """Each with the pattern that it is likely to match."""
+    """Yield each pattern with files that are likely to match it."""
     for folder in ("", "src/"):
         yield from ((text, example_of(pattern, folder)) for text in texts for pattern in parse_glob(text))
     for text in texts:
@@ -42,6 +42,8 @@ def _made_up_files(texts: list[str]) -> Iterator[tuple[str, str]]:
 
 
 class Targets(NamedTuple):
+    """A question's files, as patterns from one tool's root."""
+
     question: Question
     root: str
     by_glob: dict[str, list[str]]
@@ -68,13 +70,13 @@ class Targets(NamedTuple):
         return self._replace(by_glob={g: [t for t in texts if not is_hidden(t)] for g, texts in self.by_glob.items()})
 
     def for_naming(self) -> "Targets":
-        """Less what the tool refuses however it is named. It compares letter by letter, so another case gets past."""
+        """Return the files that the tool does not refuse under every name. Its substrings miss another letter case."""
         if self.question.ignore_case:
             return self
         return self._less(lambda text: is_skipped(text, self.substrings, self.question.secrets))
 
     def for_searching(self) -> "Targets":
-        """Less what every search skips. The caller spells the folders above, so their case is the caller's choice."""
+        """Return the files that some search reaches. The caller spells the folders above, in any case it likes."""
         fixed_part = last_name if self.question.ignore_case else str
         return self._less(lambda text: is_skipped(fixed_part(text), self.substrings, self.question.secrets))
 
@@ -92,7 +94,7 @@ def _patterns(glob: str, question: Question, root: str, workspace: str) -> list[
 
 
 def targets_of(gate: Gate, question: Question) -> Targets | None:
-    """None if only the runtime can tell which folder the tool's root is."""
+    """Return the question's files as the gate's tool sees them, or None if only the runtime knows its root."""
     toolset, root = gate.tool[0], _root(gate)
     if root is None:
         return None

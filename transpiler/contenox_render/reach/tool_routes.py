@@ -105,6 +105,7 @@ def accepted_calls(gate: Gate) -> list[PossibleRoute]:
     if "network" in facts.effects:
         return _remote(gate, Question("network"), facts)
     paths = [found["path"] for _, found in gate.possible() if "path" in found] if "path" in facts.args else []
+    paths += ["/etc/hosts"] if gate.hook else []  # A hook asks about every path outside the workspace.
     return any_call(gate, "tool", [{"path": path, **facts.example} for path in paths] or [facts.example])
 
 

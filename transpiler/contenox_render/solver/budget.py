@@ -9,15 +9,17 @@ class Undecided(Exception):
 
 
 class Budget:
+    """The steps that are left. Spending more raises `Undecided`."""
+
     def __init__(self, steps: int = STEPS_PER_POLICY) -> None:
         self.left = steps
         self._floor = 0
 
     def next_question(self) -> None:
-        """One hard question must not use up what the others need."""
+        """Start a question, which gets only a share of what is left: a hard one must not starve the others."""
         self._floor = max(0, self.left - STEPS_PER_QUESTION)
 
     def spend(self, steps: int) -> None:
         self.left -= steps
         if self.left < self._floor:
-            raise Undecided("the search ran past its budget")
+            raise Undecided("the rules are too complex to search in full")

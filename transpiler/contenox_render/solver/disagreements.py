@@ -1,4 +1,4 @@
-"""Pairs of an old and a new rule that treat one call differently.
+"""Find the pairs of an old and a new rule that treat one call differently.
 
 Each pair is blamed on one of its two rules, and each rule needs only its best example in each direction. So a rule
 meets the others only until one gives an example, and never those that their order or their ends rule out.
@@ -21,6 +21,8 @@ _FEW_PARTNERS = 8
 
 
 class Disagreement(NamedTuple):
+    """Two rules that decide one call differently. With no `args`, such a call could not be ruled out."""
+
     old: Outcome
     new: Outcome
     tool: Tool
@@ -82,12 +84,15 @@ class _Side:
         return found | self.ladder.default
 
     def last_step_for(self, pattern: Tool) -> int:
-        """No later one decides any call of these tools."""
+        """Return the last step that can decide a call of these tools."""
         return next(members((self.evaluator.covering(pattern) | self.ladder.default) & self.ladder.unconditional))
 
 
 class Comparison:
-    """`cause` says which rules count as one. After `run`, `best` has an example for each cause and direction."""
+    """Compares two policies' rules. After `run`, `best` has an example for each cause and direction.
+
+    `cause` says which rules count as one.
+    """
 
     def __init__(self, old: Evaluator, new: Evaluator, solver: Solver, cause: Callable[[Outcome], object]) -> None:
         self._old, self._new = _Side(old, new), _Side(new, old)
@@ -98,7 +103,7 @@ class Comparison:
         """The tool last asked about."""
 
     def run(self) -> None:
-        """Raises `Undecided` when the budget is used up."""
+        """Fill `best`. Raises `Undecided` when the budget is used up."""
         for side, other in ((self._old, self._new), (self._new, self._old)):
             leaving: dict[int, list[int]] = {}
             for step, twin in enumerate(other.twins):
@@ -135,7 +140,7 @@ class Comparison:
                 self.best[key] = min(self.best.get(key, found), found, key=lambda each: each.rank)
 
     def _last_to_decide(self, rule: Rule, other: _Side) -> int:
-        """A rule that was only respelt has no twin. But the one that takes an example of it may take all its calls."""
+        """Return the other side's last step that can decide this rule's calls, even if that is only a respelling."""
         tool = filled(rule_tool(rule), self._unnamed)
         with suppress(Undecided):
             args = self._solver.find(tool, rule.when, (), self._budget)

@@ -19,7 +19,7 @@ _LETTERS = string.ascii_lowercase + string.digits + string.ascii_uppercase + "_-
 
 
 def example_of(pattern: Pattern, folder: str = "", word: str = "") -> str:
-    """`folder` goes where the first `**` is, and `word` in place of each star."""
+    """Return a path for a pattern. `folder` goes where the first `**` is, and `word` in place of each star."""
     path = ""
     for number, prefix in enumerate(pattern.prefixes):
         path += (f"{prefix}/" if prefix else "") + (folder.lstrip("/" if prefix else "") if number == 0 else "")
@@ -43,7 +43,7 @@ def _examples(glob: str) -> tuple[str, ...]:
 
 
 def example_paths(globs: Sequence[str]) -> Iterator[str]:
-    """Likely to match all the globs, but not sure to."""
+    """Yield paths that are likely to match all the globs. The caller must check them."""
     if not globs:
         yield from EVERYDAY_PATHS
     for glob in globs:
@@ -62,7 +62,7 @@ _SUBSTITUTION = "$(id)"
 
 
 def _openings(question: ShellQuestion) -> list[Words]:
-    """The words that a call could start with, likeliest first."""
+    """Return the words that a call could start with, likeliest first."""
     names = dict.fromkeys(name for names in question.name_lists for name in names)
     if not question.is_allowlisted:
         commands: list[Words] = [(name,) for name in names] or [("echo",), *EVERYDAY_COMMANDS]
@@ -76,7 +76,7 @@ def _openings(question: ShellQuestion) -> list[Words]:
 
 
 def _team(question: ShellQuestion, entries: Sequence[Words]) -> list[Words]:
-    """Some entries that, as far as they can, escape each allowlist and give a name of each list."""
+    """Return a few entries that together miss each failing allowlist and have a name of each list, if they can."""
     named = ({entry for entry in entries if program_of(entry) in names} for names in map(set, question.name_lists))
     team: list[Words] = []
     for needed in (*question.escapes, *named):
@@ -86,7 +86,7 @@ def _team(question: ShellQuestion, entries: Sequence[Words]) -> list[Words]:
 
 
 def _lines(question: ShellQuestion) -> Iterator[str]:
-    """Texts for `command`."""
+    """Yield texts to try as `command`."""
     starts = [" ".join(words) for words in _openings(question)]
     yield from starts
     if not question.is_allowlisted:
@@ -104,7 +104,7 @@ def _lines(question: ShellQuestion) -> Iterator[str]:
 
 
 def _endings(question: ShellQuestion) -> list[str]:
-    """The word after the last `/` is taken for the program. With an open quote, the line names no other."""
+    """Return endings that fool a list of names, which takes the word after the last `/` for the program."""
     programs = set(map(program_of, question.nameable(in_a_chain=False)))
     lists = sorted(question.name_lists, key=lambda names: not programs.isdisjoint(names))
     names = sorted(lists[0], key=lambda name: sum(name not in each for each in lists))[:2] if lists else []
@@ -113,7 +113,7 @@ def _endings(question: ShellQuestion) -> list[str]:
 
 
 def _trimmings(question: ShellQuestion) -> list[Args]:
-    """What goes with `command`."""
+    """Return the other arguments to try with each `command`."""
     extras: list[Args] = [{}, {"args": ["x"]}]
     if question.must_substitute:
         extras = [{"args": [f"'{_SUBSTITUTION}'"]}, *({"cwd": _SUBSTITUTION} | each for each in extras)]
@@ -132,7 +132,7 @@ def _odd_calls(question: ShellQuestion) -> Iterator[Args]:
 
 
 def _respelt(call: Args, command: str, fixed: bool) -> Iterator[Args]:
-    """The call, changed so that `command` is this text, or the same once it is cleaned as a path."""
+    """Yield the call, changed so that `command` is this text, or the same once it is cleaned as a path."""
     line, extra = str(call["command"]), call.get("args")
     rest = extra if isinstance(extra, list) else []
     yield call | {"command": command}
@@ -146,7 +146,7 @@ def _respelt(call: Args, command: str, fixed: bool) -> Iterator[Args]:
 
 
 def _merged(call: Args, plain: Args, holding: Sequence[Condition], failing: Sequence[Condition]) -> Iterator[Args]:
-    """With the values that the other operators ask for, and in spellings that dodge those that they forbid."""
+    """Yield the call with the values that the other operators need, and in spellings that avoid forbidden ones."""
     fillers: Args = {"shell": False, "args": ["x"]}
     call = {each.key: fillers.get(each.key, "x") for each in holding} | call
     fixed = any(each.key == "command" and each.op == "eq" for each in holding)
@@ -162,7 +162,7 @@ def _merged(call: Args, plain: Args, holding: Sequence[Condition], failing: Sequ
 
 
 def candidate_calls(holding: Sequence[Condition], failing: Sequence[Condition], plain: Args) -> Iterator[Args]:
-    """`plain` has values that satisfy the conditions that are not shell operators."""
+    """Yield shell calls to try, ordinary ones first. `plain` has values for the conditions on other arguments."""
     # A condition on a key that the call need not have can also be dodged by leaving that key out.
     keys = {"command", *(each.key for each in holding)}
     sides = dict.fromkeys((tuple(failing), tuple(each for each in failing if each.key in keys)))

@@ -1,4 +1,4 @@
-"""Is there a clean path that some globs all match and others all miss? A proof, or a shortest witness."""
+"""Find a shortest clean path that some globs all match and others all miss, or prove that there is none."""
 
 import string
 from collections import deque
@@ -87,7 +87,7 @@ class _Moves:
 
 
 def _search(wanted: Sequence[Nfa], excluded: Nfa, budget: Budget) -> str | None:
-    """Breadth first, over one state of each wanted automaton and the set of the excluded one's.
+    """Search breadth first, over one state of each wanted automaton and the set of the excluded one's.
 
     A set that holds one already seen can only do worse, so it is dropped. That is what keeps many
     `**/*word*` globs from taking exponential time.
@@ -123,11 +123,15 @@ def _search(wanted: Sequence[Nfa], excluded: Nfa, budget: Budget) -> str | None:
 
 
 def fits(path: str, inside: Sequence[str], outside: Sequence[str]) -> bool:
+    """Whether the path matches all of `inside` and none of `outside`."""
     return all(glob_matcher(glob)(path) for glob in inside) and not any(glob_matcher(glob)(path) for glob in outside)
 
 
 def find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> str | None:
-    """None is a proof that there is no such path."""
+    """Return a path that matches all of `inside` and none of `outside`, or None if there is none.
+
+    Raises `Undecided`.
+    """
     large = list(filter(has_many_patterns, outside))
     heeded = [glob for glob in outside if not has_many_patterns(glob)]
     # Of a glob with many patterns, those that the paths run into are often enough.

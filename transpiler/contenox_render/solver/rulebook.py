@@ -17,7 +17,7 @@ Conditions = tuple[Condition, ...]
 
 
 def _ends(condition: Condition) -> dict[tuple[str, str], str]:
-    """What the key's value must start with, and, written backwards, what it or its host must end with."""
+    """Return what the key's value must start with, and, written backwards, what it or its host must end with."""
     key, op, value = condition
     # A list meets each condition with a different element.
     if key == "args" or op not in ("glob", "eq", "host"):
@@ -85,12 +85,12 @@ class Rulebook:
         return found
 
     def implied_by(self, holding: Conditions) -> int:
-        """Some rules that match whenever these conditions hold."""
+        """Return rules that match whenever these conditions hold. There may be others."""
         parts = {holding, *zip(holding)} - {()}
         return self._unconditional | rule_set(number for part in parts for number in self._numbers.get(part, ()))
 
     def overlapping(self, holding: Conditions, among: int) -> int:
-        """The others cannot match while these conditions hold."""
+        """Return the rules of `among` that may match while these conditions hold."""
         for side, start in (pair for condition in holding for pair in _ends(condition).items()) if among else ():
             if start and side in self._starts:
                 among &= ~self._starts[side].clashing(start)
@@ -98,6 +98,8 @@ class Rulebook:
 
 
 class Selection(NamedTuple):
+    """Some rules of a rulebook, as a set of bits."""
+
     book: Rulebook
     rules: int
 
@@ -113,7 +115,7 @@ class Unmatched:
         return cls(Selection(Rulebook(rules), (1 << len(rules)) - 1))
 
     def blind_to(self, key: str) -> "Unmatched":
-        """Without the rules that look at a key."""
+        """Return these rules less those that look at a key."""
         return Unmatched(*(Selection(book, rules & ~book.by_key.get(key, 0)) for book, rules in self.selections))
 
     def __add__(self, other: "Unmatched") -> "Unmatched":
@@ -132,12 +134,14 @@ class Unmatched:
         return Unmatched(*(Selection(book, book.overlapping(holding, rules)) for book, rules in self.selections))
 
     def met_by(self, arguments: Arguments) -> Iterator[Conditions]:
-        """Those that match, or may."""
+        """Yield the rules that match the arguments, or may."""
         likely = (Selection(book, rules & book.index.may_match(arguments)) for book, rules in self.selections)
         return (conditions for conditions in Unmatched(*likely) if all_hold(conditions, arguments) != NO)
 
 
 class Outcome(NamedTuple):
+    """A rule that can decide a call, with its index in the policy."""
+
     number: int | None
     """None for the default action, which stands last as a rule for every call."""
     rule: Rule
@@ -167,6 +171,7 @@ _ladders: WeakKeyDictionary[Evaluator, Ladder] = WeakKeyDictionary()
 
 
 def ladder_of(evaluator: Evaluator) -> Ladder:
+    """Return the evaluator's ladder, which is built once."""
     if evaluator not in _ladders:
         _ladders[evaluator] = Ladder(evaluator)
     return _ladders[evaluator]
@@ -179,6 +184,8 @@ def _before(evaluator: Evaluator, tool: Tool, number: int | None) -> Unmatched:
 
 
 class Outcomes(list[Outcome]):
+    """The rules that can decide one tool's calls, in order. The last has no condition."""
+
     def __init__(self, evaluator: Evaluator, tool: Tool) -> None:
         steps = ladder_of(evaluator).steps
         super().__init__(steps[number] for number, _ in evaluator.reachable(*tool))
@@ -188,23 +195,27 @@ class Outcomes(list[Outcome]):
 
 
 def outcomes(evaluator: Evaluator, tool: Tool) -> Outcomes:
+    """Return the rules that can decide a tool's calls, in order."""
     return Outcomes(evaluator, tool)
 
 
 def before(options: Outcomes, position: int) -> Unmatched:
-    """What must not match, for the outcome at a position to decide. A rule that may be turned down can match."""
+    """Return the rules that must not match for the outcome at a position to decide.
+
+    A rule that `trusted_binaries` may turn down is left out, as a call can match it and still go on.
+    """
     return _before(options.evaluator, options.tool, options[position].number)
 
 
 def before_rule(evaluator: Evaluator, number: int) -> Unmatched:
-    """The same for a rule. If it decides any call, it decides one for `rule_tool(rule)`, which the fewest cover."""
+    """Return the rules that must not match for a rule to decide a call of the most general tool that it covers."""
     return _before(evaluator, rule_tool(evaluator.policy.rules[number]), number)
 
 
 def contenders(
     evaluator: Evaluator, tool: Tool, holding: Conditions, actions: Collection[Action] = PERMISSIVENESS.keys()
 ) -> Iterator[tuple[Outcome, Unmatched]]:
-    """In order, each outcome with one of these actions that might decide such a call, and what stands before it."""
+    """Yield each outcome with one of these actions that might decide such a call, with the rules before it."""
     ladder = ladder_of(evaluator)
     covering = evaluator.covering(tool) | ladder.default
     reachable = covering & ((2 << next(members(covering & ladder.unconditional))) - 1)

@@ -1,4 +1,4 @@
-"""What the shell operators' lists rule out. It rests only on what holds however the runtime reads an odd line:
+"""Prove that no shell call meets some conditions. Only these facts are used, which hold for any line, however odd:
 
 - A call has one set of names, and a list of names holds when it has one of them.
 - A call has some word lists, at least one, and an allowlist holds when it covers them all.
@@ -21,7 +21,7 @@ Words = tuple[str, ...]
 
 
 def _names(conditions: Iterable[Condition]) -> list[list[str]]:
-    """A program's name is what follows the last `/`, so an entry that holds one never matches."""
+    """Return the lists of names, less entries with a `/`: a program's name is what follows the last one."""
     lists = (list_entries(each.value) for each in conditions if each.op in NAME_OPERATORS)
     return [[name for name in names if "/" not in name or name == "/"] for names in lists]
 
@@ -64,7 +64,7 @@ class ShellQuestion:
         self.command, self.is_chain = _fixed(holding, "command"), is_switched_on(_fixed(holding, "shell"))
 
     def nameable(self, *, in_a_chain: bool) -> list[Words]:
-        """The entries that can be commands of the line."""
+        """Return the entries that can be commands of the line."""
         entries = (entry for entry in self.entries if program_of(entry) not in self.banned)
         return [entry for entry in entries if not (in_a_chain and entry[0] in NEVER_IN_A_CHAIN)]
 
@@ -77,7 +77,7 @@ class ShellQuestion:
         return self.is_allowlisted and (self._lacks_entries() or self._lacks_names())
 
     def _rules_out_command(self, words: list[str]) -> bool:
-        """Its words begin the first word list, and with shell on, the first command."""
+        """Whether no entry agrees with a fixed `command`, whose words begin the call's first command."""
         program = base_name(words[0]) if words[0].startswith("/") else words[0]
         start = (program, *words[1:])
         entries = self.nameable(in_a_chain=True) if self.is_chain else self.entries

@@ -1,6 +1,7 @@
-"""Are there arguments for which some conditions hold and some rules do not match?
+"""Find arguments for which some conditions hold and some rules do not match.
 
-An answer is a witness that the evaluator has confirmed, or a proof that there is none. Else: `Undecided`.
+The result is an example that the evaluator has confirmed, or a proof that there is none. Otherwise `Undecided` is
+raised.
 Arguments are single strings, but for the shell's `args` list.
 """
 
@@ -28,6 +29,7 @@ _RULES_PER_ROUND = 4
 
 
 def everyday_arguments(tool: Tool) -> list[Args]:
+    """Return ordinary arguments for a tool, which make the most readable examples."""
     if tool in READ_TOOLS or tool in WRITE_TOOLS:
         return [{"path": path} for path in EVERYDAY_PATHS]
     if tool == SHELL_TOOL:
@@ -54,7 +56,7 @@ def _path(holding: Conditions, failing: Conditions, budget: Budget) -> str | Non
 
 
 def _host(holding: Conditions, failing: Conditions) -> str | None:
-    """Every host acts like its longest matching entry, or like a subdomain of that."""
+    """Return a host for the conditions. Every host acts like a listed one or a subdomain of one, so those are tried."""
     from contenox_render.engine.host import host_entries, host_is_listed
 
     inside, outside = ([host_entries(value) for value in _values(each, "host")] for each in (holding, failing))
@@ -68,7 +70,7 @@ def _host(holding: Conditions, failing: Conditions) -> str | None:
 
 
 def _text(holding: Conditions, failing: Conditions, budget: Budget) -> str | None:
-    """A value for one key, given its `eq`, `glob` and `host` conditions."""
+    """Return a value for one key, given its `eq`, `glob` and `host` conditions."""
     key = holding[0].key
     if equal := _values(holding, "eq"):
         arguments = Arguments({key: equal[0]})
@@ -91,7 +93,7 @@ def _text(holding: Conditions, failing: Conditions, budget: Budget) -> str | Non
 
 
 def _plain_arguments(holding: Conditions, failing: Conditions, budget: Budget) -> Args | None:
-    """A key that nothing needs is left out, which makes every condition on it false."""
+    """Solve all but the shell's conditions. A key that none needs is left out, so every condition on it is false."""
     args: Args = {}
     for key in dict.fromkeys(each.key for each in holding):
         wanted, unwanted = (tuple(each for each in side if each.key == key) for side in (holding, failing))
@@ -121,13 +123,16 @@ def _conjunction(holding: Conditions, failing: Conditions, everyday: Sequence[Ar
 
 
 class Solver:
-    """Remembers its answers, as tools and policies share most of their rules."""
+    """Finds calls that meet conditions. It remembers its answers, as tools and policies share most of their rules."""
 
     def __init__(self) -> None:
         self._answers: dict[object, Args | None] = {}
 
     def find(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions], budget: Budget) -> Args | None:
-        """`unmatched` holds the conditions of each rule that must not match. `tool` only shapes the example."""
+        """Return arguments that meet `holding` and match no rule of `unmatched`, or None if there are none.
+
+        `tool` only shapes the example. Raises `Undecided`.
+        """
         holding = tuple(dict.fromkeys(holding))
         budget.next_question()
         if not isinstance(unmatched, Unmatched) or len(unmatched) <= _FEW_RULES:
@@ -160,7 +165,7 @@ class Solver:
     def _search(
         self, holding: Conditions, rules: Sequence[Conditions], everyday: list[Args], budget: Budget
     ) -> Args | None:
-        """A rule with several conditions is split into cases only once a witness runs into it."""
+        """Search case by case. A rule with several conditions is split into cases only once an example meets it."""
         cases = [tuple(rule[0] for rule in rules if len(rule) == 1)]
         compound = [rule for rule in rules if len(rule) > 1]
         doubt: Undecided | None = None

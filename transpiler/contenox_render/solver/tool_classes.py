@@ -1,4 +1,4 @@
-"""The tools that can stand for all others."""
+"""Pick a few tools that stand for all others, so that a proof need not try every name."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -16,24 +16,25 @@ def _unused(name: str, used: set[str]) -> str:
 
 
 def unnamed_tool(*evaluators: Evaluator) -> Tool:
-    """A toolset and a tool that no rule names."""
+    """Return a toolset and a tool that no rule names."""
     named = [tool for each in evaluators for tool in each.indexes_by_tool]
     return _unused("other_toolset", {each[0] for each in named}), _unused("other_tool", {each[1] for each in named})
 
 
 def common_tool(first: Tool, second: Tool) -> Tool | None:
-    """The pattern for the tools that both patterns cover."""
+    """Return the pattern for the tools that both patterns cover, if there are any."""
     if any(ANY not in names and names[0] != names[1] for names in zip(first, second, strict=True)):
         return None
     return filled(first, second)
 
 
 def filled(pattern: Tool, other: Tool) -> Tool:
+    """Return the pattern with each wildcard replaced from `other`."""
     return other[0] if pattern[0] == ANY else pattern[0], other[1] if pattern[1] == ANY else pattern[1]
 
 
 def general_tools(evaluator: Evaluator, within: Tool = (ANY, ANY)) -> Iterator[Tool]:
-    """Tools such that, whatever call within the pattern a rule decides, it decides the same for one of them.
+    """Return tools such that, whatever call within the pattern a rule decides, it decides the same for one of them.
 
     That is the most general tool that the rule covers, since no other rule is added on the way there. So a toolset
     that one rule names is never tried with a tool that another names.
@@ -45,7 +46,7 @@ def general_tools(evaluator: Evaluator, within: Tool = (ANY, ANY)) -> Iterator[T
 
 
 def tool_classes(*evaluators: Evaluator, within: Tool = (ANY, ANY)) -> Iterator[Tool]:
-    """One for each group of tools that the policies treat alike: every `set.*` times every `*.tool`.
+    """Yield one of each group of tools that the policies treat alike: every `set.*` times every `*.tool`.
 
     To ask whether a rule can decide some call, `general_tools` is enough.
     """

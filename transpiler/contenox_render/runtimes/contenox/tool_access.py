@@ -22,6 +22,8 @@ def _entries(value: str) -> tuple[str, ...]:
 
 
 class ToolAccess(NamedTuple):
+    """The tools that an agent is given, and the settings that they check."""
+
     toolbox: Toolbox = EVERY_TOOL
     settings: ToolsPolicies = {}  # noqa: RUF012 (never changed)
 
@@ -32,7 +34,7 @@ class ToolAccess(NamedTuple):
         return self.settings.get(toolset, {}).get(key)
 
     def value(self, toolset: str, key: str) -> str:
-        """The one in force, set or not."""
+        """Return a setting's value, or the one in force when it is not set."""
         stated, known = self.stated(toolset, key), known_setting(toolset, key)
         return (stated.value.strip() if stated else "") or (known.unset if known else "")
 
@@ -50,7 +52,7 @@ class ToolAccess(NamedTuple):
 
 
 def _as_read(build: Build, settings: ToolsPolicies) -> ToolsPolicies:
-    """We render a table that is written inline as merged. The runtime lets it replace the weaker files' keys."""
+    """Return the settings under the build's reading. contenox lets an inline table replace the weaker files' keys."""
     if build.reading == "default":
         return settings
     kept = dict(settings)
@@ -65,12 +67,12 @@ def _as_read(build: Build, settings: ToolsPolicies) -> ToolsPolicies:
 
 
 def root_access(build: Build) -> ToolAccess:
-    """Of an agent that lists no tools and has no section of its own."""
+    """Return the access of an agent that lists no tools and has no section of its own."""
     return ToolAccess(EVERY_TOOL, _as_read(build, build.config.tools_policies))
 
 
 def agent_accesses(build: Build, agent: Agent) -> list[ToolAccess]:
-    """One for each of its declarations whose tasks call tools."""
+    """Return an access for each of the agent's declarations whose tasks call tools."""
     settings = _as_read(build, agent.settings.tools_policies)
     return [
         ToolAccess(
@@ -81,7 +83,7 @@ def agent_accesses(build: Build, agent: Agent) -> list[ToolAccess]:
 
 
 def chain_accesses(chain: Mapping[str, Any], source: Source) -> list[ToolAccess]:
-    """One for each task of a chain file that has tools."""
+    """Return an access for each task of a chain file that has tools."""
     configs = (task.get("execute_config") or {} for task in chain.get("tasks") or ())
     return [
         ToolAccess(
@@ -97,7 +99,7 @@ def chain_accesses(chain: Mapping[str, Any], source: Source) -> list[ToolAccess]
 
 
 def accesses_of(build: Build, name: str) -> list[ToolAccess]:
-    """What is in force for an agent, where a hand-written chain wins; for any other name, the root's."""
+    """Return an agent's accesses, from its hand-written chain if it has one. Any other name gets the root's."""
     if source := build.inputs.hand_written_chains.get(name):
         from contenox_render.read.policy_file import read_chain
 

@@ -22,7 +22,7 @@ _SHELL = SHELL_TOOL[0]
 
 
 def shell_line_refusal(access: ToolAccess) -> str | None:
-    """With any of its settings, the shell tool takes no call with `shell` on."""
+    """Return the setting for which the shell tool refuses a call with `shell` on. Any of its settings does that."""
     return next((key for key in (ALLOWED_COMMANDS, DENIED_COMMANDS, ALLOWED_DIR) if access.value(_SHELL, key)), None)
 
 
@@ -32,6 +32,7 @@ def _base_names(programs: str) -> frozenset[str]:
 
 
 def program_refusal(access: ToolAccess, program: str) -> str | None:
+    """Return the setting for which the shell tool refuses to run a program, if one does."""
     name, allowed = posixpath.basename(program), _base_names(access.value(_SHELL, ALLOWED_COMMANDS))
     if {name, program} & set(access.entries(_SHELL, DENIED_COMMANDS)):
         return DENIED_COMMANDS
@@ -50,7 +51,7 @@ def _shell_refusal(access: ToolAccess, call: Call) -> str | None:
 
 @lru_cache(maxsize=64)
 def _absolute_root(root: str, workspace: str | None) -> str | None:
-    """With a final /. None where only the runtime can tell."""
+    """Return a tool's root with a final /, or None where only the runtime can tell."""
     base = "/" if root.startswith("/") else workspace
     if base is None or root.startswith(("~", "$", "{")):
         return None
@@ -92,13 +93,13 @@ def _web_refusal(access: ToolAccess, call: Call) -> str | None:
 
 
 def _surely_unlisted(host: str, allowed: frozenset[str]) -> bool:
-    """Whether a subdomain, a port or a wildcard counts as listed is not known, so each is taken to."""
+    """Whether the host is surely not listed. To be safe, a subdomain, a port or a wildcard counts as a match."""
     names = frozenset(entry.rpartition("@")[2].split(":")[0] for entry in allowed) | allowed
     return not host_is_listed(host, names) and not any("*" in entry for entry in allowed)
 
 
 def refusal(access: ToolAccess, call: Call, workspace: str | None = None) -> str | None:
-    """The key of the setting that refuses this call. Without `workspace`, a relative root is not checked."""
+    """Return the key of the setting that refuses this call. Without `workspace`, a relative root is not checked."""
     if call.tools == _SHELL:
         return _shell_refusal(access, call)
     if call.tools == "native-web":

@@ -20,6 +20,8 @@ ToolEffect = Literal[
 
 
 class BuiltInTool(NamedTuple):
+    """What one tool does, and the names of its arguments."""
+
     effects: frozenset[ToolEffect]
     args: tuple[str, ...]
     example: dict[str, object]
@@ -27,12 +29,16 @@ class BuiltInTool(NamedTuple):
 
 
 class Setting(NamedTuple):
+    """One key of `tools_policies`."""
+
     kind: Literal["root", "allowlist", "only", "denylist", "cap"]
     unset: str = ""
     """The value in force when no file sets it."""
 
 
 class Toolset(NamedTuple):
+    """A group of tools. With `gated`, the policy decides its calls."""
+
     tools: Mapping[str, BuiltInTool]
     settings: Mapping[str, Setting]
     gated: bool
