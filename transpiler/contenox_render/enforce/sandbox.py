@@ -99,8 +99,8 @@ def _limits(layout: Layout) -> Iterator[Diagnostic]:
         yield note(
             "sandbox", None, message, "`sandbox` and `exec` put it back after each command; Claude Code does not"
         )
-    if layout.repository and layout.repository.top != profile.workspace:
-        yield note("sandbox", None, f"commands can read the whole repository, {named([layout.repository.top])}")
+    if layout.top != profile.workspace:
+        yield note("sandbox", None, f"commands can read the whole repository, {named([layout.top])}")
     if any(each.scope == "local" and is_secret_setting(each) for each in layout.git_settings):
         message = "the repository's git config holds a credential, and commands can read that file"
         yield warning("sandbox", None, message, "remove it; with actions/checkout, set persist-credentials: false")

@@ -56,7 +56,7 @@ def _scratch_folder(profile: Profile) -> str:
 
 
 class _Run:
-    """The files of one run. A command can read `folder`, and not change it."""
+    """The files of one run. A command can read those in `folder`, and no other command can change them."""
 
     def __init__(self, profile: Profile, environment: Mapping[str, str], state: str) -> None:
         self.profile, self.environment = profile, environment
@@ -65,7 +65,9 @@ class _Run:
         self.journal = Journal(profile, state)
         self.tmp, self.caches = (os.path.join(_scratch_folder(profile), name) for name in ("tmp", "caches"))
         name = f"run-{os.urandom(8).hex()}"
-        self.folder, self.started = os.path.join(state, name), os.path.join(self.tmp, f".{name}")
+        self.folder = os.path.join(state, name)
+        self.script = os.path.join(self.folder, "start", "script")
+        """It deletes itself, which tells us that the engine got as far as the command."""
         sockets = _SOCKETS_FOLDER if os.access(_SOCKETS_FOLDER, os.W_OK) else tempfile.gettempdir()
         self.sockets = os.path.join(sockets, f"contenox-render-{name}")
 
@@ -76,7 +78,7 @@ class _Run:
 
     def _script(self, layout: Layout, placeholders: list[str], command: Sequence[str], cwd: str) -> Iterator[str]:
         """The command is in a script because the engine would quote it three times over, which limits its size."""
-        yield f": > {shlex.quote(self.started)}"
+        yield f"PATH=$PATH:/bin rm -f {shlex.quote(self.script)}"
         for name, value in self.environment.items():
             if self.engine.environment.get(name) != value and name not in layout.credentials and name.isidentifier():
                 yield f"export {name}={shlex.quote(value)}"
@@ -84,15 +86,14 @@ class _Run:
         yield f"export TMPDIR={shlex.quote(self.tmp)} PAGER=cat GIT_PAGER=cat"
         yield from link_commands(layout.home_links)
         yield from cache_exports(self.profile, self.environment, shlex.quote(self.caches))
-        top = layout.repository.top if layout.repository else self.profile.workspace
-        excludes = self._save("exclude", git_excludes(layout.git_ignores, top, (*layout.hidden, *placeholders)))
+        excludes = self._save("exclude", git_excludes(layout.git_ignores, layout.top, (*layout.hidden, *placeholders)))
         config = self._save("gitconfig", global_git_config(layout.git_settings))
         yield from git_exports(shlex.quote(config), shlex.quote(excludes))
         yield f"cd {shlex.quote(cwd)} && exec {shlex.join(command)}\n"
 
     def prepare(self, command: Sequence[str], cwd: str) -> tuple[Layout, list[str]]:
         """Write the files of the run. Return its layout, and the words that start the engine."""
-        for folder in (self.folder, self.sockets):
+        for folder in (self.folder, os.path.dirname(self.script), self.sockets):
             os.mkdir(folder, 0o700)
         for path in self.profile.writable:
             if not os.path.lexists(path) and settled_path(path, self.profile.changeable):
@@ -102,22 +103,23 @@ class _Run:
         layout = evolve(
             layout,
             readable=[*layout.readable, self.folder, *self.engine.files_needed_inside()],
-            writable=[*layout.writable, self.tmp, self.caches],
+            writable=[*layout.writable, self.tmp, self.caches, os.path.dirname(self.script)],
             read_only=[*layout.read_only, *git_redirects(layout)],
         )
         if is_within(cwd, [self.profile.home]) and not is_within(cwd, (*layout.readable, *layout.writable)):
             message = f"the current folder, {quote(cwd)}, is hidden in the sandbox"
             raise Invalid(error("sandbox", None, message, "start the command in the workspace"))
-        script = self._save("sandbox", "\n".join(self._script(layout, self.journal.prepare(layout), command, cwd)))
+        script = self._save(self.script, "\n".join(self._script(layout, self.journal.prepare(layout), command, cwd)))
         settings = self._save("settings.json", json_bytes(srt_settings(layout)))
         return layout, [self.srt, "--settings", settings, "--", "/bin/sh", "-c", f". {shlex.quote(script)}", "sandbox"]
+
+    def has_started(self) -> bool:
+        return not os.path.exists(self.script)
 
     def clean_up(self) -> list[str]:
         """Return the protected links that had to be put back."""
         for folder in (self.folder, self.sockets):
             shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):
-            os.unlink(self.started)
         return self.journal.finish()
 
 
@@ -132,10 +134,8 @@ def run_confined(
         layout, argv = run.prepare(command, cwd)
         for_engine = {name: value for name, value in run.engine.environment.items() if name not in layout.credentials}
         # The engine starts outside the workspace, where it would put placeholders of its own.
-        ending = supervisor.run(
-            argv, run.folder, for_engine | {"TMPDIR": run.sockets}, lambda: os.path.exists(run.started)
-        )
-        has_started = os.path.exists(run.started)
+        ending = supervisor.run(argv, run.folder, for_engine | {"TMPDIR": run.sockets}, run.has_started)
+        has_started = run.has_started()
     finally:
         restored = run.clean_up()
         supervisor.release()

@@ -73,7 +73,7 @@ def _check_no_escape(project: Project, name: str, entry_point: EntryPoint) -> No
 
 def _write_stand_ins(profile: Profile, programs: list[str]) -> str:
     """Return the folder of stand-ins. The profile is saved too, so no later edit changes a running agent."""
-    frozen_profile = json.dumps(asdict(profile))
+    frozen_profile = json.dumps(asdict(profile, recurse=False))
     digest = light_digest(repr((frozen_profile, programs, sys.executable)).encode()).hex()[:16]
     top = os.path.join(state_folder(profile.home, profile.workspace), "stand-ins", digest)
     start = shlex.join([sys.executable, "-I", "-m", _STAND_IN_MODULE, top])

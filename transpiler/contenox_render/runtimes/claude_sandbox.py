@@ -11,6 +11,8 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from attrs import evolve
+
 from contenox_render.emit.sandbox import Profile, is_within, provisions
 from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import pattern_texts
@@ -20,6 +22,7 @@ from contenox_render.files.paths import is_inside
 from contenox_render.project import Project
 from contenox_render.read.home_state import state_folder
 from contenox_render.read.places import STATE_FOLDER
+from contenox_render.runtimes.permission_paths import installation_paths
 from contenox_render.runtimes.sandbox_environment import (
     cache_exports,
     git_excludes,
@@ -27,8 +30,10 @@ from contenox_render.runtimes.sandbox_environment import (
     global_git_config,
     link_commands,
 )
+from contenox_render.runtimes.sandbox_git import Git, trusted_environment
 from contenox_render.runtimes.sandbox_layout import lay_out, outermost, usable_repository
-from contenox_render.runtimes.sandbox_profile import committed_hidden_files, profile_of
+from contenox_render.runtimes.sandbox_profile import profile_of
+from contenox_render.runtimes.sandbox_survey import Survey
 from contenox_render.runtimes.sandbox_switch import own_command
 
 Document = dict[str, Any]
@@ -79,10 +84,14 @@ def _read_globs(profile: Profile, roots: Iterable[str], spell: Spelling) -> Iter
             yield f"{spell(profile.workspace)}/{glob}"
 
 
+def _top(profile: Profile) -> str:
+    repository = usable_repository(profile)
+    return repository.top if repository else profile.workspace
+
+
 def _sandbox(profile: Profile, spell: Spelling) -> Document:
     """Return the settings that depend neither on this machine nor on the files of the workspace."""
-    offered, workspace, repository = provisions(), profile.workspace, usable_repository(profile)
-    top = repository.top if repository else workspace
+    offered, workspace, top = provisions(), profile.workspace, _top(profile)
     own = [path for path in (*profile.readable, *profile.writable) if path not in profile.opened_secrets]
     # Claude Code finds git's folder by itself, unless the workspace is only a part of the repository.
     git_dir = os.path.join(top, ".git")
@@ -136,10 +145,10 @@ def _options(project: Project, defaults: str | None) -> list[str]:
 
 
 def _portable(profile: Profile) -> Spelling:
-    repository = usable_repository(profile)
+    top = _top(profile)
 
     def spell(path: str) -> str:
-        if is_within(path, [repository.top if repository else profile.workspace]):
+        if is_within(path, [top]):
             relative = os.path.relpath(path, profile.workspace)
             return relative if relative == "." else f"./{relative}"
         return "~" + path[len(profile.home) :] if is_within(path, [profile.home]) else path
@@ -154,12 +163,18 @@ def expected_sandbox(project: Project, name: str) -> Document | None:
 
 
 def export_settings(project: Project, name: str) -> Document:
-    """Return the keys that an export adds for a policy's sandbox. They hold no path of this machine."""
-    profile = profile_of(project, name)
+    """Return the keys that an export adds for a policy's sandbox. They are the same in every clone of a commit."""
+    personal = (os.path.join(project.places.workspace, each) for each in (".claude/settings.local.json", ".git/config"))
+    profile = profile_of(project.with_files(dict.fromkeys(personal)), name)
     if profile is None:
         return {}
-    sandbox = _sandbox(profile, _portable(profile))
-    _extend(sandbox, "allowRead", (f"./{path}" for path in committed_hidden_files(project, profile, changed=False)))
+    installed = [os.path.realpath(path) for path in installation_paths()]
+    profile = evolve(profile, read_only=tuple(path for path in profile.read_only if not is_within(path, installed)))
+    spell, top = _portable(profile), _top(profile)
+    sandbox = _sandbox(profile, spell)
+    with Git(trusted_environment(project.environment, profile.changeable)) as git:
+        committed = Survey(profile, git, [top]).committed
+    _extend(sandbox, "allowRead", (spell(path) for path in sorted(committed) if is_inside(path, top)))
     defaults = project.defaults and os.path.relpath(project.defaults, profile.workspace)
     command = shlex.join(["contenox-render", "sandbox", name, *_options(project, defaults)])
     credentials = [each for each in provisions().usual_credentials if each not in profile.env]
@@ -218,13 +233,14 @@ def save_command_script(profile: Profile, environment: Mapping[str, str]) -> str
             os.replace(stream.name, path)
         return shlex.quote(path)
 
-    top = layout.repository.top if layout.repository else profile.workspace
-    workspace_key = os.path.basename(state_folder(profile.home, profile.workspace))
+    # While any workspace has such a folder, `export --remove` keeps the scripts.
+    os.makedirs(state := state_folder(profile.home, profile.workspace), exist_ok=True)
+    workspace_key = os.path.basename(state)
     lines = (
         *_drop_credentials(name for name in (*layout.credentials, *_OWN_CREDENTIALS) if name not in profile.env),
         *link_commands(layout.home_links),
         *cache_exports(profile, environment, f'"$TMPDIR"/contenox-render/{workspace_key}'),
-        _EXCLUDE_MOUNTS % {"excludes": saved(git_excludes(layout.git_ignores, top, layout.hidden))},
+        _EXCLUDE_MOUNTS % {"excludes": saved(git_excludes(layout.git_ignores, layout.top, layout.hidden))},
         *git_exports(saved(global_git_config(layout.git_settings)), '"$_list"'),
         "unset _list _path _skip _source _top\n",
     )

@@ -53,6 +53,11 @@ class Layout:
     """The content of the user's own exclude file."""
 
     @property
+    def top(self) -> str:
+        """The top of the work tree, which may be above the workspace."""
+        return self.repository.top if self.repository else self.profile.workspace
+
+    @property
     def home_links(self) -> list[tuple[str, str]]:
         """Those of `shown` that lie behind a link in home."""
         return [
@@ -138,11 +143,15 @@ def _without_odd_names(path: str) -> str:
     return next(each for each in ancestors(path) if not any("\ud800" <= char <= "\udfff" for char in each))
 
 
-def _protected(profile: Profile, repository: Repository | None, git_files: Iterable[str]) -> Iterator[str]:
+def _protected(profile: Profile, repository: Repository | None, settings: Sequence[Setting]) -> Iterator[str]:
     dot_git = os.path.join(profile.workspace, ".git")
     # With no such folder, `.git/config` could only be protected by making one, which would mislead git and Go.
     yield from (path for path in profile.read_only if os.path.isdir(dot_git) or not is_inside(path, dot_git))
-    yield from filter(os.path.exists, git_files)
+    for setting in (each for each in settings if os.path.isabs(each.file)):
+        yield setting.file
+        if setting.value and setting.key.startswith("include") and setting.key.endswith(".path"):
+            folder = "" if setting.value.startswith("~/") else os.path.dirname(setting.file)
+            yield profile.absolute(os.path.join(folder, setting.value))
     if repository:
         yield from (path for path in control_paths(repository.common_dir) if os.path.exists(path) or "/hooks" in path)
 
@@ -166,8 +175,7 @@ def lay_out(profile: Profile, environment: Mapping[str, str], link_targets: Iter
     git_folders = [repository.common_dir] if repository else []
     writable = outermost((*own_writable.values(), *(git_folders if profile.writes_workspace else ())))
     ignore_file = settled_path(_users_ignore_file(profile, settings, environment), changeable)
-    git_files = {each.file for each in settings if os.path.isabs(each.file)} | set(filter(None, [ignore_file]))
-    protected = {*_protected(profile, repository, git_files), *survey.read_only}
+    protected = {*_protected(profile, repository, settings), *survey.read_only}
     logins = (os.path.join(profile.home, name) for name in provisions().logins)
     hidden = {*survey.hidden, *(path for path in logins if os.path.exists(path) and path not in opened)}
     real_protected = (_without_odd_names(os.path.realpath(path)) for path in protected)

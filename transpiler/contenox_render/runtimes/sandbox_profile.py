@@ -53,17 +53,17 @@ def profile_of(project: Project, name: str, reading: Reading | None = None) -> P
     )
 
 
-def committed_hidden_files(project: Project, profile: Profile, *, changed: bool = True) -> list[str]:
+def committed_hidden_files(project: Project, profile: Profile) -> list[str]:
     """Return the files that the read rules would hide but git holds, as paths from the top of the workspace.
 
-    `changed` takes in those that have changed since. The sandbox hides them, but git shows their committed content.
+    Those that have changed since count too: the sandbox hides them, but git shows their committed content.
     """
     from contenox_render.runtimes.sandbox_git import Git, trusted_environment
     from contenox_render.runtimes.sandbox_survey import Survey
 
     with Git(trusted_environment(project.environment, profile.changeable)) as git:
         survey = Survey(profile, git, [profile.workspace])
-        held = survey.committed | set(filter(git.has_file, survey.hidden if changed else ()))
+        held = survey.committed | set(filter(git.has_file, survey.hidden))
     return sorted(os.path.relpath(path, profile.workspace) for path in held)
 
 

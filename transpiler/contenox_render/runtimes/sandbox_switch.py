@@ -55,11 +55,14 @@ def _faults(files: "dict[str, Any]", expected: "dict[str, Any]") -> "Iterator[st
             for name, values in found.items():
                 if any(value not in wanted for value in values):
                     yield f"{name} loosens sandbox.{key}"
-        elif any(all(value not in values for values in found.values()) for value in wanted):
-            is_off = stating and _at(expected, key) is True
-            yield f"{next(iter(stating))} turns sandbox.{key} off" if is_off else f"sandbox.{key} is not as exported"
+            continue
+        for value in (value for value in wanted if all(value not in values for values in found.values())):
+            if value is not True:
+                yield f"sandbox.{key} lacks {value}: export again, or add it in .claude/settings.local.json"
+            else:
+                yield f"{next(iter(stating))} turns sandbox.{key} off" if stating else f"sandbox.{key} is not set"
     if all(_at(table, "allowUnsandboxedCommands") is None for table in files.values()):
-        yield "sandbox.allowUnsandboxedCommands is not as exported"
+        yield "sandbox.allowUnsandboxedCommands is not set"
 
 
 def _uncommitted(workspace: str, names: list[str]) -> str | None:
