@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -33,7 +34,8 @@ class Result(NamedTuple):
     def transcript(self):
         """The exit code and both streams, for a snapshot."""
         text = f"exit {self.code}\n{self.out}" + (f"stderr:\n{self.err}" if self.err else "")
-        return re.sub(r'[^\s"]*/shipped/', "<shipped>/", text)  # Its place differs from one checkout to the next.
+        text = text.replace(os.path.dirname(os.getcwd()), "<scratch>")
+        return re.sub(r'[^\s"]*/shipped/', "<shipped>/", text)  # Both paths differ from one run to the next.
 
 
 def deny_rule(glob, tools="local_fs"):

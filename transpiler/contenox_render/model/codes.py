@@ -68,6 +68,7 @@ Code = Literal[
     "unreadable",
     "unreadable-inventory",
     "unsafe-allowlist",
+    "unsafe-sandbox",
     "unverified-signer",
     "usage",
     "wait",
@@ -105,6 +106,10 @@ FINDINGS: dict[Code, Meaning] = {
     "unsafe-allowlist": Meaning(
         "An allowlist entry that runs anything: a shell, an interpreter, a wrapper, or a bare program such as `git`.",
         "Remove the entry, or name what it may run.",
+    ),
+    "unsafe-sandbox": Meaning(
+        "A sandbox entry that opens all of home, or lets commands change programs that run outside it.",
+        "Name only the folder that commands need.",
     ),
     "deny-bypass": Meaning(
         "A path that is denied to reading, yet that another route reads unasked.", "Close the other route too."
