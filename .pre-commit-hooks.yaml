@@ -9,6 +9,14 @@
   pass_filenames: false
   always_run: true
 
+- id: contenox-render-exports
+  name: contenox exports are up to date
+  description: Fails when the settings for Claude Code or Copilot CLI no longer match their policy, or turn the hook off.
+  entry: contenox-render export --no-home --check
+  language: python
+  pass_filenames: false
+  always_run: true
+
 - id: contenox-render-test
   name: contenox policy tests
   description: Runs .contenox/policy-tests.toml.

@@ -57,7 +57,7 @@ def test_a_clean_change_passes_and_inputs_stay_text(ws):
     ws.run("--no-home", "--out", out)
     ws.commit()
     code, _, summary = review(ws, OUT=out)
-    assert (code, summary.count("| passed |")) == (0, 4)
+    assert (code, summary.count("| passed |")) == (0, 5)
     assert "## Agent permissions: equivalent" in summary
     assert not (ws.root / "ran").exists()
 
@@ -66,13 +66,59 @@ def test_every_check_runs_though_the_first_fails(ws):
     ws.config(TIGHT)
     ws.write(".contenox/policy-tests.toml", TEST)
     ws.run("--no-home", "--out", "policies")
+    ws.run("export", "claude-code", "e", "--write")
     ws.commit()
     ws.config(LOOSE + 'files.read = { grant = "allow", deny_paths = ["a/*/b/**"] }\n')
     code, log, summary = review(ws, OUT="policies")
-    assert (code, summary.count("| **failed** |")) == (1, 4)
+    assert (code, summary.count("| **failed**: ")) == (1, 5)
+    rendered, exports, tests, lint = summary.partition("\n## ")[0].split('### Why "')[1:]
+    assert "hitl-policy-e.json" in rendered
+    assert ".claude/settings.json" in exports
+    assert "policy-tests.toml:" in tests
+    assert "never-matches" in lint
     assert "was denied, now asked about" in summary
     token = log.splitlines()[0].removeprefix("::stop-commands::")
     assert log.index(f"::{token}::") < log.index("::warning file=.contenox/agents.toml,line=3")
+
+
+def test_the_summary_says_why_nothing_could_be_compared(ws):
+    ws.config(TIGHT)
+    ws.commit()
+    code, _, summary = review(ws, BASE="nowhere")
+    assert (code, "    error" in summary, 'git knows no revision "nowhere"' in summary) == (1, True, True)
+
+
+def test_a_long_reason_is_cut_and_cannot_leave_its_code_block(ws):
+    ws.config(TIGHT)
+    ws.write(".contenox/policy-tests.toml", '[[test]]\npolicy = "e"\nrun = "<h1>"\nexpect = "allow"\n' * 100)
+    ws.commit()
+    summary = review(ws)[2]
+    assert "This was cut" in summary
+    assert {line[:4] for line in summary.splitlines() if "<h1>" in line} == {"    "}
+
+
+def test_a_baseline_that_is_checked_out_inside_is_tested_and_not_reviewed(ws):
+    ws.config(TIGHT)
+    ws.commit()
+    ws.write("the [company]/.contenox/agents.toml", "[envelopes.ceiling]")
+    tests = ws.write("the [company]/.contenox/policy-tests.toml", TEST.replace('"e"', '"*"'))
+    ws.git("init", "-q", "the [company]")
+    assert review(ws, BASELINE="the [company]")[0] == 0
+    tests.write_text(tests.read_text().replace("deny", "allow"))
+    code, _, summary = review(ws, BASELINE="the [company]")
+    assert (code, summary.count("**failed**"), 'Why "Policy tests" failed' in summary) == (1, 1, True)
+    assert review(ws, BASELINE="missing")[0] == 1
+
+
+def test_the_pre_commit_hook_fails_on_an_export_that_is_out_of_date(ws):
+    hooks = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    (arguments,) = (hook["entry"].split()[1:] for hook in hooks if hook["id"] == "contenox-render-exports")
+    ws.config(TIGHT)
+    assert ws.run(*arguments).code == 0
+    ws.run("export", "claude-code", "e", "--write")
+    assert ws.run(*arguments).code == 0
+    ws.config(TIGHT + 'files.read = { grant = "allow", deny_paths = ["**/hr/**"] }')
+    assert ws.run(*arguments).code == 1
 
 
 @pytest.mark.parametrize("given", ["commit", "zeros"])

@@ -158,7 +158,7 @@ def test_an_agent_that_is_gone_because_it_was_refused_says_so(ws):
     ws.agent(fields="posture: wild")
     result = ws.run("diff", "--base", "HEAD")
     assert result.code == 1
-    assert "we refuse this declaration, and the runtime may accept it" in result.out
+    assert "we refuse this declaration, and contenox may accept it" in result.out
     assert "agent refused" in result.err
 
 
@@ -312,7 +312,7 @@ def test_an_ability_that_opens_comes_ahead_of_the_calls(ws):
 
 
 def test_a_wider_change_that_opens_nothing_says_nothing_of_abilities(ws):
-    edit(ws, DEV % "", DEV % '"pwd"')
+    edit(ws, DEV % '"pwd"', DEV % '"pwd", "true"')
     assert ws.run("diff", "--base", "HEAD").out.splitlines()[2] == "Wider"
 
 

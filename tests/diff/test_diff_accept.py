@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 import tomli
 
@@ -133,3 +135,40 @@ def test_a_broken_file_is_an_error_at_its_line(ws):
     ws.write(ACCEPTED, f'[[accepted]]\npolicy = "e"\nreason = "r"\nbefore = "*"\nafter = "{"a" * 64}"\n')
     result = ws.run("diff", "--base", "HEAD")
     assert (result.code, result.err.partition(" ")[0]) == (2, f"{ACCEPTED}:4:10:")
+
+
+def test_an_entry_that_the_base_has_is_used_up(ws):
+    ws.config(allowing())
+    ws.commit()
+    for _ in range(3):
+        ws.config(allowing("ls"))
+        assert not passes(ws)
+        assert accept(ws) == [("e", "Wanted")]
+        assert ACCEPTED in ws.git("status", "--porcelain")
+        assert passes(ws)
+        ws.config(allowing())
+        ws.commit()
+
+
+@pytest.mark.parametrize(("style", "newline"), [("merge", "\n"), ("diff3", "\r\n")])
+def test_a_merge_conflict_is_mended_with_the_reasons_of_both_sides(ws, style, newline):
+    def config(first, second):
+        return ws.config(allowing(*first, name="a") + "\n" * 9 + allowing(*second, name="b"))
+
+    config((), ())
+    ws.commit()
+    start = ws.git("rev-parse", "HEAD").strip()
+    for branch, programs in (("one", (["ls"], ())), ("two", ((), ["pwd"]))):
+        ws.git("checkout", "-q", "-b", branch, start)
+        config(*programs)
+        accept(ws, f"Reason {branch}")
+        ws.write(ACCEPTED, (ws.root / ACCEPTED).read_text() + f"# Note {branch}\n")
+        ws.commit()
+    with pytest.raises(subprocess.CalledProcessError):
+        ws.git("-c", f"merge.conflictStyle={style}", "merge", "one")
+    ws.write(ACCEPTED, (ws.root / ACCEPTED).read_text().replace("\n", newline))
+    refused = ws.run("diff", "--base", "one")
+    assert (refused.code, "merge conflict" in refused.err, "--accept" in refused.err) == (2, True, True)
+    assert accept(ws, "Merged", "--base", "one") == [("b", "Reason two"), ("a", "Reason one")]
+    assert ws.run("diff", "--base", "one").code == 0
+    assert (ws.root / ACCEPTED).read_text().count("# Note") == 2

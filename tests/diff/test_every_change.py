@@ -274,6 +274,8 @@ WEAKENED = {
     "invariant.routes": (READS, '"all"', '"axis"'),
     "invariant.untracked": (READS + "untracked = false", "false", "true"),
     "invariant.ignore_case": (READS + "ignore_case = true", "true", "false"),
+    "invariant.never_asks": ('policy = ["acpx", "oracle"]\nnever_asks = true', ', "oracle"', ""),
+    "invariant.within": ('policy = "acpx"\nwithin = "ask_always"', "ask_always", "auto_edit"),
     "invariant.at_most": (READS, "deny", "approve"),
     "effects.commands": ('commands = { "go test" = ["network"] }', '"network"', ""),
     "effects.tools": ('tools = { "*" = [], "s.*" = ["network"] }', ', "s.*" = ["network"]', ""),

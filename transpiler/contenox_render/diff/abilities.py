@@ -1,6 +1,6 @@
 """Work out `audit`'s abilities before and after a change. They explain the verdict, and never alter it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -61,7 +61,7 @@ class Abilities:
     def _before_and_after(self, old: list[Subject], new: list[Subject]) -> Iterator[AbilityChange]:
         for ability, question in abilities().items():
             was, now = (self._reach.answer_for(side, question) for side in (old, new))
-            yield AbilityChange(ability, was.action, now.action, now.routes)
+            yield AbilityChange(ability, was.action, now.action, now.routes, (was.confined, now.confined))
 
     def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
         if not (old and new):
@@ -74,14 +74,16 @@ class Abilities:
         return self.audited(policy, old, new) if policy.verdict != "equivalent" else policy
 
 
-def with_abilities(policies: list[Compared], old: Project, new: Project) -> list[Compared]:
+def with_abilities(
+    policies: list[Compared], old: Project, new: Project, runtimes: Sequence[str] = ()
+) -> list[Compared]:
     """Add the abilities of each policy that changed."""
     # An envelope can be used with any agent, so looser `tools_policies` can open one whose own rules did not change.
     changes = (change for each in policies for change in each.changes if change.direction in ("wider", "unknown"))
     has_looser_tools = any(change.setting.startswith("tools_policies.") for change in changes)
     build = new.build("default")
     exposed = {FALLBACK, *build.own_names} & build.envelopes.keys() if has_looser_tools else set()
-    judge, was, now = Abilities(new), Subjects(old, session=False), Subjects(new, session=False)
+    judge, was, now = Abilities(new), Subjects(old, False, runtimes), Subjects(new, False, runtimes)
 
     def marked(number: int, policy: Compared) -> Compared:
         has_changed = policy.verdict != "equivalent"

@@ -1,168 +1,26 @@
 """Compare a git revision with the work tree, for every workspace at or below the start folder."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import evolve
 
 from contenox_render.diff.abilities import with_abilities
+from contenox_render.diff.agent_files import AgentFiles
 from contenox_render.diff.change import Compared, Comparison, edited
 from contenox_render.diff.differ import digest_of
-from contenox_render.diff.exports import compare_exports, exports_in
-from contenox_render.diff.files import INPUT_FOLDERS, Scope, input_files
+from contenox_render.diff.files import input_files
 from contenox_render.diff.projects import compare_projects
-from contenox_render.files.disk import FILE, FOLDER, MISSING
-from contenox_render.files.file_system import FileSystem, Overlay
-from contenox_render.files.git import LINK, SUBMODULE, TREE, Git
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.diff.repository import Repository, Start, has_inputs
+from contenox_render.diff.settings_files import Settings
 from contenox_render.model.diagnostic import Diagnostic, Invalid, warning
 from contenox_render.project import Project
 from contenox_render.read.accepted import ACCEPTED_NAME
-from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER
-from contenox_render.syntax.json_file import MAX_JSON_BYTES
-
-ANY_SUBFOLDER = "*"
-
-_TOOL_FOLDERS = frozenset(name.partition("/")[0] for name in INPUT_FOLDERS)
-
-
-class Start(NamedTuple):
-    """A folder that an agent can be started in."""
-
-    then: str
-    now: str
-
-
-def _at_or_below(path: str, folder: str) -> bool:
-    return path == folder or is_inside(path, folder)
-
-
-def _marker(folder: str) -> str:
-    return os.path.join(folder, STATE_FOLDER, MARKER_NAME)
-
-
-def has_inputs(fs: FileSystem, folder: str) -> bool:
-    return any(fs.kind(os.path.join(folder, *name.split("/"))) != MISSING for name in INPUT_FOLDERS)
-
-
-def _owners(path: str) -> Iterator[str]:
-    """The folders that a file may be configuration of."""
-    parts = path.split(os.sep)
-    return (os.sep.join(parts[:at]) or os.sep for at, part in enumerate(parts) if part in _TOOL_FOLDERS)
-
-
-class Repository:
-    """The work tree, and a revision of it."""
-
-    def __init__(self, project: Project, git: Git, revision: FileSystem) -> None:
-        self.project, self.git, self._revision = project, git, revision
-        self.start = project.places.start
-        self.scope = Scope(git.top, self._lists, git.tracked.__contains__, has_subfolders=True, each_entry=True)
-
-    def _lists(self, path: str) -> bool:
-        """A link to a folder is listed, and what it leads to is not."""
-        return any(map(self._files.__contains__, ancestors(path)))
-
-    @cached_property
-    def _files(self) -> set[str]:
-        then = (path for path, entry in self.git.in_revision.items() if entry.mode != TREE)
-        return {*then, *self.git.tracked, *self.git.untracked}
-
-    @cached_property
-    def _configured(self) -> list[str]:
-        """In the whole repository, each before those inside it."""
-        marks = tuple(os.sep + name for name in _TOOL_FOLDERS)
-        owners = {owner for path in self._files if any(mark in path for mark in marks) for owner in _owners(path)}
-        return sorted(owner for owner in owners if _at_or_below(owner, self.git.top))
-
-    @cached_property
-    def fs(self) -> FileSystem:
-        """The revision, with the markers that people keep out of git: those were there all along, for all we know."""
-        kept: dict[str, bytes | None] = {}
-        for folder in sorted({*self._configured, *ancestors(self.start)}):
-            marker = _marker(folder)
-            if not is_inside(marker, self.git.top) or self.project.fs.kind(marker) != FILE:
-                continue
-            if self.project.fs.real(marker) in self.git.tracked or self._revision.kind(marker) == FILE:
-                continue
-            # One that git would add is a change, if it takes the folder out of another workspace.
-            is_first = not any(_marker(a) in kept or self._revision.kind(_marker(a)) == FILE for a in ancestors(folder))
-            if is_first or not self._lists(marker):
-                kept[marker] = self.project.fs.read(marker, MAX_JSON_BYTES)
-        return Overlay(self._revision, kept) if kept else self._revision
-
-    def projects(self, start: Start) -> tuple[Project, Project]:
-        old = evolve(self.project, fs=self.fs, start=start.then, revision=self.git.revision)
-        return old, self.project if start.now == self.start else evolve(self.project, start=start.now)
-
-    def is_new(self, folder: str) -> bool:
-        return self._revision.kind(folder) != FOLDER
-
-    def renamed_from(self, folder: str) -> str | None:
-        """The folder that git says most of this one's files came from. Configuration outvotes all else."""
-        votes: Counter[tuple[bool, str]] = Counter()
-        for source, target in self.git.renames:
-            below = target.removeprefix(folder)
-            if is_inside(target, folder) and source.endswith(below):
-                votes[any(_owners(below)), source.removesuffix(below)] += 1
-        return max(votes, key=lambda vote: (vote[0], votes[vote]))[1] if votes else None
-
-    def _start_at(self, folder: str) -> Start:
-        return Start((self.is_new(folder) and self.renamed_from(folder)) or folder, folder)
-
-    @cached_property
-    def own_start(self) -> Start:
-        """Through a link, the folder that it led to then."""
-        written = self.project.start
-        if written != self.start and not self.is_new(written):
-            return Start(self._revision.real(written), self.start)
-        return self._start_at(self.start)
-
-    @property
-    def start_has_no_past(self) -> bool:
-        """A new folder in a workspace has that one's past, unless it may be another workspace that was moved there."""
-        if not self.is_new(self.own_start.then):
-            return False
-        some_went = any(
-            not has_inputs(self.project.fs, each) and has_inputs(self._revision, each) for each in self._configured
-        )
-        return some_went or self.is_new(self.project.places.workspace)
-
-    def _linked(self) -> Iterator[str]:
-        """Links to folders that hold configuration, and submodules that hold some and have changed."""
-        then = {path: entry.mode for path, entry in self.git.in_revision.items()}
-        modes = then | self.git.tracked
-        for path in sorted({path for path, mode in modes.items() if mode in (LINK, SUBMODULE)} | self.git.untracked):
-            if not is_inside(path, self.start) or any(_owners(path.removeprefix(self.start))):
-                continue
-            is_configured = self.project.fs.kind(path) == FOLDER and has_inputs(self.project.fs, path)
-            if modes.get(path) == SUBMODULE:
-                yield from [path] if is_configured and self.git.has_changed(path) else ()
-            elif is_configured or (then.get(path) == LINK and has_inputs(self._revision, path)):
-                yield path
-
-    def _nested(self) -> Iterator[Start]:
-        then, now = self.own_start
-        folders = {each for each in self._configured if is_inside(each, now)}
-        folders |= {now + each.removeprefix(then) for each in self._configured if is_inside(each, then)}
-        starts = [Start(then + each.removeprefix(now), each) for each in sorted(folders)]
-        starts = [self._start_at(each.now) if self.is_new(each.then) else each for each in starts]
-        moved = {each.then for each in starts if self.project.fs.kind(each.now) == FOLDER and each.then != each.now}
-        yield from (each for each in starts if each.now not in moved or self.project.fs.kind(each.now) == FOLDER)
-
-    def other_starts(self) -> list[Start]:
-        """A marker says what applies in the folders below, so where one comes or goes, such a folder is tried too."""
-        nested = list(self._nested())
-        below = [
-            Start(os.path.join(then, ANY_SUBFOLDER), os.path.join(now, ANY_SUBFOLDER))
-            for then, now in (self.own_start, *nested)
-            if (self.fs.kind(_marker(then)) == FILE) != (self.project.fs.kind(_marker(now)) == FILE)
-        ]
-        return [*nested, *(Start(path, path) for path in self._linked()), *below]
-
+from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES
+from contenox_render.runtimes.exports import HookCommand
+from contenox_render.runtimes.permission_paths import hook_scripts
 
 _THIS_WORKSPACE = "./"
 
@@ -170,6 +28,8 @@ _THIS_WORKSPACE = "./"
 class BaseComparison(NamedTuple):
     comparison: Comparison
     diagnostics: list[Diagnostic]
+    runtimes: dict[str, list[str]]
+    """The runtimes that were compared, each with the policies that it follows, or none for all."""
 
 
 def workspace_name(folder: str, project: Project) -> str:
@@ -185,24 +45,33 @@ def _at_revision(invalid: Invalid, revision: str) -> Invalid:
 
 
 class _Review:
-    def __init__(self, repository: Repository) -> None:
-        self.repository = repository
+    def __init__(self, repository: Repository, chosen: Sequence[str]) -> None:
+        self.repository, self.chosen, scope = repository, chosen, repository.scope
         self.diagnostics: list[Diagnostic] = []
         self.seen: set[tuple[str | None, str | None]] = set()
+        self.runtimes = [each for name, each in RUNTIMES.items() if name in chosen or not chosen]
+        starts = repository.settings_starts() if self.runtimes else []
+        self.settings = {start: Settings(*repository.projects(start), scope, self.runtimes) for start in starts}
+
+    def hooks_into(self, project: Project) -> list[HookCommand]:
+        """Return the exported hooks that load this workspace, wherever their settings are."""
+        loading = (
+            each for each in self.settings.values() if each.new.project.places.workspace == project.places.workspace
+        )
+        return list(dict.fromkeys(hook for settings in loading for hook in settings.hooks))
 
     def what_applies(self, project: Project) -> str | None:
         workspace = project.places.workspace
-        return workspace if has_inputs(project.fs, workspace) or exports_in(project, self.repository.scope) else None
+        return workspace if has_inputs(project.fs, workspace) else None
 
     def files(self, project: Project) -> object:
         try:
             files = input_files(project.places, self.repository.scope)
-            exports = [(sorted(e.hooks), sorted(e.denies)) for e in exports_in(project, self.repository.scope)]
-        except Invalid:  # A submodule's files are not git's to show.
+        except Invalid:  # Git cannot show a submodule's files.
             return None
-        # Accepting a change must not be one.
+        # Accepting a change must not itself be a change.
         files.pop(f"{STATE_FOLDER}/{ACCEPTED_NAME}", None)
-        return files, exports
+        return files, []  # Stored acceptances hold digests of this form.
 
     def cannot_tell(self, start: Start, reason: str) -> Compared:
         before, after = (digest_of(self.files(each)) for each in self.repository.projects(start))
@@ -212,8 +81,8 @@ class _Review:
     def compare(self, old: Project, new: Project) -> list[Compared]:
         self.seen.add((self.what_applies(old), self.what_applies(new)))
         try:
-            found = with_abilities(compare_projects(old, new, self.repository.scope).policies, old, new)
-            found += compare_exports(old, new, self.repository.scope)
+            scope = self.repository.scope._replace(runtimes=self.chosen, hooks=self.hooks_into(new))
+            found = with_abilities(compare_projects(old, new, scope).policies, old, new, self.chosen)
         except Invalid as invalid:
             raise _at_revision(invalid, old.revision) from None
         self.diagnostics += [each for each in new.build("default").refusals if each.severity == "error"]
@@ -228,28 +97,59 @@ class _Review:
             found.append(self.cannot_tell(start, reason))
         return found
 
-    def other(self, start: Start) -> list[Compared]:
-        """Only what changed. One that does not load must not keep the rest from being reviewed."""
-        old, new = self.repository.projects(start)
+    def other(self, start: Start, old: Project, new: Project) -> list[Compared]:
+        """Return what changed in a nested workspace. One that does not load must not stop the review of the rest."""
         try:
             is_seen = (self.what_applies(old), self.what_applies(new)) in self.seen
-            if is_seen or (new.defaults is None and self.files(old) == self.files(new)):
+            has_other_defaults = new.defaults or any(hook.defaults for hook in self.hooks_into(new))
+            if is_seen or (not has_other_defaults and self.files(old) == self.files(new)):
                 return []
             return [each for each in self.compare(old, new) if each.changes or each.opens]
         except Invalid as invalid:
             self.diagnostics += invalid.diagnostics
-            return [self.cannot_tell(start, "one side of it does not load")]
+            return [self.cannot_tell(start, "its configuration does not load, before or after the change")]
+
+    def nested(self) -> Iterator[tuple[Start, list[Compared]]]:
+        for start in self.repository.other_starts():
+            yield start, self.other(start, *self.repository.projects(start))
+        for start, settings in self.settings.items():
+            if settings.hooks:
+                yield start, self.other(start, settings.old.project, settings.new.project)
+            yield start, settings.compare()
+
+    def agent_files(self) -> list[Compared]:
+        """Return the changes in prompts, in what hooks run or read, and in any other file that steers an agent."""
+        repository, folders = self.repository, self.settings.values()
+        scripts = {path for each in folders for side in (each.old, each.new) for path in hook_scripts(side.itself)}
+        hooked = (hook.project(each.new.project) for each in folders for hook in each.hooks if hook.defaults)
+        defaults = {each.defaults for each in hooked if each.defaults}
+        compared = {each.new.path(name) for each in folders for name in each.names}
+        # With --in, the settings of the other runtimes are left out, and not passed on as unknown files.
+        others = (name for runtime in RUNTIMES.values() for name in runtime.settings_files)
+        compared |= {each.new.path(name) for name in others for each in folders}
+        paths = {*repository.agent_files, *filter(repository.scope.lists, scripts | defaults)} - compared
+        files = AgentFiles(*repository.projects(repository.own_start), scripts, defaults)
+        found = (files.compare(repository.then(path), path) for path in sorted(paths) if self.runtimes)
+        return [each for each in found if each.changes]
+
+    def covered(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {name: [] for name in self.chosen or [CONTENOX]}
+        for hook in (hook for each in self.settings.values() for hook in each.hooks if not self.chosen):
+            if hook.runtime in RUNTIMES and hook.policy not in found.setdefault(hook.runtime, []):
+                found[hook.runtime].append(hook.policy)
+        return found
 
 
-def compare_with_revision(repository: Repository) -> BaseComparison:
-    review = _Review(repository)
+def compare_with_revision(repository: Repository, runtimes: Sequence[str] = ()) -> BaseComparison:
+    """Compare everything under review, for these runtimes or else for contenox and each export."""
+    review, project = _Review(repository, runtimes), repository.project
     found = review.own()
-    for start in repository.other_starts():
-        name = workspace_name(start.now, repository.project)
-        found += [each._replace(workspace=name) for each in review.other(start)]
-    if review.seen == {(None, None)} and not any(each.workspace for each in found):
+    for start, compared in review.nested():
+        name = "" if start.now == project.places.workspace else workspace_name(start.now, project)
+        found += [each._replace(workspace=name) for each in compared]
+    found += review.agent_files()
+    if review.seen == {(None, None)} and not review.settings and not any(each.workspace for each in found):
         message = f"neither side has a {STATE_FOLDER}/{CONFIG_NAME} or an agent, so only the defaults were compared"
-        review.diagnostics.append(
-            warning("other-workspace", None, message, "is this the right folder? -C names another")
-        )
-    return BaseComparison(Comparison(found), review.diagnostics)
+        help = "is this the right folder? -C names another"
+        review.diagnostics.append(warning("other-workspace", None, message, help))
+    return BaseComparison(Comparison(found), review.diagnostics, review.covered())

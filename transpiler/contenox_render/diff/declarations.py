@@ -1,4 +1,4 @@
-"""What reaches neither an agent's policy nor its chain: its servers, and the fields that are not carried."""
+"""Compare the parts of a declaration that are in neither its policy nor its chain: servers, and other fields."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -24,7 +24,7 @@ _WHAT_RUNS = ("command", "args", "env", "url", "endpointUrl", "headers", "authEn
 
 
 def _in_effect(entry: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Less what is empty, and a transport that only restates the usual one."""
+    """Return a server's keys without the empty ones, or a transport that only restates the default."""
     usual = "stdio" if entry.get("command") else "http"
     keys = {"transport", "type"} & entry.keys()
     restated = keys if all(entry[key] == usual for key in keys) else set()
@@ -32,7 +32,7 @@ def _in_effect(entry: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def loose_fields(declaration: Declaration | None) -> Fields:
-    """Each server, and each field that is not compiled."""
+    """Return each server, and each field that is not compiled."""
     found: Fields = {}
     for key, value in declaration.frontmatter.items() if declaration else ():
         is_carried = declaration and key in declaration.carried
@@ -44,7 +44,7 @@ def loose_fields(declaration: Declaration | None) -> Fields:
 
 
 def _what_it_starts(entry: Mapping[str, Any]) -> str:
-    """Only the program or the host: arguments, paths and the environment are where secrets go."""
+    """Name a server's program or host. Its arguments, path and environment may hold secrets, so they are not shown."""
     try:
         program = shlex.split(str(entry.get("command") or ""))[:1]
         host = urlsplit(str(entry.get("url") or entry.get("endpointUrl") or "")).hostname
@@ -52,11 +52,12 @@ def _what_it_starts(entry: Mapping[str, Any]) -> str:
         return ""
     if program:
         shown = "a program" if "=" in program[0] else mask_secrets(program[0])
-        return f"the next run of any agent starts {shown}, unasked"
+        return f"the next run starts {shown} without asking"
     return f"it is at {mask_secrets(host)}" if host else ""
 
 
-def _server(setting: str, old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> Change:
+def server_change(setting: str, old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> Change:
+    """Judge a server that was added, changed or removed."""
     if old is None or new is None:
         direction: Direction = "wider" if new else "narrower"
         return edited(direction, setting, old is not None, new is not None, _what_it_starts(new or {}))
@@ -71,14 +72,14 @@ def _field(key: str, was: bool, now: bool) -> Change:
 
     if key in HARMLESS or (is_meant_as_tools(key) and not now):
         return edited("same", key, was, now)
-    return edited("unknown", key, was, now, "contenox does not carry it, but another tool may obey it")
+    return edited("unknown", key, was, now, "contenox ignores this field, but another tool may obey it")
 
 
 def _declaration(old: Declaration | None, new: Declaration | None) -> Iterator[Change]:
     was, now = loose_fields(old), loose_fields(new)
     for path in differing_keys(was, now):
         if len(path) > 1:
-            change = _server(".".join(map(str, path)), was.get(path), now.get(path))
+            change = server_change(".".join(map(str, path)), was.get(path), now.get(path))
         else:
             change = _field(str(path[0]), path in was, path in now)
         if change.direction != "same" or (old and new):
@@ -91,6 +92,6 @@ def _declaration(old: Declaration | None, new: Declaration | None) -> Iterator[C
 
 
 def compare_declarations(old: Mapping[str, Declaration], new: Mapping[str, Declaration]) -> Iterator[Change]:
-    """By each file's place in its agent."""
+    """Yield the changes in one agent's declarations, which are paired by their place in its tree."""
     for place in {**old, **new}:
         yield from _declaration(old.get(place), new.get(place))

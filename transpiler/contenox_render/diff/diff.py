@@ -1,8 +1,8 @@
-"""What changed in effect: between two policies, two rendered folders, or a git revision and the work tree."""
+"""`diff`: what changed in effect between two policies, two rendered folders, or a git revision and the work tree."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from attrs import evolve
@@ -10,23 +10,27 @@ from attrs import evolve
 from contenox_render.diff.abilities import Abilities, subjects_in_files, subjects_of
 from contenox_render.diff.change import AbilityChange, Change, Compared, Comparison, Verdict
 from contenox_render.diff.differ import Differ
+from contenox_render.diff.under_hooks import Followed, matters_to_hooks, only_under_hook
 from contenox_render.diff.version import Version, version_in
 from contenox_render.engine.calls import call_document
 from contenox_render.files.disk import FOLDER, MISSING
-from contenox_render.model.diagnostic import Diagnostic, usage_error
+from contenox_render.model.diagnostic import Diagnostic, Invalid, usage_error
 from contenox_render.model.file_names import policy_name
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import quote
 from contenox_render.project import Project, is_path
 from contenox_render.reach.audit import route_document
 from contenox_render.reach.subjects import Subject, Subjects
-from contenox_render.read.accepted import Acceptance, read_accepted
+from contenox_render.read.accepted import Acceptance, accepted_text, conflict_sides, parse_accepted, read_accepted
 from contenox_render.read.places import CONFIG_NAME, shipped_file
 from contenox_render.report import Document, origin_document
-from contenox_render.runtimes.by_name import CONTENOX
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES
+from contenox_render.runtimes.exports import runtimes_of
 
 
 class DiffReport(NamedTuple):
+    """The result of `diff`."""
+
     policies: list[Compared]
     diagnostics: Sequence[Diagnostic] = ()
     """Refused declarations, other workspaces that do not load, and a warning if there was nothing to compare."""
@@ -42,11 +46,11 @@ class DiffReport(NamedTuple):
 
     @property
     def passes(self) -> bool:
-        """Nothing got wider, or may have, but for what was accepted."""
+        """Whether everything that is `wider` or `unknown` was accepted."""
         return all(each.accepted or not each.needs_acceptance for each in self.policies)
 
     def file_of(self, origin: Origin) -> str:
-        """A file's label counts from its own workspace, which may be a nested one."""
+        """Return a file's path from the reviewed workspace, also for a file of a nested one."""
         source = origin.source
         if not self.workspace or source.layer != "workspace":
             return source.label
@@ -98,59 +102,111 @@ class DiffReport(NamedTuple):
         return {"verdict": self.verdict, "in": list(self.runtimes), "policies": list(map(self._policy, self.policies))}
 
 
-def _single(project: Project, written: str) -> tuple[str, Version, list[Subject]]:
+def _single(project: Project, written: str, runtimes: Sequence[str]) -> tuple[str, Version, list[Subject]]:
     if is_path(written) or written.endswith(".json") or project.fs.kind(project.path(written)) != MISSING:
         file_name, version = os.path.basename(written), Version(project.policy_file(written))
         return policy_name(file_name) or file_name.removesuffix(".json"), version, subjects_in_files(version)
     build = project.build()
     name = build.find(written, hand_written=True)
-    return name, version_in(build, name), subjects_of(Subjects(project, session=False), name, project.reading)
+    return name, version_in(build, name), subjects_of(Subjects(project, False, runtimes), name, project.reading)
 
 
-def diff(project: Project, old: str, new: str) -> DiffReport:
-    """Each side is a policy's name, a policy file or a rendered folder."""
+def _between_policies(project: Project, old: str, new: str, runtimes: Sequence[str]) -> DiffReport:
+    (old_name, was, old_subjects), (name, now, new_subjects) = (_single(project, each, runtimes) for each in (old, new))
+    differ, covered = Differ(each_entry=True), [CONTENOX]
+    if was.envelope is None or now.envelope is None:  # A file holds no sandbox and no `network` grant.
+        _refuse_other_runtimes(runtimes)
+        was, now = (each._replace(envelope=None, sandbox=None) for each in (was, now))
+    else:
+        covered = list(
+            dict.fromkeys(each for side in (old_name, name) for each in runtimes_of(project, side, runtimes))
+        )
+    changes = [each for each in differ.compare(was, now) if CONTENOX in covered or matters_to_hooks(each)]
+    for runtime in (RUNTIMES[each] for each in covered if each in RUNTIMES):
+        changes += only_under_hook(Followed(project, old_name), Followed(project, name), runtime, differ, changes)
+    found = Abilities(project).marked(Compared(name, changes, lambda: ("", "")), old_subjects, new_subjects)
+    return DiffReport([found], runtimes=dict.fromkeys(covered, ()))
+
+
+def _refuse_other_runtimes(runtimes: Sequence[str]) -> None:
+    if set(runtimes) - {CONTENOX}:
+        raise usage_error("only contenox loads policy files", "with --in, compare two names, or use --base REV")
+
+
+def diff(project: Project, old: str, new: str, runtimes: Sequence[str] = ()) -> DiffReport:
+    """Compare two policies, each a name or a file, or two rendered folders. `runtimes` is as for `--in`."""
     are_folders = [project.fs.kind(project.path(side)) == FOLDER for side in (old, new)]
     if all(are_folders):
         from contenox_render.diff.folders import compare_folders
 
+        _refuse_other_runtimes(runtimes)
         return DiffReport(compare_folders(project, old, new).policies)
     if any(are_folders):
-        raise usage_error(f"{quote(new if are_folders[0] else old)} is not a folder, and the other side is")
-    (_, was, old_subjects), (name, now, new_subjects) = _single(project, old), _single(project, new)
-    if was.envelope is None or now.envelope is None:  # A file cannot say what only an envelope holds.
-        was, now = (each._replace(envelope=None, sandbox=None) for each in (was, now))
-    found = Compared(name, Differ(each_entry=True).compare(was, now), lambda: ("", ""))
-    return DiffReport([Abilities(project).marked(found, old_subjects, new_subjects)])
-
-
-def applies(entry: Acceptance, policy: Compared) -> bool:
-    is_for_it = (entry.workspace, entry.policy) == (policy.workspace, policy.name) and policy.needs_acceptance
-    return is_for_it and (entry.before.lower(), entry.after.lower()) == policy.digests()
+        message = f"{quote(new if are_folders[0] else old)} is not a folder, and the other side is"
+        raise usage_error(message, "give two folders, or two policies")
+    return _between_policies(project, old, new, runtimes)
 
 
 def reviewed(project: Project) -> Project:
-    """A review must come out the same on every machine, and cannot pass over a broken envelope."""
+    """Return the project as a review reads it: the same on every machine, and with no broken envelope skipped."""
     return evolve(project, use_home=False, tolerant=False)
 
 
+class Review:
+    """A comparison with a revision, and the acceptances that the revision already has."""
+
+    def __init__(self, project: Project, report: DiffReport, in_base: Iterable[Acceptance]) -> None:
+        self._spent = {entry.identity for entry in in_base}
+        self.report = report
+        self.report = self.marked(project)
+
+    def is_spent(self, entry: Acceptance) -> bool:
+        """Return whether the base has this entry. It then belongs to an earlier change, and counts no more."""
+        return entry.identity in self._spent
+
+    def applies(self, entry: Acceptance, policy: Compared) -> bool:
+        is_for_it = (entry.workspace, entry.policy) == (policy.workspace, policy.name) and policy.needs_acceptance
+        return (
+            is_for_it and not self.is_spent(entry) and (entry.before.lower(), entry.after.lower()) == policy.digests()
+        )
+
+    def marked(self, project: Project) -> DiffReport:
+        """Return the report with the reason on each policy that this project's `accepted.toml` covers."""
+        entries = read_accepted(project.places)
+        policies = [
+            each._replace(accepted=next((entry.reason for entry in entries if self.applies(entry, each)), ""))
+            for each in self.report.policies
+        ]
+        return self.report._replace(policies=policies)
+
+
+def _acceptances_in_base(old: Project, workspace: str) -> Iterator[Acceptance]:
+    """Yield the base's entries, even if it was committed with a merge conflict. A broken file covers nothing."""
+    for places in (old.places, evolve(old, workspace=workspace).places):
+        with suppress(Invalid):
+            source, text = accepted_text(places)
+            yield from (entry for side in conflict_sides(text) for entry in parse_accepted(source, side))
+
+
 @contextmanager
-def open_review(project: Project, revision: str) -> Iterator[DiffReport]:
-    """A policy's digests are worked out when asked for, which must be while the revision is open."""
-    from contenox_render.diff.base import Repository, compare_with_revision
+def open_review(project: Project, revision: str, runtimes: Sequence[str] = ()) -> Iterator[Review]:
+    """Compare with a revision, and keep it open, since digests are worked out only when they are asked for."""
+    from contenox_render.diff.base import compare_with_revision
+    from contenox_render.diff.repository import Repository
     from contenox_render.files.git import Git, RevisionDisk
 
-    entries = read_accepted(project.places)
-    git = Git(project.places.start, revision, project.environment, project.working_folder)
+    git, workspace = (
+        Git(project.places.start, revision, project.environment, project.working_folder),
+        project.places.workspace,
+    )
     with RevisionDisk(git, project.fs, [shipped_file(CONFIG_NAME)]) as disk:
-        comparison, diagnostics = compare_with_revision(Repository(project, git, disk))
-        policies = [
-            each._replace(accepted=next((entry.reason for entry in entries if applies(entry, each)), ""))
-            for each in comparison.policies
-        ]
-        yield DiffReport(policies, diagnostics, revision, project.places.workspace)
+        repository = Repository(project, git, disk)
+        comparison, diagnostics, covered = compare_with_revision(repository, runtimes)
+        report = DiffReport(comparison.policies, diagnostics, revision, workspace, covered)
+        yield Review(project, report, _acceptances_in_base(repository.projects(repository.own_start)[0], workspace))
 
 
-def diff_base(project: Project, revision: str) -> DiffReport:
-    """Without home, and under both readings. What `accepted.toml` answers for is marked."""
-    with open_review(reviewed(project), revision) as report:
-        return report
+def diff_base(project: Project, revision: str, runtimes: Sequence[str] = ()) -> DiffReport:
+    """Compare a git revision with the work tree, without home, and mark what `accepted.toml` covers."""
+    with open_review(reviewed(project), revision, runtimes) as review:
+        return review.report

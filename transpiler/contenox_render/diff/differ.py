@@ -12,7 +12,7 @@ from contenox_render.diff.chains import Document, compare_chains, take_apart
 from contenox_render.diff.change import Change, edited, looser_if
 from contenox_render.diff.declarations import HARMLESS, compare_declarations, loose_fields
 from contenox_render.diff.rules import compare_rules
-from contenox_render.diff.sandbox import compare_sandboxes, sandbox_facts
+from contenox_render.diff.sandbox import compare_protection, compare_sandboxes, sandbox_facts
 from contenox_render.diff.version import FALLBACK, UNREADABLE, Version, falls_back
 from contenox_render.files.disk import digest
 from contenox_render.model.policy import Policy, Rule, list_entries
@@ -32,6 +32,10 @@ def _as_written(policy: Policy) -> object:
     """Return a key that is equal for policies with the same rules from the same lines."""
     rules = tuple((rule, rule.origin) for rule in policy.rules)
     return rules, policy.default_action, policy.default_origin, bool(values_in_force(policy, "trusted_binaries"))
+
+
+def _has_same_rules(old: Policy, new: Policy) -> bool:
+    return old.rules == new.rules and old.default_action == new.default_action
 
 
 def _placed(changes: Iterable[Change], old: Version, new: Version) -> Iterator[Change]:
@@ -66,7 +70,7 @@ class Differ:
         self._compared: dict[object, list[Change]] = {}
 
     def _rules(self, old: Policy, new: Policy) -> list[Change]:
-        if old.rules == new.rules and old.default_action == new.default_action:
+        if _has_same_rules(old, new):
             return []
         key = _as_written(old), _as_written(new)
         if key not in self._compared:
@@ -78,7 +82,10 @@ class Differ:
         assert old.policy
         assert new.policy
         bounds = *compare_bounds(old.policy, new.policy), *compare_network(old.envelope, new.envelope)
-        return [*self._rules(old.policy, new.policy), *bounds, *compare_sandboxes(old.sandbox, new.sandbox)]
+        changes = [*self._rules(old.policy, new.policy), *bounds, *compare_sandboxes(old.sandbox, new.sandbox)]
+        if old.sandbox and new.sandbox and not _has_same_rules(old.policy, new.policy):
+            changes += compare_protection((old.policy, old.sandbox), (new.policy, new.sandbox), self.solver)
+        return changes
 
     def _policies(self, old: Version, new: Version, fallback: Version | None) -> list[Change]:
         if old.policy and new.policy:

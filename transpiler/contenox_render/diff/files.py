@@ -1,20 +1,23 @@
-"""Account for every changed file that agents may rest on. One that nothing compared makes the verdict `unknown`."""
+"""Account for each changed file in `.contenox/` and the agent folders. One that nothing compared is `unknown`."""
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from contenox_render.diff.change import NOT_COMPARED, Change, Direction, edited
-from contenox_render.emit.build import Build
 from contenox_render.files.disk import FILE, MISSING, digest
 from contenox_render.files.paths import is_inside
 from contenox_render.model.file_names import chain_name, policy_name
 from contenox_render.model.origin import Origin, Source
+from contenox_render.project import Project
 from contenox_render.read.accepted import ACCEPTED_NAME
 from contenox_render.read.config import source_in
 from contenox_render.read.discovery import is_markdown
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places
 from contenox_render.read.policy_tests import TESTS_NAME
+from contenox_render.runtimes.by_name import RUNTIMES
+from contenox_render.runtimes.exports import HookCommand
+from contenox_render.runtimes.permission_files import PERMISSION_FILES, PERMISSION_FOLDERS
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
 from contenox_render.syntax.nodes import MAX_DEPTH
 
@@ -37,16 +40,20 @@ class Scope(NamedTuple):
 
     top: str = os.sep
     lists: Callable[[str], bool] = lambda path: True
-    """Whether a file is the project's own, and not merely lying there."""
+    """Whether a file is part of the change: git tracks it on either side, or would add it."""
     tracks: Callable[[str], bool] = lambda path: False
     has_subfolders: bool = False
     """What applies in the folders below a workspace is compared too."""
     each_entry: bool = False
     """Every edited list entry is reported, which a verdict alone does not need."""
+    runtimes: Sequence[str] = ()
+    """Those chosen with `--in`. By default, contenox and each export."""
+    hooks: Sequence[HookCommand] | None = None
+    """The hooks that load the workspace. By default, its own exports."""
 
 
 def content_digest(read: Callable[[str, int], bytes], path: str) -> str:
-    """git may check a file out with other line ends than it stores."""
+    """Return a digest that ignores line ends, which git may convert. It is empty for an unreadable file."""
     try:
         return digest(read(path, MAX_JSON_BYTES).replace(b"\r\n", b"\n")).hex()
     except OSError:
@@ -101,12 +108,27 @@ class _Walk:
 
 
 def input_files(places: Places, scope: Scope) -> dict[str, Content]:
-    """By their paths from the workspace, links followed."""
+    """Return the files of contenox's folders, by their paths from the workspace. Links are followed."""
     walk = _Walk(places, scope)
     for name in INPUT_FOLDERS:
         if places.fs.kind(path := os.path.join(places.workspace, *name.split("/"))) != MISSING:
             walk.folder(name, path)
     return walk.found
+
+
+def files_below(project: Project, folder: str, scope: Scope) -> list[str]:
+    """Return the paths of the files in a folder that git does not list itself, such as one behind a link."""
+    walk = _Walk(project.places, scope)
+    walk.folder(folder, folder)
+    return list(walk.found)
+
+
+def is_in_other_case(name: str) -> bool:
+    """Return whether a path names a file or folder that sets permissions, but in another letter case."""
+    settings = (each for runtime in RUNTIMES.values() for each in runtime.settings_files)
+    ours = (f"{STATE_FOLDER}/{each}" for each in (CONFIG_NAME, TESTS_NAME, MARKER_NAME, ACCEPTED_NAME))
+    known, framed = (*PERMISSION_FOLDERS, *PERMISSION_FILES, *AGENT_FOLDERS, *settings, *ours), f"/{name}/"
+    return any(f"/{each.lower()}/" in framed.lower() and f"/{each}/" not in framed for each in known)
 
 
 def is_below(name: str, folders: Collection[str]) -> bool:
@@ -123,14 +145,16 @@ _SKILLS = f"{STATE_FOLDER}/skills"
 _NOTES = (".md", ".txt", ".rst", ".png", ".svg", "README", "LICENSE", "CODEOWNERS")
 _OF_EDITORS = ("schema.json", "taplo.toml", "~", ".bak", ".orig", ".swp")
 _OF_THE_RUNTIME = (".log", ".db", ".db-wal", ".db-shm")
-_MAY_BE_READ = "we refuse this declaration, and the runtime may accept it"
-_MAY_WIN = "another declaration has its id, and the runtime may pick this one"
+OTHER_CASE = "where letter case is ignored, as on a Mac, it takes the place of a file that sets permissions"
+_MAY_BE_READ = "we refuse this declaration, and contenox may accept it"
+_MAY_WIN = "another declaration has its id, and contenox may pick this one"
 
 
 class Side:
     """One workspace's files, and what its build made of them."""
 
-    def __init__(self, build: Build, files: Mapping[str, Content]) -> None:
+    def __init__(self, project: Project, files: Mapping[str, Content]) -> None:
+        build, self.builds = project.build("default"), project.builds().values()
         self.build, self.files, self.places = build, files, build.inputs.places
         agents = [agent.declared for agent in build.agents.values()]
         declared = {self.name_of(each.origin.source) for agent in agents for each in agent.declarations().values()}
@@ -165,27 +189,34 @@ def _in_agent_folder(name: str, old: Side, new: Side) -> tuple[Direction, str] |
     if not is_markdown(name.rpartition("/")[2]):
         return None
     if is_below(name, new.trees):
-        return "same", "a tree does not read it"
+        return "same", "the agent in this folder does not read it"
     return "unknown", _MAY_WIN if new.is_duplicate(name) else _MAY_BE_READ
 
 
 def _in_generated(name: str, new: Side) -> tuple[Direction, str] | None:
     file_name = name.rpartition("/")[2]
     is_stray = (policy_name(file_name) or chain_name(file_name)) and file_name not in new.build.file_names
-    return ("unknown", "nothing renders this file, yet it can be named") if is_stray and name in new.files else None
+    return (
+        ("unknown", "nothing renders this file, but a run can still name it as its policy")
+        if is_stray and name in new.files
+        else None
+    )
 
 
-def _is_of_no_effect(file_name: str, in_output_folder: bool) -> bool:
+def has_no_effect(file_name: str, in_output_folder: bool = False) -> bool:
+    """Return whether no runtime reads a file of this name, as with notes, backups and rendered output."""
     if policy_name(file_name) or chain_name(file_name):
         return in_output_folder
     return file_name.startswith(".") or file_name.endswith((*_NOTES, *_OF_EDITORS, *_OF_THE_RUNTIME))
 
 
 def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, str] | None:
-    """None for a file that is compared by its effect, or that is not worth a word."""
+    """Return a changed file's direction and the reason; None if its effect is compared elsewhere, or it has none."""
     was, now = old.files.get(name), new.files.get(name)
     if now and now.leads_to and not (was and was.leads_to == now.leads_to) and scope.lists(new.path(name)):
         return "unknown", "it is a link whose target is not under review"
+    if is_in_other_case(name) and scope.lists(new.path(name)):
+        return "unknown", OTHER_CASE
     if name in new.compared or (now is None and name in old.compared):
         return None
     if name == f"{STATE_FOLDER}/{MARKER_NAME}":
@@ -201,12 +232,13 @@ def _judge(name: str, old: Side, new: Side, scope: Scope) -> tuple[Direction, st
         return "same", "it says which changes pass this review"
     file_name = name.rpartition("/")[2]
     is_output = is_below(name, {*old.rendered, *new.rendered} - {STATE_FOLDER})
-    is_inert = _is_of_no_effect(file_name, is_output)
-    is_only_lying_there = was is None and not scope.lists(new.path(name))
-    return None if is_inert or is_only_lying_there else ("unknown", f"{NOT_COMPARED}, and the runtime may read it")
+    is_inert = has_no_effect(file_name, is_output)
+    is_ignored = was is None and not scope.lists(new.path(name))
+    return None if is_inert or is_ignored else ("unknown", f"contenox may read it, and {NOT_COMPARED}")
 
 
 def compare_files(old: Side, new: Side, scope: Scope) -> Iterator[tuple[str, Change]]:
+    """Yield each changed file that needs a word of its own, with its change."""
     for name in sorted({*old.files, *new.files}):
         # A declaration can be refused, or lose its id, for a change elsewhere.
         dropped_out = name in old.compared and name in new.files and name not in new.compared

@@ -1,4 +1,4 @@
-"""Compare two whole workspaces under both readings, and find the line that caused each change.
+"""Compare two whole workspaces, as we render them and as contenox reads them, and trace each change.
 
 The rule that decides a call now is not always the cause: it may be an old one, uncovered by an edit elsewhere.
 """
@@ -11,6 +11,7 @@ from contenox_render.diff.differ import Differ, digest_of, facts_of, once
 from contenox_render.diff.fields import compare_fields, uncompared
 from contenox_render.diff.files import Scope, Side, compare_files, input_files
 from contenox_render.diff.policy_tests import compare_policy_tests
+from contenox_render.diff.under_hooks import for_runtimes
 from contenox_render.diff.version import FALLBACK, Version, falls_back, version_in
 from contenox_render.emit.build import Build
 from contenox_render.model.config import POSTURES, READINGS, Reading
@@ -21,11 +22,12 @@ from contenox_render.project import Project
 from contenox_render.read.discovery import FoundAgents
 from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER
 from contenox_render.resolve.agents import missing_defaults
+from contenox_render.runtimes.exports import exports_of
 from contenox_render.syntax.nodes import Node, lookup, plain
 
 
 def _stand_in(build: Build, section: str, posture: str) -> DeclaredAgent:
-    """With every tool, and a name that no file can have."""
+    """Return a made-up agent with every tool, and a name that no file can have."""
     origin, name = build.config.origin, f"{posture}/{section}"
     declaration = Declaration(
         origin=origin, name=name, description="", body="", posture=Stated(posture, origin), frontmatter={}, carried=()
@@ -34,7 +36,7 @@ def _stand_in(build: Build, section: str, posture: str) -> DeclaredAgent:
 
 
 def with_stand_ins(build: Build, sections: Collection[str]) -> Build:
-    """The same settings, with one agent of each posture for the root, and for each of these sections."""
+    """Return the same settings with made-up agents in place of the real ones: a set for the root and each section."""
     can_have_agents = not any(missing_defaults(build.config))
     wanted = [(section, posture) for section in ("/", *sections) for posture in POSTURES if can_have_agents]
     agents = FoundAgents([(_stand_in(build, *each), []) for each in wanted], [])
@@ -51,7 +53,7 @@ def _strongest(build: Build, path: KeyPath) -> Node | None:
 
 
 def setting_path(origin: Origin | None) -> KeyPath:
-    """In `agents.toml`. An entry stands for its list."""
+    """Return the key of `agents.toml` that an origin points at. For a list entry, it is the key of the list."""
     if origin is None or not origin.source.path.endswith(".toml"):
         return ()
     return origin.path[: next((at for at, step in enumerate(origin.path) if isinstance(step, int)), None)]
@@ -62,7 +64,7 @@ def _own_file(build: Build) -> Node | None:
 
 
 def _edited_values(old: Node | None, new: Node | None) -> Iterator[Origin]:
-    """Where each value that differs is written now, or was."""
+    """Yield where each value that differs is written now, or was written before."""
     was, now = old.value if old else {}, new.value if new else {}
     if isinstance(was, dict) and isinstance(now, dict):
         for key in {**was, **now}:
@@ -72,22 +74,23 @@ def _edited_values(old: Node | None, new: Node | None) -> Iterator[Origin]:
 
 
 def _tables_behind(build: Build, name: str) -> Iterator[KeyPath]:
-    """The parts of `agents.toml` that a policy is made from, nearest first."""
+    """Yield the tables of `agents.toml` that a policy is made from, nearest first."""
     agent = None if name in build.envelopes else build.agents.get(name)
     if agent:
         yield "agents", agent.declared.section
-    resolved = build.envelopes.get(agent.posture.value if agent else name)
-    yield from (("envelopes", each) for each in (resolved.lineage if resolved else ()))
+    yield from (("envelopes", each) for each in build.lineage(name))
     yield ("policy",)
 
 
 class Causes:
+    """Finds the edited line behind a change."""
+
     def __init__(self, old: Build, new: Build) -> None:
         self.old, self.new = old, new
         self._edits: dict[KeyPath, tuple[Node | None, Node | None] | None] = {}
 
     def _edit(self, path: KeyPath) -> tuple[Node | None, Node | None] | None:
-        """A key's two values, if they differ."""
+        """Return a key's old and new value, if they differ."""
         if path not in self._edits:
             was, now = (_strongest(build, path) if path else None for build in (self.old, self.new))
             self._edits[path] = None if (was and plain(was)) == (now and plain(now)) else (was, now)
@@ -106,7 +109,7 @@ class Causes:
         return found
 
     def _edit_behind(self, name: str, change: Change) -> Origin | None:
-        """Where neither deciding line was edited: another posture or parent, or a block that took over."""
+        """Find the cause when neither deciding line was edited, such as a new parent."""
         was, now = self.old.agents.get(name), self.new.agents.get(name)
         if was and now and name not in self.new.envelopes and was.posture.value != now.posture.value:
             return now.posture.origin
@@ -116,13 +119,15 @@ class Causes:
         return next((each for each in edits if likely & set(each.path)), edits[0] if len(set(edits)) == 1 else None)
 
     def _new_meaning(self, name: str) -> Origin | None:
-        """The entry of `[tools]` that made a declaration's names mean other tools."""
+        """Return the entry of `[tools]` that made a declaration's names mean other tools."""
         agent = self.new.agents.get(name)
         lists = (words for each in (agent.toolboxes if agent else ()) for words in (each.tools, each.disallowed_tools))
         paths = (("tools", word) for words in lists if words for word in words.value)
         return next(filter(None, map(self._written_now, paths)), None)
 
     def _cause(self, name: str, change: Change) -> Origin | None:
+        if change.setting == "sandbox":
+            return change.new_origin or change.old_origin
         if change.setting in ("toolsets", "hide_tools"):
             return self._new_meaning(name)
         was, now = setting_path(change.old_origin), setting_path(change.new_origin)
@@ -145,13 +150,13 @@ SETTINGS = f"{STATE_FOLDER}/{CONFIG_NAME}"
 
 
 def _both(default: list[Change], runtime: list[Change]) -> list[Change]:
-    """What only the runtime's reading shows is marked."""
+    """Join the changes of the two readings, marking those that only contenox's own reading has."""
     known = {each.identity for each in default}
     return default + [each._replace(runtime_only=True) for each in runtime if each.identity not in known]
 
 
 def _lines(change: Change) -> object:
-    """Equal where the same lines of `agents.toml` do the same to two policies."""
+    """Return a key that is equal where the same lines of `agents.toml` do the same to two policies."""
     return change.direction, change.setting, setting_path(change.old_origin), setting_path(change.new_origin)
 
 
@@ -161,7 +166,7 @@ class _Workspaces:
         self.new, self.old = new.builds(), old.builds()
         self.differ, self.causes = Differ(scope.each_entry), Causes(self.old["default"], self.new["default"])
         self.old_fields, self.new_fields = (uncompared(side["default"].config) for side in (self.old, self.new))
-        self.sides = [Side(each.build("default"), input_files(each.places, scope)) for each in (old, new)]
+        self.sides = [Side(each, input_files(each.places, scope)) for each in (old, new)]
 
     @cached_property
     def field_changes(self) -> dict[str | None, list[Change]]:
@@ -171,7 +176,7 @@ class _Workspaces:
         return found
 
     def unknown_fields(self, envelope: str | None) -> list[object]:
-        """For each side's digest."""
+        """Return each side's keys whose effect is not compared, for the digests."""
         return [
             sorted(
                 (repr(path), repr(value))
@@ -182,7 +187,7 @@ class _Workspaces:
         ]
 
     def versions(self, name: str, reading: Reading) -> tuple[Version, Version, Version]:
-        """The old, the new, and what the name falls back on if it needs to."""
+        """Return the old version, the new one, and what applies instead if the name is gone."""
         was, now = version_in(self.old[reading], name), version_in(self.new[reading], name)
         return was, now, version_in(self.new[reading], FALLBACK) if falls_back(was, now) else Version()
 
@@ -194,7 +199,7 @@ class _Workspaces:
         return digest_of((was, old_fields)), digest_of((now, new_fields))
 
     def parent_of(self, name: str) -> str:
-        """What a new policy is described against: its parent, or its posture, or what its name fell back on."""
+        """Return the policy that a new one is described against: the envelope it is built on, or else `default`."""
         build = self.new["default"]
         if name in build.envelopes:
             parent = (*build.envelopes[name].lineage, FALLBACK)[1]
@@ -232,7 +237,7 @@ class _Workspaces:
             yield self.policy(name)
 
     def settings(self, policies: list[Compared]) -> Compared:
-        """What the root and the sections for no agent give to the agents of a home folder."""
+        """Compare the root settings and unused `[agents.x]` sections, which agents in people's home folders get."""
         sections = sections_without_agent(self.old["default"], self.new["default"])
         old, new = ({r: with_stand_ins(build, sections) for r, build in side.items()} for side in (self.old, self.new))
         names = sorted({*old["default"].agents, *new["default"].agents})
@@ -265,12 +270,14 @@ class _Workspaces:
 
 
 def compare_projects(old: Project, new: Project, scope: Scope = Scope()) -> Comparison:  # noqa: B008
-    """`is_no_wider` on the result is a proof. Raises `Invalid` for a side that does not load.
+    """Compare two states of a workspace, for contenox and each export. `is_no_wider` on the result is a proof.
 
-    Two tolerant projects may have the same errors: what those leave out is then left out of the proof.
+    Raises `Invalid` for a side that does not load. Two tolerant projects may have the same errors, and the proof
+    then leaves out what those errors keep from loading.
     """
     workspaces = _Workspaces(old, new, scope)
     was, now = ({(e.code, e.message, e.origin and e.origin.path) for e in each.errors} for each in (old, new))
     if was != now:
         raise Invalid(*(new.errors or old.errors))
-    return workspaces.compare()
+    hooks = exports_of(new) if scope.hooks is None else scope.hooks
+    return Comparison(for_runtimes(workspaces.compare().policies, old, new, hooks, scope.runtimes))

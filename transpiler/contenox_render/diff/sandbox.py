@@ -1,12 +1,21 @@
-"""Compare the sandboxes of two versions of a policy: whether there is one, and what its lists let commands reach."""
+"""Compare the sandboxes of two policies: whether there is one, its lists, and the files that it protects."""
 
 import posixpath
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from contenox_render.diff.change import Change, ListEdit, edited, looser_if
+from contenox_render.diff.rules import compare_rules
+from contenox_render.emit.sandbox import Profile, compile_profile, is_within
+from contenox_render.engine.evaluator import Evaluator
+from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.origin import Origin
+from contenox_render.model.policy import Action, Call, Condition, Policy, Rule, is_wider
 from contenox_render.model.sandbox import Sandbox
+from contenox_render.solver.solver import Solver
+
+# Two profiles are compared as if in the same place, so that a review is the same on every machine.
+_WORKSPACE, _HOME = "/home/user/project", "/home/user"
 
 
 def _host_covers(outer: str, inner: str) -> bool:
@@ -48,6 +57,57 @@ def _list_changes(key: str, old: Sandbox, new: Sandbox) -> Iterator[Change]:
                 origins = (old.origin, origin) if added else (origin, new.origin.child(key))
                 change = ListEdit(text, added, f"sandbox.{key}").change(looser_if(added), *origins)
                 yield change._replace(reason=f"commands can {'now' if added else 'no longer'} {meaning}")
+
+
+def _profile(policy: Policy, sandbox: Sandbox) -> Profile:
+    return compile_profile(
+        policy,
+        sandbox,
+        workspace=_WORKSPACE,
+        home=_HOME,
+        protected_files=(),
+        protected_folders=(),
+        protected_globs=(),
+        ignores_case=False,
+    )
+
+
+def _hiding(profile: Profile) -> Policy:
+    """Return a policy that denies exactly the reads that a profile hides."""
+    hidden: dict[Action, Action] = {"allow": "allow", "approve": "deny", "deny": "deny"}
+    rules = [
+        Rule(*READ_TOOLS[0], hidden[action], (Condition("path", "glob", glob),))
+        for glob, action, _ in profile.read_rules
+    ]
+    return Policy(rules=(*rules, Rule(*READ_TOOLS[0], hidden[profile.read_default])))
+
+
+def _unprotected(old: Profile, new: Profile, solver: Solver) -> Iterator[tuple[Call | None, Change]]:
+    """Yield what commands can now read or change, each with the call of a file tool that does the same."""
+    for change in compare_rules(_hiding(old), _hiding(new), solver):
+        if change.call and change.direction == "wider":
+            edit = ListEdit(str(change.call.args.get("path", ".")), False, "sandbox: hidden files")
+            yield change.call, edit.change("wider")._replace(reason="commands can now read files like this one")
+        elif change.direction == "unknown" and change.may_be_wider:
+            yield None, edited("unknown", "sandbox: hidden files", True, True, change.reason)
+    for path in old.read_only:
+        if not is_within(path, new.read_only) and (new.writes_workspace or not is_within(path, [_WORKSPACE])):
+            edit = ListEdit(path.removeprefix(f"{_WORKSPACE}/"), False, "sandbox: read-only paths")
+            reason = "commands can now change it, as a sandbox enforces only denies that have no wildcard"
+            yield Call(*WRITE_TOOLS[0], {"path": edit.entry}), edit.change("wider")._replace(reason=reason)
+    if new.writes_workspace and not old.writes_workspace:
+        change = Change("wider", "read-only", "writable", setting="sandbox: the workspace")
+        yield Call(*WRITE_TOOLS[0], {"path": "notes.txt"}), change
+
+
+def compare_protection(old: tuple[Policy, Sandbox], new: tuple[Policy, Sandbox], solver: Solver) -> Iterator[Change]:
+    """Yield what new file rules expose to confined commands, although they give the file tools nothing more."""
+    was, now = Evaluator(old[0]), Evaluator(new[0])
+    for call, change in _unprotected(_profile(*old), _profile(*new), solver):
+        if call is None:
+            yield change._replace(new_origin=new[1].origin)
+        elif not is_wider((after := now.decide(call)).action, (before := was.decide(call)).action):
+            yield change._replace(old_origin=was.origin(before), new_origin=now.origin(after))
 
 
 def compare_sandboxes(old: Sandbox | None, new: Sandbox | None) -> Iterator[Change]:

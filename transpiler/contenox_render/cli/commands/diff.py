@@ -1,7 +1,8 @@
-"""`contenox-render diff`"""
+"""`contenox-render diff`: say what a change lets agents do that they could not before."""
 
 from argparse import ArgumentParser
 
+from contenox_render.cli.commands.audit import add_runtime_option
 from contenox_render.cli.console import print_remarks, shown_path
 from contenox_render.cli.diff_markdown import markdown_diff
 from contenox_render.cli.diff_text import print_diff
@@ -10,9 +11,10 @@ from contenox_render.diff.diff import DiffReport, diff, diff_base
 from contenox_render.model.diagnostic import usage_error
 
 JOB = "review"
-SUMMARY = "say what a change makes wider or narrower"
+SUMMARY = "show what a change lets agents do, or stops them from doing"
 DESCRIPTION = """
-Say what a change makes wider, with a call that shows it, or prove that nothing got wider.
+Compare permissions before and after a change. It shows each call that is now treated more permissively ("wider"),
+or proves that there is none. The exit code is 1 if something got wider, or may have, and has not been accepted.
 """
 EXAMPLES = """
   contenox-render diff --base origin/main
@@ -26,8 +28,11 @@ MORE_FORMATS = ("markdown",)
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sides", nargs="*", metavar="OLD NEW", help="two policy files, two folders, or two names")
-    parser.add_argument("--base", metavar="REV", help="compare a git revision's workspace with this one, without home")
-    parser.add_argument("--accept", metavar="REASON", help="with --base: let these very widenings pass, and record why")
+    parser.add_argument("--base", metavar="REV", help="compare the work tree with this git revision; home is not read")
+    parser.add_argument(
+        "--accept", metavar="REASON", help="with --base: record that these changes are intended, and why"
+    )
+    add_runtime_option(parser)
 
 
 def _accept(run: Invocation) -> DiffReport:
@@ -35,7 +40,7 @@ def _accept(run: Invocation) -> DiffReport:
 
     if not run.options.base:
         raise usage_error("--accept goes only with --base", 'contenox-render diff --base origin/main --accept "Why"')
-    report, written = accept(run.project, run.options.base, run.options.accept)
+    report, written = accept(run.project, run.options.base, run.options.accept, run.options.runtimes)
     if written:
         run.console.aside(f"wrote {shown_path(written)}; commit it with the change")
     elif not any(each.accepted for each in report.policies):
@@ -49,8 +54,10 @@ def run(run: Invocation) -> int:
         raise usage_error("give OLD and NEW, or --base REV", "contenox-render diff --base origin/main")
     if options.accept is not None:
         report = _accept(run)
+    elif options.base:
+        report = diff_base(run.project, options.base, options.runtimes)
     else:
-        report = diff_base(run.project, options.base) if options.base else diff(run.project, *options.sides)
+        report = diff(run.project, options.sides[0], options.sides[1], options.runtimes)
     print_remarks(run.console, report.diagnostics)
     if options.format == "markdown":
         run.console.document(markdown_diff(report))
