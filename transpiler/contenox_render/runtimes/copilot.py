@@ -6,7 +6,7 @@ An `allow` from a hook skips all of Copilot's own checks, so a tool that is not 
 import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from contenox_render.runtimes.requests import (
     DECISIONS,
@@ -19,6 +19,10 @@ from contenox_render.runtimes.requests import (
     listing_requests,
     text_of,
 )
+
+if TYPE_CHECKING:
+    from contenox_render.runtimes.exports import Document
+    from contenox_render.runtimes.registration import Obstacle, Plan, Site
 
 TRAITS = Traits("copilot", "Copilot CLI", search_skips_denied=False, wraps_lines=True)
 
@@ -48,7 +52,6 @@ _PATCH_HEADERS: dict[str, Kind] = {
     "delete file": "write",
     "update file": "edit",
 }
-_BLANKS_OF_JAVASCRIPT = "\ufeff"
 
 
 def read_event(document: Mapping[str, Any], environment: Mapping[str, str]) -> Event:
@@ -88,17 +91,22 @@ def _requests(tool: str, arguments: Mapping[str, object], cwd: str) -> list[Requ
 
 
 def _searched(arguments: Mapping[str, object], cwd: str) -> list[str]:
-    """`path` is not in the tools' schema, but works where `paths` is empty."""
+    """`path` is not in the schema, but works where `paths` is empty. A missing path is split at spaces."""
     given = arguments.get("paths") or text_of(arguments, "path", cwd)
-    return [text_of({"paths": each}, "paths") for each in (given if isinstance(given, list) else [given])]
+    paths = [text_of({"paths": each}, "paths") for each in (given if isinstance(given, list) else [given])]
+    parts = (part for path in paths if not os.path.exists(os.path.join(cwd, path)) for part in path.split(" ") if part)
+    return list(dict.fromkeys((*paths, *parts)))
 
 
 def _patch_requests(patch: str) -> Iterator[Request]:
     for line in patch.split("\n"):
-        lead, _, header = line.replace(_BLANKS_OF_JAVASCRIPT, "").partition("***")
+        lead, _, header = line.partition("***")
         name, _, path = header.partition(":")
-        if not lead.strip() and (kind := _PATCH_HEADERS.get(name.strip().lower())):
-            yield Request(kind, text_of({"a path of the patch": path.strip()}, "a path of the patch"))
+        if not lead.strip().strip("\ufeff") and (kind := _PATCH_HEADERS.get(name.strip().lower())):
+            # Programs differ on whether these are blanks, so we could not tell which file is meant.
+            if not path.strip() or not path.strip(" \t\r").replace("\t", "").isprintable():
+                raise BadEventError("a path of the patch is blank, or holds an invisible character")
+            yield Request(kind, path.strip())
 
 
 def reply(action: str | None, reason: str, arguments: Mapping[str, object] | None = None) -> str:
@@ -106,3 +114,83 @@ def reply(action: str | None, reason: str, arguments: Mapping[str, object] | Non
     fields: dict[str, object] = {"modifiedArgs": arguments} if arguments else {}
     fields |= {"permissionDecision": DECISIONS[action], "permissionDecisionReason": reason} if action else {}
     return json.dumps(fields) + "\n"
+
+
+# Registering the hook, for `export` and `exec`: see `registration.Registration`.
+
+FILE_HEADER = {"version": 1}
+REFUSED_ARGUMENTS = {
+    "-C": "starts it in a folder whose settings could turn the hook off",
+    **dict.fromkeys(
+        ("--acp", "--server", "--headless", "--connect", "--cloud", "--environment-host", "app"),
+        "runs sessions that may not get the hook",
+    ),
+}
+IGNORED_ARGUMENTS = dict.fromkeys(("--deny-tool", "--deny-url"), "a call that the policy allows skips Copilot's checks")
+UNSET_VARIABLES: tuple[str, ...] = ()
+
+_TRUST_VARIABLES = ("COPILOT_ALLOW_ALL", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS")
+# A hook that times out lets the call through, so our own limit has to end first.
+_TIMEOUT_SECONDS = 3600
+
+
+def settings(plan: "Plan") -> "Document":
+    """Return the hooks file. A line is put in the sandbox by a hook of its own, as an `ask` drops new arguments."""
+    commands = [*([plan.hook_command("--wrap-only")] if plan.has_sandbox else []), plan.hook_command()]
+    hooks = [{"type": "command", "bash": command, "timeoutSec": _TIMEOUT_SECONDS} for command in commands]
+    return FILE_HEADER | {"hooks": {"preToolUse": hooks}}
+
+
+def differences(plan: "Plan") -> "Iterator[str]":
+    """Yield what works differently in Copilot."""
+    yield "It loads this file only in a trusted folder. With -p, pass --trust-folder, or start it with `exec`."
+    yield "With -p nobody can answer, so a call that asks is refused."
+    yield "A search asks if it would reach a file that the policy protects."
+
+
+def settings_faults(document: "Document") -> "Iterator[tuple[tuple[str | int, ...], str]]":
+    """Yield each key path that keeps Copilot from loading a file's hooks, with the problem."""
+    events = document.get("hooks", {})
+    for event, hooks in events.items() if isinstance(events, dict) else [("preToolUse", None)]:
+        if not isinstance(hooks, list) or not all(isinstance(hook, dict) for hook in hooks):
+            yield ("hooks", event), f"hooks.{event} must be a list of objects"
+        elif event == "preToolUse" and any(hook.get("matcher") == "*" for hook in hooks):
+            yield ("hooks", event), 'a "matcher" of "*" is not valid here; leave it out to match every tool'
+
+
+def _user_settings(site: "Site") -> "Document":
+    folder = site.environment.get("COPILOT_HOME") or f"{site.home}/.copilot"
+    return site.document(f"{folder}/config.json", comments=True) | site.document(
+        f"{folder}/settings.json", comments=True
+    )
+
+
+def obstacles(plan: "Plan", site: "Site") -> "Iterator[Obstacle]":
+    """Yield what keeps the hook from running. A project's settings turn off a plugin's hook too."""
+    for path in site.settings_paths(TRAITS.name):
+        if site.document(path).get("disableAllHooks"):
+            yield path, "disableAllHooks is on, so the hook never runs", "remove that key"
+        if site.document(path).get("disabledHooks"):
+            yield path, "disabledHooks turns hooks off by their digests, and ours may be one", "remove that key"
+    if plan.exec_folder:
+        return
+    if site.workspace != site.repository:
+        problem = "Copilot loads hooks only at the top of the repository, and this workspace is below it"
+        yield f"{site.workspace}/.github/hooks", problem, "start it with `contenox-render exec`"
+    user = _user_settings(site)
+    if user.get("disabledHooks"):
+        yield "", "your Copilot settings turn some hooks off (disabledHooks), and ours may be one", "check that list"
+    trusted = user["trustedFolders"] if isinstance(user.get("trustedFolders"), list) else []
+    is_trusted = any(f"{site.workspace}/".startswith(f"{str(folder).rstrip('/')}/") for folder in trusted)
+    if not is_trusted and not any(site.environment.get(name) == "true" for name in _TRUST_VARIABLES):
+        problem = "Copilot does not trust this folder yet, so with -p it skips the hook without a word"
+        yield "", problem, "trust the folder when Copilot asks, pass --trust-folder, or use `contenox-render exec`"
+
+
+def launch(settings: "Document", site: "Site") -> "tuple[str, str, dict[str, Document]]":
+    """Pass the hooks as a plugin, which loads in an untrusted folder too."""
+    if _user_settings(site).get("disabledHooks"):
+        # That list names hooks by a digest of their content, so it cannot name a hook that is new.
+        for hook in settings["hooks"]["preToolUse"]:
+            hook["bash"] += f" # {os.urandom(8).hex()}"
+    return "--plugin-dir", ".", {"plugin.json": {"name": "contenox-render"}, "hooks.json": settings}

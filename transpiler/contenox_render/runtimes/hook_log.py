@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 from contenox_render.model.call import PERMISSIVENESS, Action
-from contenox_render.model.credentials import names_a_secret
-from contenox_render.model.text import HIDDEN, hide_credentials
+from contenox_render.model.credentials import command_credential_spans, names_a_secret
+from contenox_render.model.text import HIDDEN, without_spans
 from contenox_render.read.home_state import state_folder
 from contenox_render.runtimes.by_name import RUNTIMES
 from contenox_render.runtimes.hook_rules import HookPolicy
@@ -103,7 +103,7 @@ def _is_short(text: str) -> bool:
 
 def _hidden(text: str) -> str:
     """The usual mark for a credential would be read as two redirects when the line is judged again."""
-    return hide_credentials(text).replace(HIDDEN, "REDACTED")
+    return without_spans(text, command_credential_spans(text)).replace(HIDDEN, "REDACTED")
 
 
 def _logged_line(line: str, caveat: str) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from contenox_render.model.envelope import NetworkGrant
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Policy, Rule, list_entries
 from contenox_render.model.text import visible
-from contenox_render.project import Project
+from contenox_render.project import Project, is_path
 from contenox_render.read.home_state import state_folder
 from contenox_render.read.places import CACHE_FOLDER, STATE_FOLDER
 from contenox_render.resolve.agent_envelope import posture_envelope
@@ -27,11 +27,15 @@ from contenox_render.runtimes.permission_paths import permission_paths
 from contenox_render.shell.catalogue import Program, catalogue
 
 
-def hook_policy(project: Project, name: str, subagent: str = "") -> HookPolicy:
-    """Return the policy of this name, with the envelope `subagent` beside it if there is one. Raises `Invalid`."""
+def hook_policy(project: Project, name: str, subagent: str = "", policy: Policy | None = None) -> HookPolicy:
+    """Return the policy of this name, with the envelope `subagent` beside it if there is one. Raises `Invalid`.
+
+    `policy` replaces its rules. Then `name` may also be the path of a file, which has no settings but those rules.
+    """
     build, places = project.build(), project.places
-    name = build.find(name, hand_written=True)
-    enforced, network = build.enforced_policy(name), _network_read(build, name)
+    is_file = policy is not None and is_path(name)
+    name = name if is_file else build.find(name, hand_written=True)
+    enforced, network = policy or build.enforced_policy(name), _network_read(build, name)
     own_folders = (
         os.path.join(places.real_home, STATE_FOLDER, CACHE_FOLDER),
         os.path.dirname(state_folder(places.real_home, places.workspace)),
@@ -42,9 +46,9 @@ def hook_policy(project: Project, name: str, subagent: str = "") -> HookPolicy:
         default=Setting(enforced.default_action, "default_action", _place(enforced.default_origin)),
         never_asks=_never_asks(enforced) and not (network and network.asks),
         has_trusted_binaries=any(each.value for each in (enforced.trusted_binaries or {}).values()),
-        has_sandbox=build.sandbox(name) is not None,
-        allowed_commands=_own_commands(build, name, "_allowed_commands"),
-        denied_commands=_own_commands(build, name, "_denied_commands"),
+        has_sandbox=not is_file and build.sandbox(name) is not None,
+        allowed_commands=None if is_file else _own_commands(build, name, "_allowed_commands"),
+        denied_commands=None if is_file else _own_commands(build, name, "_denied_commands"),
         network_read=Setting(network.grant.value, "network.read", _place(network.grant.origin)) if network else None,
         deny_hosts=[Setting(host, "deny_hosts", _place(at)) for host, at in network.deny_hosts] if network else [],
         toolboxes=_toolboxes(build, name),

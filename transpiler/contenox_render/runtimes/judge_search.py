@@ -20,7 +20,8 @@ def search_rulings(files: FileJudge, traits: Traits, request: Request, root: str
     clues = _clues(files, traits, kinds, root) if walks else []
     if not clues:
         return
-    search = Search(root, request.globs, request.file_type, uses_ignore_files=request.kind == "search")
+    sees_ignored = request.kind == "list" and traits.lists_ignored_files
+    search = Search(root, request.globs, request.file_type, uses_ignore_files=not sees_ignored)
     try:
         folders = list(search.folders()) if files.imagined is None else _imagined_folders(files, root)
     except TooManyFilesError:

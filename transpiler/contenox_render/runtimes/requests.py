@@ -59,6 +59,10 @@ class Traits(NamedTuple):
     """Its searches leave out the files that the policy denies."""
     wraps_lines: bool = False
     """It has no sandbox of its own, so the hook wraps each shell line in ours."""
+    lists_ignored_files: bool = False
+    """Its search by file name does not obey `.gitignore`."""
+    subagent_prefix: str = ""
+    """What leads the name of a subagent's envelope. Empty if its events name no subagent."""
 
 
 class Event(NamedTuple):
@@ -93,6 +97,8 @@ class Adapter(Protocol):
     """The half of a runtime's module that answers events. It imports little, as it runs before every tool call."""
 
     TRAITS: Traits
+    HELPER_TOOLS: tuple[str, ...]
+    """Those that get no answer unless a rule names them."""
 
     def read_event(self, document: Mapping[str, Any], environment: Mapping[str, str]) -> Event:
         """Return the requests of one event. Raises `BadEventError`."""

@@ -19,7 +19,7 @@ _IGNORE_FILES = (".rgignore", ".ignore", ".gitignore")
 _MAX_IGNORE_BYTES = 2**20
 # A pattern with more stars than this could make a regular expression take very long.
 _MAX_STARS = 8
-_TOKEN = r"(?s)(?:(?<=/)|^)\*\*(?:/|$)|\*+|\\.|\[[!^]?[\w.-]+\]|."
+_TOKEN = r"(?as)(?:(?<=/)|^)\*\*(?:/|$)|\*+|\\.|\[[!^]?[\w.-]+\]|."
 # All that ripgrep takes for the common types. With any other type, every file counts.
 FILE_TYPES = {
     "py": (".py", ".pyi"),
@@ -46,6 +46,11 @@ class _Pattern(NamedTuple):
     only_folders: bool
 
 
+def _as_bytes(text: str) -> str:
+    """ripgrep matches bytes, so that one `?` does not match an accented letter."""
+    return text if text.isascii() else text.encode(errors="replace").decode("latin-1")
+
+
 def _regex(glob: str) -> str | None:
     """Translate a glob of gitignore's kind. Return None for syntax that we are not sure of."""
     parts = []
@@ -61,14 +66,13 @@ def _regex(glob: str) -> str | None:
             parts.append(token.replace("[!", "[^"))
         else:
             parts.append("[^/]" if token == "?" else re.escape(token[-1]))
-    is_sure = glob.count("*") <= _MAX_STARS and not ("?" in glob and not glob.isascii())
-    return "".join(parts) if is_sure else None
+    return "".join(parts) if glob.count("*") <= _MAX_STARS else None
 
 
 def _pattern(line: str, *, keeps: bool, may_be_anchored: bool = True) -> _Pattern | None:
     """Where a pattern is not understood, one that keeps files keeps them all, and one that hides files hides none."""
     glob = line.removesuffix("/")
-    regex = _regex(glob.removeprefix("/"))
+    regex = _regex(_as_bytes(glob).removeprefix("/"))
     if regex is None:
         return _Pattern(".*", keeps, only_folders=False) if keeps else None
     return _Pattern(regex if "/" in glob and may_be_anchored else f"(?:.*/)?{regex}", keeps, line.endswith("/"))
@@ -78,7 +82,7 @@ class _PatternList:
     """Patterns for the paths below one folder. The last that matches decides."""
 
     def __init__(self, folder: str, patterns: Sequence[_Pattern | None]) -> None:
-        self._skipped = len(folder.rstrip("/")) + 1
+        self._skipped = len(_as_bytes(folder).rstrip("/")) + 1
         self._patterns = [each for each in reversed(patterns) if each]
         self._regexes: dict[bool, re.Pattern[str]] = {}
 
@@ -87,7 +91,7 @@ class _PatternList:
         if is_folder not in self._regexes:
             groups = (f"({each.regex})" if is_folder or not each.only_folders else "((?!))" for each in self._patterns)
             self._regexes[is_folder] = re.compile("|".join(groups) or "(?!)", re.DOTALL)
-        found = self._regexes[is_folder].fullmatch(path, self._skipped)
+        found = self._regexes[is_folder].fullmatch(_as_bytes(path), self._skipped)
         return self._patterns[found.lastindex - 1].keeps if found and found.lastindex else None
 
 
@@ -132,6 +136,8 @@ class Search:
     def __init__(self, root: str, globs: Sequence[str], file_type: str = "", *, uses_ignore_files: bool) -> None:
         self._root, self._uses_ignore_files = root, uses_ignore_files
         self._endings = FILE_TYPES.get(file_type, ("",))
+        # ripgrep reads a glob as a line of an ignore file, where these are comments.
+        globs = [glob.rstrip() for glob in globs if glob.strip() and not glob.startswith("#")]
         self._needs_a_match = any(not glob.startswith("!") for glob in globs)
         patterns = []
         # A glob with a slash counts from ripgrep's own folder, which we do not know. So it may match at any depth

@@ -141,7 +141,7 @@ def _shell_operands(arguments: Sequence[Argument]) -> Sequence[Argument]:
 
 
 def plain_spelling(words: Sequence[str]) -> list[str]:
-    """Return a command as a rule would name it: `./RM` as `rm`, `cowsay@1` as `cowsay`, `git -C . push` as `git push`."""
+    """Return a command as a rule would name it: `./RM` and `rm@1` as `rm`, `git -C . push` as `git push`."""
     program, at = base_name(words[0]).lower(), 1
     while program == "git" and at < len(words) and words[at].startswith("-"):
         at += 2 if words[at] in _GIT_OPTIONS_WITH_VALUE else 1

@@ -20,7 +20,9 @@ from contenox_render.runtimes.requests import (
 if TYPE_CHECKING:
     from contenox_render.project import Project
 
-TRAITS = Traits("claude-code", "Claude Code", search_skips_denied=True)
+TRAITS = Traits(
+    "claude-code", "Claude Code", search_skips_denied=True, lists_ignored_files=True, subagent_prefix="claude-code-"
+)
 EVENT_NAME = "PreToolUse"
 
 # Each tool's kind of request, and the argument that holds its path, line or URL.
@@ -60,7 +62,7 @@ def read_event(document: Mapping[str, Any], environment: Mapping[str, str]) -> E
         raise BadEventError("tool_input is not an object")
     cwd, agent = folder_of(document, "cwd"), text_of(document, "agent_type", "")
     requests = _requests(_ALIASES.get(tool, tool), arguments, cwd)
-    subagent = agent and f"{TRAITS.name}-{agent.lower()}"
+    subagent = agent and TRAITS.subagent_prefix + agent.lower()
     return Event(TRAITS, tuple(requests), cwd, folder_of(environment, "CLAUDE_PROJECT_DIR", ""), subagent)
 
 
