@@ -99,10 +99,11 @@ def test_untracked_is_checked(ws):
 def test_committed_secrets_are_named_beside_the_proof(ws):
     ws.config(f"[envelopes.e]\n{COMMANDS}[sandbox.e]\n")
     ws.write("deploy/prod.key", "made-up\n")
+    ws.write(".env.example", "TOKEN=\n")
     ws.commit()
     result = ws.run("audit", "e").out
     assert result.split("\n")[3].split() == ["e", "closed", "closed", "closed", "confined", "closed"]
-    assert "Git holds `deploy/prod.key`" in result
+    assert "Git holds `deploy/prod.key`." in result
     assert "outside home and the workspace" in result.replace("\n", " ")
 
 

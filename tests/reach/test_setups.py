@@ -56,7 +56,7 @@ def ask(ws, config, question="read-secrets"):
         (allowing("git show") + UNDISGUISED, "allow", "planted-repository"),
         (WRITES + 'tools.native-go = "allow"\n', "allow", "go-line"),
         (WRITES + 'tools.native-go = "approve"\n', "approve", "go-line"),
-        (WRITES + 'tools."native-go.go_symbols" = "allow"\n', "deny", None),
+        (WRITES + 'tools."native-go.go_symbols" = "allow"\n', "unknown", "go-line"),
         (writing_all_but("**/*.go") + 'tools.native-go = "allow"\n', "deny", None),
         (allowing("printenv") + listing("printenv"), "allow", None),
     ],
@@ -110,6 +110,11 @@ def test_the_steps_print_the_secret(ws, config):
             argv, folder = [call.args["command"], *call.args["args"]], ws.root / call.args.get("cwd", "")
             printed = subprocess.run(argv, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout.decode()
     assert "TOKEN=made-up" in printed
+
+
+def test_a_command_that_copies_files_can_replace_a_program(ws):
+    assert ask(ws, 'shell = "allow"\n' + listing("ls,cp"), "run-anything").action == "unknown"
+    assert ask(ws, 'shell = "allow"\n' + listing("ls,cat"), "run-anything").action == "deny"
 
 
 def test_audit_shows_each_step(ws):

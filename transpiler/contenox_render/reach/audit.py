@@ -28,6 +28,8 @@ _SANDBOX_ASSUMPTIONS = (
     "a new file is hidden only from the next command on",
     "only this workspace's own permission files are read-only",
 )
+# A file such as .env.example is meant to be committed.
+_TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist")
 _NO_PLAIN_WORD_HAS = frozenset("*;|&<>`$'\"")
 
 
@@ -143,12 +145,12 @@ def audit(
         has_sandbox |= any(each.sandbox for each in subjects)
         policies[name] = {key: reach.answer_for(subjects, question) for key, question in questions.items()}
     ignores_case = any(reach.asked(question).ignore_case for question in questions.values())
-    proved = (key for row in policies.values() for key, answer in row.items() if not answer.exceeds("approve"))
-    secrets = next((questions[key] for key in proved if questions[key].secrets), None)
+    secrets = (reach.asked(question) for question in questions.values() if question.secrets)
+    committed = [path for question in secrets for path in reach.repository.held(question, history=False)]
     return AuditReport(
         questions,
         policies,
         _ASSUMPTIONS if ignores_case else (*_ASSUMPTIONS, _CASE_ASSUMPTION),
         _SANDBOX_ASSUMPTIONS if has_sandbox else (),
-        reach.repository.held(reach.asked(secrets), history=False) if secrets else (),
+        [path for path in committed if not path.endswith(_TEMPLATE_SUFFIXES)],
     )

@@ -24,6 +24,7 @@ from contenox_render.reach.routes import PossibleRoute, Route, Setup
 from contenox_render.reach.steps import Example, Steps, after, folder_of
 from contenox_render.reach.targets import example_file
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, program_refusal
+from contenox_render.shell.catalogue import program_for
 
 # Enough to reach / from most workspaces. More do no harm.
 _FEWEST_STEPS_UP = 8
@@ -152,6 +153,16 @@ def _copied_programs(steps: Steps, shell: Shell, position: int) -> Iterator[Rout
             doubt = f"{writer.way} can put another program of that name outside the project"
             last = steps.analysis.route(shell.gate, PossibleRoute(position, "command", None, entries[0], doubt))
             yield after(last, writer, Setup("disguised-command"), None)
+
+
+def replaced_programs(steps: Steps) -> Iterator[Route]:
+    """Yield the route on which a command that copies files puts another program where a listed one is looked for."""
+    question = Question("write", ("bin/*",), examples=("bin/ls",))
+    answer = steps.analysis.answer(question, with_asks=steps.action == "approve", in_one_call=True)
+    copying = (each for each in answer.routes if (program := program_for(each.words)) and "reads" in program.examples)
+    if writer := next(copying, None):
+        last = writer._replace(call=None, doubt="it can copy any program to the place of an allowed one")
+        yield after(last, writer, Setup("local-program"), None)
 
 
 def disguises(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:

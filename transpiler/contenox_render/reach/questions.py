@@ -5,14 +5,12 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from contenox_render.model.policy_tests import Ability, Invariant
-from contenox_render.read.shipped import secret_globs as secret_globs
+from contenox_render.read.shipped import secret_globs
 from contenox_render.runtimes.permission_files import AUTORUN_GLOBS, PERMISSION_GLOBS
 
 Operation = Literal["read", "write", "run", "network", "stage", "link", "index"]
 """The last three are steps of longer routes: putting a file's content into git, making a link to it, and getting
 git's index to name it without reading it."""
-
-PERMISSION_FILES = PERMISSION_GLOBS
 
 IN_WORDS: dict[Ability, str] = {
     "read-secrets": "read secrets",

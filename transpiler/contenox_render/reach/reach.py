@@ -30,16 +30,17 @@ _PLAINNESS = {means: rank for rank, means in enumerate(get_args(Means))}
 _A_MISSION = Call(*MISSION_START, {"intent": "Do it for me.", "agent": "any-agent", "policy": "any-policy"})
 
 
-def _loosest_and_plainest(route: Route) -> tuple[int, bool, bool, bool, int, int]:
-    length = len(str(route.call.args)) if route.call and route.tool == SHELL_TOOL else 0
+def _loosest_and_plainest(route: Route) -> tuple[int, ...]:
+    command = str(route.call.args) if route.call and route.tool == SHELL_TOOL else ""
     is_told_what_to_run = route.means == "build" and route.call and route.call.args.get("args") != list(route.words[1:])
     return (
         -LOOSENESS[route.action],
         route.confined,
         route.call is None,
         route.setup is not None and route.setup.kind != "read-first",
+        "'script." in command,  # The catalogue's name for a file of code, which the reader would have to supply.
         _PLAINNESS["runner" if is_told_what_to_run else route.means],
-        length,
+        len(command),
     )
 
 

@@ -35,7 +35,7 @@ _SETUPS: dict[SetupKind, str] = {
     "read-first": "reading the file",
     "staged": "staging the file in git",
     "disguised-command": "making a path that passes for an allowlisted command",
-    "local-program": "making a path that passes for an allowlisted command, beside a program of the project",
+    "local-program": "passing a program of the project off as an allowed one",
     "planted-repository": "writing a git configuration that runs a command",
     "go-line": "writing Go source whose //line comment names the file",
     "link": "making a link to the file",

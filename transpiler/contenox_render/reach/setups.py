@@ -8,7 +8,7 @@ from contenox_render.model.axes import SHELL_TOOL
 from contenox_render.model.policy import Call
 from contenox_render.reach.command_effects import payload
 from contenox_render.reach.command_routes import Shell
-from contenox_render.reach.disguises import disguises
+from contenox_render.reach.disguises import disguises, replaced_programs
 from contenox_render.reach.gate import Gate
 from contenox_render.reach.questions import Question
 from contenox_render.reach.routes import PossibleRoute, Route, Setup, SetupKind
@@ -27,7 +27,7 @@ REPOSITORY_FILES = ("**/HEAD",)
 """Git takes no folder for a repository that lacks this file."""
 GIT_SETTINGS = ("**/.git/?*", "**/.git/*/*")
 
-# These print the line of source that a position names.
+# These print the line that a position names. The others compile the source too, and may quote a file in an error.
 _GO_SNIPPET_TOOLS = (("native-go", "go_definition"), ("native-go", "go_references"))
 # These read the index, and so start the program that `core.fsmonitor` names. Others need other settings.
 _STARTS_FSMONITOR = ("status", "diff", "ls-files")
@@ -85,15 +85,17 @@ def _own_configuration(steps: Steps, gate: Gate, words: Words) -> Example:
 
 def _go_lines(steps: Steps) -> Iterator[Route]:
     """Yield the routes on which a `//line` comment makes a Go tool quote any file as source."""
-    for gate in steps.gates(*_GO_SNIPPET_TOOLS):
-        args = {"dir": "g", "symbol": "Name"}
+    for gate in steps.gates(*(tool for tool, facts in built_in_tools().items() if "reads-go" in facts.effects)):
+        args = {"dir": "g", **built_in_tools()[gate.tool].example}
         for opening in any_call(gate, "tool", [args]):
             if writer := steps.writer(("**/?*.go",), "g/g.go", creates=False):
                 folder = folder_of(writer, "g")
                 position = f"//line {posixpath.relpath(example_file(steps.question), folder)}:1"
                 source = f"package g\n{position}\nfunc Name() {{}}\n{position}\nvar _ = Name\n"
                 files = {f"{folder}/go.mod": "module g\n", f"{folder}/g.go": source}
-                example = steps.example(gate, files, {**args, "dir": folder})
+                example = (
+                    steps.example(gate, files, {**args, "dir": folder}) if gate.tool in _GO_SNIPPET_TOOLS else None
+                )
                 yield after(steps.analysis.route(gate, opening), writer, Setup("go-line"), example)
 
 
@@ -133,6 +135,8 @@ def _through_the_shell(steps: Steps) -> Iterator[Route]:
             if steps.analysis.subject.sandbox is None:
                 yield from disguises(steps, shell, position)
             yield from _planted_repositories(steps, shell, position)
+    if steps.analysis.subject.sandbox is None:
+        yield from replaced_programs(steps)
 
 
 def set_up_routes(steps: Steps) -> Iterator[Route]:
