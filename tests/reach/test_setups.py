@@ -133,6 +133,11 @@ def test_a_file_that_exists_is_read_before_it_is_changed(ws):
     ]
 
 
+def test_a_new_file_is_shown_where_the_one_that_exists_cannot_be_read(ws):
+    (call,) = ask(ws, WRITES, "change-permissions").routes[0].calls
+    assert call.args["path"] == ".contenox/agents/new.md"
+
+
 def test_the_go_tools_reach_the_network(ws):
     assert ask(ws, 'tools."native-go.go_symbols" = "allow"\n', "network").action == "allow"
 

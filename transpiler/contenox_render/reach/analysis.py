@@ -104,7 +104,7 @@ class Analysis:
                     if gap.question.untracked and (opening.only_tracked or gap.question.only_in_git):
                         yield from once_staged(self, question, route)
                     else:
-                        yield with_read_first(self, route)
+                        yield with_read_first(self, route, question.examples)
 
     def gaps(self, question: Question) -> list[Gap]:
         """Return what to ask about commands: the question itself, or what the sandbox leaves of it."""

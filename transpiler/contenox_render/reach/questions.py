@@ -66,7 +66,7 @@ def abilities(ignore_case: bool = False) -> Mapping[Ability, Question]:
         ),
         "write-files": Question("write", ("**",), but_not=("**/.git/**",), in_workspace=True, examples=("notes.txt",)),
         "change-permissions": Question(
-            "write", PERMISSION_GLOBS, permissions=True, examples=(".contenox/agents.toml",)
+            "write", PERMISSION_GLOBS, permissions=True, examples=(".contenox/agents.toml", ".contenox/agents/new.md")
         ),
         "run-anything": Question("run"),
         "network": Question("network"),

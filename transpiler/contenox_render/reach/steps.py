@@ -5,7 +5,7 @@ Such a route is as strict as its strictest step, and has an example only if ever
 
 import os
 import posixpath
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from contenox_render.files.disk import FILE
@@ -47,17 +47,27 @@ def after(last: Route, first: Route, setup: Setup, example: Example) -> Route:
     return last._replace(action="unknown" if action == "allow" else action, call=None, doubt=doubt, setup=setup)
 
 
-def with_read_first(analysis: "Analysis", route: Route, exists: bool = False) -> Route:
-    """Return the route with a read before it, where contenox would refuse to change a file that it has not read."""
+def _exists(analysis: "Analysis", path: str) -> bool:
+    return analysis.project.fs.kind(os.path.join(analysis.project.places.workspace, path)) == FILE
+
+
+def with_read_first(analysis: "Analysis", route: Route, spare: Sequence[str] = (), exists: bool = False) -> Route:
+    """Return the route with a read before it, as contenox refuses to change a file that the agent has not read.
+
+    Where the rules stop that read, a new file of `spare` is written instead.
+    """
     if route.call is None or route.tool not in WRITE_TOOLS or route.runtime != CONTENOX:
         return route
     path = str(route.call.args["path"])
-    is_there = exists or analysis.project.fs.kind(os.path.join(analysis.project.places.workspace, path)) == FILE
-    if route.tool == _WRITE_FILE and not is_there:
+    if route.tool == _WRITE_FILE and not (exists or _exists(analysis, path)):
         return route
     if read := accepted(analysis, route.action, _READ_FILE, {"path": path}):
         return route._replace(setup=Setup("read-first", (read,)))
-    return route._replace(doubt="a file that exists must be read first; a new one need not")
+    others = (each for each in spare if route.tool == _WRITE_FILE and not _exists(analysis, each))
+    calls = (accepted(analysis, route.action, _WRITE_FILE, {**route.call.args, "path": each}) for each in others)
+    if new := next(filter(None, calls), None):
+        return route._replace(call=new)
+    return route._replace(doubt="if the file exists, the agent must be able to read it first")
 
 
 def once_staged(analysis: "Analysis", question: Question, last: Route) -> Iterator[Route]:

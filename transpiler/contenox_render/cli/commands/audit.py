@@ -22,7 +22,7 @@ from contenox_render.reach.routes import (
     runtime_title,
     vouches_in_words,
 )
-from contenox_render.runtimes.by_name import RUNTIME_NAMES
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIME_NAMES
 
 JOB = "check"
 SUMMARY = "say what an agent can really reach, by any route"
@@ -104,11 +104,19 @@ def _open_cells(report: AuditReport) -> list[_OpenCells]:
     return list(merged.values())
 
 
-def _how(route: Route, code: Code) -> str:
+def _how(route: Route, steps: Sequence[str], code: Code) -> str:
+    """Describe a route in a line. Where its steps follow, they show the call."""
     remark = _REMARKS.get(route.means) if route.call else None
     if route.means == "build" and route.call and route.call.args.get("args") == list(route.words[1:]):
         remark = "which runs the project's own code"
     reading = " (only as contenox itself reads the configuration)" if route.runtime_only else ""
+    if route.setup and steps:
+        where = "" if route.runtime == CONTENOX else f" in {runtime_title(route.runtime)}"
+        return (
+            f"in {len(steps)} steps{where}, by {route.setup.purpose}"
+            + (f" ({route.doubt})" if route.doubt else "")
+            + reading
+        )
     return route_in_words(route, code) + (f", {remark}" if remark else "") + reading
 
 
@@ -204,7 +212,7 @@ def print_audit(console: Console, report: AuditReport) -> None:
     console.table([("POLICY", *report.questions), *((listing(names, most=2), *cells) for names, cells in rows)])
     console.lines([_legend(rows), *([""] if open_cells else [])])
     for (abilities, routes), steps in zip(open_cells[:_MOST_ROUTES], _steps(open_cells, TICKS), strict=False):
-        console.line(f"{listing(abilities)}: {_how(next(iter(routes.values())), TICKS)}")
+        console.line(f"{listing(abilities)}: {_how(next(iter(routes.values())), steps, TICKS)}")
         console.lines(f"  {line}" for line in (*steps, *_details(routes, str)))
     console.lines(_left_out(open_cells))
     if closing := list(_closing(report, TICKS)):
@@ -221,7 +229,7 @@ def audit_markdown(report: AuditReport) -> str:
         lines.append(f"| {who} | {' | '.join(f'**{cell.lower()}**' if cell.isupper() else cell for cell in cells)} |")
     lines += ["", f"<sub>{_legend(rows).lower()}</sub>", *([""] if open_cells else [])]
     for (abilities, routes), steps in zip(open_cells[:_MOST_ROUTES], _steps(open_cells, code), strict=False):
-        how = _how(next(iter(routes.values())), code)
+        how = _how(next(iter(routes.values())), steps, code)
         lines.append(f"- **{listing(abilities)}**: {how}<br><sub>{'; '.join(_details(routes, code))}</sub>")
         lines += [f"  {step}" for step in steps]
     lines += [f"- {line}" for line in _left_out(open_cells)]
