@@ -189,3 +189,48 @@ def test_it_warns_when_homes_agent_may_stand_in_for_a_refused_one(ws, started):
     ws.agent(fields="posture: read-onyl")
     ws.agent(fields="posture: auto_edit", path="~/.contenox/agents/helper.md")
     assert "agent refused" in ws.run("exec", "helper", *RUN[2:]).err
+
+
+@pytest.mark.parametrize("variable", ["CONTENOX_ACP_CHAIN_PATH", "CONTENOX_ACP_DB"])
+def test_a_variable_that_moves_the_runtimes_files_is_refused_even_with_a_warm_cache(ws, started, monkeypatch, variable):
+    ws.run(*RUN)
+    monkeypatch.setenv(variable, "elsewhere")
+    result = ws.run(*RUN)
+    assert (result.code, len(started), variable in result.err) == (2, 1, True)
+
+
+def test_it_starts_at_the_top_of_the_workspace_and_says_so(ws, runtime):
+    ws.write(".contenox/workspace.id", "")
+    runtime.write_text('#!/bin/sh\npwd\necho "$PWD"\n')
+    first, cached = (ws.spawn(*RUN, cwd=ws.write("hr/file", "").parent) for _ in range(2))
+    assert first == cached
+    assert (first.out.split(), f"Starting in {ws.root}," in first.err) == ([str(ws.root)] * 2, True)
+
+
+def test_a_marked_home_is_never_the_place_to_start(ws, runtime):
+    ws.write("~/.contenox/workspace.id", "")
+    runtime.write_text("#!/bin/sh\npwd\n")
+    app, keys = (ws.write(f"~/{name}/file", "").parent for name in ("app", ".aws"))
+    assert ws.spawn("exec", "default", *RUN[2:], cwd=app).out == f"{app}\n"
+    refused = ws.spawn("exec", "default", *RUN[2:], cwd=keys)
+    assert (refused.code, "protects the files in this folder" in refused.err) == (2, True)
+
+
+def test_a_session_is_tested_as_a_session(ws, started):
+    ws.write(TESTS, '[[invariant]]\npolicy = "locked"\nability = "write-files"\nat_most = "deny"\n')
+    ws.config(LOCKED + 'default_action = "deny"\ntools = {}\n')
+    assert ws.run(*RUN).code == 7
+    session = ws.run("exec", "locked", "--", "contenox", "acp")
+    assert (session.code, "mission" in session.err) == (1, True)
+
+
+def test_a_baseline_counts_and_so_does_a_change_to_it(ws, started, full_runs):
+    tests = ws.write("~/company/.contenox/policy-tests.toml", FAILING.replace("locked", "*").replace("deny", "allow"))
+    command = ("exec", "--baseline", ws.home / "company", *RUN[1:])
+    assert ([ws.run(*command).code for _ in range(2)], len(full_runs)) == ([7, 7], 1)
+    tests.write_text(FAILING.replace("locked", "*"))
+    assert ws.run(*command).code == 1
+    tests.unlink()
+    assert ws.run(*command).code == 2
+    assert ws.run("--no-test", *command).code == 2
+    assert len(started) == 2

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from contenox_render.runtimes.contenox.lookup import resolve_installed_name
 from support import COMMAND, contents
 
 LOCKED = '[envelopes.locked]\nextends = "read_only"\n'
@@ -181,3 +182,41 @@ def test_eight_at_once(ws):
     assert [run.wait() for run in runs] == [0] * 8
     assert {path.read_text() for path in copies(ws)} == {rendered(ws, name) for name in names}
     assert len(ws.run("install").out.split()) == 4
+
+
+@pytest.mark.parametrize("stand_in", [False, True])
+def test_the_copy_of_an_agent_with_a_typo_is_kept_and_the_typo_is_shown(ws, stand_in):
+    ws.agent("helper", "posture: read_only", path=".contenox/agents/other-name.md")
+    gone = ws.agent("gone")
+    ws.run("install", "helper", "gone")
+    (copy,) = ws.home.glob(".contenox/hitl-policy-*-helper.json")
+    before = copy.read_bytes()
+    ws.agent("helper", "posture: readonly", path=".contenox/agents/other-name.md")
+    gone.unlink()
+    if stand_in:
+        ws.agent("helper", "posture: auto_edit", path="~/.contenox/agents/helper.md")
+    result = ws.run("install")
+    assert (result.code, "readonly" in result.err, "is kept" in result.err) == (2, True, True)
+    assert ([*ws.home.glob(".contenox/hitl-policy-*")], copy.read_bytes()) == ([copy], before)
+
+
+def test_a_policy_with_a_sandbox_is_never_installed_alone(ws):
+    ws.config('[envelopes.dev]\nextends = "auto_edit"\n')
+    ws.run("install", "dev")
+    (copy,) = ws.home.glob(".contenox/hitl-policy-*")
+    before = copy.read_bytes()
+    ws.config('[envelopes.dev]\nextends = "auto_edit"\nshell = "allow"\n[sandbox.dev]\n')
+    for result in (ws.run("install", "dev"), ws.run("install")):
+        assert (result.code, result.out, "exec dev" in result.err) == (2, "", True)
+    assert copy.read_bytes() == before
+
+
+def test_an_installed_name_stands_for_what_contenox_enforces(ws):
+    ws.config('[envelopes.dev]\nextends = "auto_edit"\n')
+    name = ws.run("install", "dev").out.strip()
+    for word in (name, f"hitl-policy-{name}.json", "dev"):
+        assert resolve_installed_name(ws.project(), word) == "dev"
+    ws.config('[envelopes.dev]\nextends = "read_only"\n')
+    assert resolve_installed_name(ws.project(), name) == f"{ws.home}/.contenox/hitl-policy-{name}.json"
+    ws.run("install", "--remove")
+    assert resolve_installed_name(ws.project(), name) == "dev"
