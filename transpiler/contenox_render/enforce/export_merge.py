@@ -127,7 +127,7 @@ class _Addition:
         present = present if type(present) is type(fresh) else type(fresh)()
         if isinstance(fresh, list):
             return self._list(users, fresh, present, path)
-        wanted = (key for key, value in fresh.items() if value not in ([], {}))
+        wanted = (key for key, value in fresh.items() if any(entries(value, (*path, key))))
         ours = {key: self.joined(users.get(key, _ABSENT), fresh[key], present.get(key), (*path, key)) for key in wanted}
         return {**users, **ours}
 

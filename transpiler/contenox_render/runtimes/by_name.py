@@ -1,15 +1,9 @@
-"""The agent tools besides contenox that can follow a policy, and what the package of each provides.
+"""The table of runtimes: contenox, and the agent programs that follow a policy through our hook.
 
-A hook imports this module before every tool call, so it imports no target until one is named.
+To add one, add a row here and write the module that it names: `requests.Adapter` says how that module answers events,
+and `registration.Registration` how it registers the hook. A hook imports this table before every tool call, so it
+imports nothing.
 """
-
-from collections.abc import Callable, Mapping
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-
-if TYPE_CHECKING:
-    from contenox_render.model.policy import Policy
-    from contenox_render.read.places import Places
 
 CONTENOX = "contenox"
 
@@ -64,40 +58,3 @@ _COPILOT = Runtime(
 RUNTIMES = {runtime.name: runtime for runtime in (_CLAUDE_CODE, _COPILOT)}
 RUNTIME_NAMES = (CONTENOX, *RUNTIMES)
 """What `--in` accepts."""
-
-TARGETS = ("claude-code",)
-
-
-class Exported(NamedTuple):
-    """What is in force of an export."""
-
-    hooks: Mapping[str, str] = {}
-    """The policy that each follows, by a text that holds all that bears on how it runs. That text is never shown."""
-    denies: frozenset[str] = frozenset()
-    """The user's too."""
-    recorded: frozenset[str] = frozenset()
-    """Those of them that an export is known to have put there."""
-    obstacle: str = ""
-    """Why a hook that the file may hold would not run."""
-
-
-class ExportTarget(Protocol):
-    """A target's module `export`."""
-
-    SETTINGS_FILE: str
-    """From the workspace."""
-
-    def deny_rules(self, policy: "Policy", places: "Places") -> list[str]:
-        """Those that an export holds."""
-
-    def exported(self, read: Callable[[str], bytes], places: "Places") -> Exported:
-        """`read` gives the content of a file of the workspace, or nothing."""
-
-
-def _module(target: str, part: str) -> Any:
-    return import_module(f"{__package__}.{target.replace('-', '_')}.{part}")
-
-
-def export_target(name: str) -> ExportTarget:
-    target: ExportTarget = _module(name, "export")
-    return target

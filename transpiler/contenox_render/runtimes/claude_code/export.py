@@ -46,6 +46,9 @@ def settings(plan: Plan) -> Document:
     places = plan.project.places
     hook = {"type": "command", "command": plan.hook_command()}
     denies = deny_rules(plan.policy, places, plan.exec_folder)
+    if plan.has_sandbox:
+        # Its sandbox takes any other Edit rule for a write deny, and `git commit` would fail on a read-only .git.
+        denies = [rule for rule in denies if rule.startswith(("Read(", "Edit(//**/"))]
     document: Document = {
         "hooks": {"PreToolUse": [{"matcher": "*", "hooks": [hook]}]},
         # For a file such as .claude/settings.json, Claude Code's own guard replaces our `ask`, and these two modes then
