@@ -52,7 +52,8 @@ def _repository_at(top: str) -> Repository | None:
     dot_git = os.path.join(top, ".git")
     if os.path.islink(dot_git):
         return None
-    if os.path.isfile(os.path.join(dot_git, "HEAD")):
+    # A confined command can delete HEAD, but not the config.
+    if os.path.isfile(os.path.join(dot_git, "config")):
         return Repository(top, dot_git, dot_git)
     if not (pointer := _text(dot_git)).startswith("gitdir:"):
         return None
