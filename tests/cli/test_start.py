@@ -64,11 +64,12 @@ def test_an_unchanged_exec(imports):
     assert ours == FOR_THE_CACHE | {"cli.launch", "runtimes.contenox.entry_points"}
 
 
-def test_an_unchanged_hook(ws, imports):
-    call = {"tool_name": "Bash", "tool_input": {"command": "go test ./..."}}
+@pytest.mark.parametrize("line", ["go test ./...", "cd src && ls *.py 2>&1 | tail -3"])
+def test_an_unchanged_hook(ws, imports, line):
+    call = {"tool_name": "Bash", "tool_input": {"command": line}}
     event = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(ws.root), **call})
     imports("hook", "claude-code", "e", given=event)
     libraries, ours = imports("hook", "claude-code", "e", given=event)
-    assert "engine.evaluator" in ours
-    assert libraries & (NEVER | {"argparse", "tomli"}) == set()
-    assert below(ours, "cli.commands", "editor", "enforce", "inventory", "project", "resolve", "solver") == set()
+    assert "runtimes.judge_line" in ours
+    assert libraries & (NEVER | HEAVY - {"typing"}) == set()
+    assert below(ours, "cli.commands", "editor", "inventory", "project", "resolve", "shell.line", "solver") == set()

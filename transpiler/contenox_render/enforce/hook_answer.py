@@ -19,6 +19,7 @@ class HookOptions(NamedTuple):
     loading_options: Sequence[str]
     """Those, such as `--no-home`, that our `sandbox` command needs to load the same policy."""
     expected_sandbox: Any
+    left_out_of_searches: Sequence[int]
 
 
 def answer(adapter: Adapter, event: Event, policy: HookPolicy, options: HookOptions) -> str:
@@ -32,7 +33,14 @@ def answer(adapter: Adapter, event: Event, policy: HookPolicy, options: HookOpti
         why_not = adapter.why_sandbox_is_off(policy.workspace, policy.home, options.expected_sandbox)
     if options.wrap_only:
         return adapter.reply(None, "", wrapped) if wrapped else ""
-    judge = Judge(policy, event.runtime, sandboxed=not why_not, why_not=why_not, project=options.project)
+    judge = Judge(
+        policy,
+        event.runtime,
+        sandboxed=not why_not,
+        why_not=why_not,
+        project=options.project,
+        left_out=options.left_out_of_searches,
+    )
     ruling = judge.decide(*event.requests, cwd=event.cwd)
     if ruling is None:
         return ""

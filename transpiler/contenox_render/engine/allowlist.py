@@ -65,21 +65,26 @@ allowlist_of = lru_cache(maxsize=4096)(Allowlist)
 _MAX_SHOWN_CHARACTERS = 60
 
 
-def near_miss(allowlist: Allowlist, word_lists: Sequence[Sequence[str]], obstacle: str | None) -> str | None:
-    """`obstacle` is what would stop the call even with every one of its commands covered."""
+def near_miss(
+    allowlist: Allowlist, word_lists: Sequence[Sequence[str]], obstacle: str | None, listed: str
+) -> str | None:
+    """Return why a list of prefixes did not match commands that come close to it.
+
+    `obstacle` is what would keep it from matching even if it covered them all. `listed` says what being on it means.
+    """
     entries = [allowlist.covering(words) for words in word_lists]
     covered = next(filter(None, entries), None)
     uncovered = [words for words, entry in zip(word_lists, entries, strict=True) if not entry]
     if covered and uncovered:
         rivals = allowlist.for_program(uncovered[0])
         shown = uncovered[0][: max([2, *map(len, rivals)])]
-        return f"{quoted(covered)} is allowlisted, but {quoted(shown)} is not"
+        return f"{quoted(covered)} is {listed}, but {quoted(shown)} is not"
     if covered:
-        return f"{quoted(covered)} is allowlisted, but {obstacle}" if obstacle else None
+        return f"{quoted(covered)} is {listed}, but {obstacle}" if obstacle else None
     for words in uncovered:
         if rivals := allowlist.for_program(words):
             nearest = max(rivals, key=lambda entry: sum(a == b for a, b in zip(entry, words, strict=False)))
-            return f"{quoted(nearest)} is allowlisted, but not {quoted(words[: len(nearest)])}"
+            return f"{quoted(nearest)} is {listed}, but not {quoted(words[: len(nearest)])}"
     return None
 
 

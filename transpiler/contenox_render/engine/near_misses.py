@@ -10,7 +10,16 @@ from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import sample_patterns
 from contenox_render.engine.shell_call import Allowlist
 from contenox_render.model.axes import READ_TOOLS
-from contenox_render.model.policy import NAME_OPERATORS, SHELL_OPERATORS, Call, Condition, Rule, is_wider
+from contenox_render.model.policy import (
+    NAME_OPERATORS,
+    PARTICIPLES,
+    SHELL_OPERATORS,
+    Action,
+    Call,
+    Condition,
+    Rule,
+    is_wider,
+)
 from contenox_render.model.text import clip
 
 _MOST = 3
@@ -44,7 +53,7 @@ def _name_miss(value: str, arguments: Arguments) -> str | None:
     return None
 
 
-def _condition_miss(condition: Condition, arguments: Arguments) -> str | None:
+def _condition_miss(condition: Condition, action: Action, arguments: Arguments) -> str | None:
     key, op, value = condition
     if not arguments.has(key):
         if op == "no_command_substitution" and arguments.shell.substitutes().holds:
@@ -52,7 +61,9 @@ def _condition_miss(condition: Condition, arguments: Arguments) -> str | None:
         others = [name for name in arguments.values if all_hold([Condition(name, op, value)], arguments).holds]
         return f"it looks at `{key}`, not `{clip(others[0])}`" if others and op not in SHELL_OPERATORS else None
     if op == "command_prefix_allowlist":
-        return arguments.shell.allowlist_miss(Allowlist(value))
+        return arguments.shell.allowlist_miss(
+            Allowlist(value), "allowlisted" if action == "allow" else PARTICIPLES[action]
+        )
     if op in NAME_OPERATORS:
         return _name_miss(value, arguments)
     return _glob_miss(value, arguments.paths(key)) if op == "glob" else None
@@ -67,7 +78,7 @@ def _reason(rule: Rule, is_later: bool, call: Call, decision: Decision, argument
         return None
     if is_later:
         return "it matches too, but comes later" if rule.when and not failing else None
-    return _condition_miss(failing[0], arguments) if len(failing) == 1 else None
+    return _condition_miss(failing[0], rule.action, arguments) if len(failing) == 1 else None
 
 
 def near_misses(evaluator: Evaluator, call: Call, decision: Decision) -> Iterator[NearMiss]:

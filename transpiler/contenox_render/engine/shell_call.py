@@ -141,14 +141,14 @@ class ShellCall:
             return Truth(truth.holds, certain=False)
         return truth
 
-    def allowlist_miss(self, allowlist: Allowlist) -> str | None:
-        """Why the allowlist does not hold, when it came close."""
+    def allowlist_miss(self, allowlist: Allowlist, listed: str = "allowlisted") -> str | None:
+        """Return why a list of prefixes does not match, if it came close. `listed` says what being on it means."""
         if self.allowlisted(allowlist).holds:
             return None
         line = self._parsed
         commands = [*line.commands, *line.guessed]
         word_lists = [[word.text or "$..." for word in command.words] for command in commands if command.program]
-        return near_miss(allowlist, word_lists or [self._words], self._obstacle(allowlist))
+        return near_miss(allowlist, word_lists or [self._words], self._obstacle(allowlist), listed)
 
     @property
     def _parsed(self) -> ShellLine:

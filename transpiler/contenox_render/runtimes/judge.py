@@ -5,7 +5,7 @@ It never runs anything. Where it cannot tell what a call would do, the answer is
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from contenox_render.engine.conditions import Arguments
@@ -23,6 +23,7 @@ _ADDRESS = r"(?:(?:0|[1-9][0-9]{0,2})\.){3}(?:0|[1-9][0-9]{0,2})"
 _PLAIN_URL = rf"(?ais)(https?://(?:[\w.~:-]*@)?(?:{_NAME}|{_ADDRESS}))\.?((?::[0-9]*)?(?:[/?#].*)?)"
 # A name in the DNS has at most 253 characters. The rest is room for a scheme, a user and a port.
 _MAX_AUTHORITY_CHARACTERS = 1024
+_SHOW_CONTENT = ("read_file", "grep", *WILDCARDS)
 
 
 class Judge:
@@ -31,6 +32,8 @@ class Judge:
     `sandboxed` says whether the policy's sandbox, if it has one, confines commands; `why_not` goes into the reason.
     With `files`, the disk is not looked at: the project holds just those files, and no link or worktree.
     `project` is the folder that paths count from, if that is not the policy's workspace.
+    `left_out` has the indexes of the deny rules whose files the runtime's searches skip. By default those are all
+    that depend on a path alone, if the runtime skips any.
     """
 
     def __init__(
@@ -42,10 +45,15 @@ class Judge:
         why_not: str = "",
         files: Collection[str] | None = None,
         project: str = "",
+        left_out: Iterable[int] | None = None,
     ) -> None:
         self.policy, self.traits = policy, traits
         self._files = FileJudge(policy, project or policy.workspace, files)
         self._unconfined = "" if sandboxed or not policy.has_sandbox else why_not or "it is not known to be on"
+        if left_out is None:
+            denies = (at for at, rule in enumerate(policy.rules) if rule.action == "deny" and rule.is_on_path)
+            left_out = (at for at in denies if len(policy.rules[at].when) == 1 and traits.search_skips_denied)
+        self._left_out = {policy.rules[at].when for at in left_out if policy.rules[at].tool in _SHOW_CONTENT}
         self._subagent = policy.subagent and Judge(
             policy.subagent,
             traits,
@@ -53,6 +61,8 @@ class Judge:
             why_not=why_not,
             files=files,
             project=project,
+            # The runtime has the deny rules of the session's policy, not those of a subagent's.
+            left_out=[at for at, rule in enumerate(policy.subagent.rules) if rule.when in self._left_out],
         )
 
     def decide(self, *requests: Request, cwd: str | None = None) -> Ruling | None:
@@ -108,10 +118,11 @@ class Judge:
         ruling = strictest(*(self._files.judge(request.kind, path, cwd, request.arguments) for path in paths))
         yield ruling
         if request.kind in ("search", "list") and ruling.action != "deny":
-            from contenox_render.runtimes.judge_search import search_rulings
+            from contenox_render.runtimes.judge_search import SearchJudge
 
+            judge = SearchJudge(self._files, self.traits, self._left_out)
             for root in dict.fromkeys(self._files.real(os.path.join(cwd, path)) for path in paths):
-                yield from search_rulings(self._files, self.traits, request, root, walks=ruling.action == "allow")
+                yield from judge.rulings(request, root, walks=ruling.action == "allow")
 
     def _fetch_rulings(self, url: str) -> Iterator[Ruling]:
         from contenox_render.engine.host import host_entries, url_is_at

@@ -85,10 +85,13 @@ class FileJudge:
             # Another spelling counts only where a rule on the path takes it, or no relative allow could ever hold.
             if not rulings or (ruling.rule is not None and policy.rules[ruling.rule].is_on_path):
                 rulings.append(ruling)
-            earlier = [each for each in guards if ruling.rule is None or each[0] < ruling.rule]
-            index, _ = first_match(earlier, Arguments({**arguments, "path": folded(spelling)}))
-            if index is not None:
-                rulings.append(policy.ruling(index, subject))
+        # On a disk that ignores letter case, the project's own folder can be spelt otherwise too.
+        spellings = {folded(each) for each in (relative or path, *others, self.folders.relative(path, folded)) if each}
+        deciding = rulings[0].rule
+        earlier = [each for each in guards if deciding is None or each[0] < deciding]
+        for spelling in sorted(spellings):
+            index, _ = first_match(earlier, Arguments({**arguments, "path": spelling}))
+            rulings += [] if index is None else [policy.ruling(index, subject)]
         return strictest(*rulings)
 
     def _rulings(self, kind: Kind, path: str, arguments: Mapping[str, object]) -> Iterator[Ruling]:
@@ -100,7 +103,7 @@ class FileJudge:
             yield Ruling("approve", f"{code(path)} is outside the project")
         elif writes:
             forms = (path, os.path.join(self.folders.top, relative))
-            if sets_permissions(relative) or _is_within_any(forms[1], self.policy.permission_paths):
+            if sets_permissions(relative) or any(_is_within_any(each, self.policy.permission_paths) for each in forms):
                 yield Ruling("approve", f"{code(relative)} sets what agents may do")
             elif "/.git/" in f"/{relative.lower()}/":
                 yield Ruling("approve", f"{code(relative)} can make git run a command")

@@ -3,27 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
-from functools import partial
 from typing import NamedTuple
 
 from contenox_render.runtimes.hook_rules import ANY_EFFECT, NO_EFFECT, READS_FILES, code
 from contenox_render.runtimes.judge_command import CommandJudge
 from contenox_render.runtimes.judge_files import FileJudge
+from contenox_render.runtimes.line_disk import UNKNOWN_FOLDER, Folders, LineDisk, Outcome
 from contenox_render.runtimes.requests import Ruling
 from contenox_render.shell import builtins, wrappers
 from contenox_render.shell.bash import BashReader, Chain, Compound, Pipeline, Redirect, Simple
 from contenox_render.shell.bash_words import UnreadableError, Word
-from contenox_render.shell.expand import Argument, arguments_of, matches_on_disk
+from contenox_render.shell.expand import Argument
 from contenox_render.shell.plain import base_name
-
-Folders = frozenset[str]
-"""The folders that the shell may be in at one point of the line."""
-Outcome = tuple[Folders, Folders]
-"""Where the shell may be after a command succeeds, and after it fails."""
-
-# Stands for a folder that cannot be known. Nothing can exist below it.
-UNKNOWN_FOLDER = "/dev/null/unknown"
 
 _CONTROL_CHARACTER = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _NO_FILE = {"read": ("/dev/null", "/dev/stdin"), "write": ("/dev/null", "/dev/stdout", "/dev/stderr")}
@@ -59,10 +50,9 @@ class LineJudge:
         self.commands: list[tuple[Sequence[str], Ruling]] = []
         self._files, self._policy, self._unconfined = files, files.policy, unconfined
         self._rules = CommandJudge(files.policy)
-        self._left: set[str] = set()
-        """The folders that a `cd` has left."""
-        self._files_may_have_changed = False
+        self._disk = LineDisk(files)
         self._budget = _MAX_COMMANDS
+        self._may_have_missed_a_program = False
 
     def read(self, line: str, cwd: str) -> None:
         """Judge a line that starts in `cwd`."""
@@ -70,6 +60,8 @@ class LineJudge:
             self._text(line, frozenset({cwd}), _Place())
         except _TooMuchError:
             self._ask(f"the line has more than {_MAX_COMMANDS} commands")
+        if self._may_have_missed_a_program:
+            self._second_opinion(line)
         if not line.isprintable() and re.search(_CONTROL_CHARACTER, line):
             self._ask("the line holds a control character")
         if not self.rulings:
@@ -87,7 +79,7 @@ class LineJudge:
         if self._unconfined:
             self._ask(f"{what} needs the policy's sandbox, but {self._unconfined}")
 
-    def _text(self, line: str, folders: Folders, place: _Place) -> None:
+    def _text(self, line: str, folders: Folders, place: _Place) -> Outcome:
         reader = BashReader(line)
         try:
             chains = reader.read_all()
@@ -97,10 +89,9 @@ class LineJudge:
             # A shell runs what comes before a syntax error, so a deny must still hold.
             for command in reader.commands:
                 self._simple(command, folders, place._replace(depth=place.depth + 1))
-        else:
-            self._list(chains, folders, place)
-        if any(each.why.startswith(("the line cannot", "the program")) for each in self.rulings):
-            self._second_opinion(line)
+            self._may_have_missed_a_program = True
+            return folders, folders
+        return self._list(chains, folders, place)
 
     def _second_opinion(self, line: str) -> None:
         """Look for denied programs as contenox does, which follows functions and variables that we do not."""
@@ -187,21 +178,12 @@ class LineJudge:
             return folders, folders
         outcomes = []
         for folder in sorted(folders):
-            arguments = [each for word in command.words for each in self._expand(word, folder)]
+            arguments = [each for word in command.words for each in self._disk.expand(word, folder)]
             unknown = next((each for each in arguments if not each.is_known), None)
             if unknown and not causes and not (harmless and any(each in unknown.text for each in harmless)):
                 place = place._replace(lost_because=f"{code(unknown.text)} cannot be known")
             outcomes.append(self._command(arguments, folder, place))
         return frozenset().union(*(each[0] for each in outcomes)), frozenset().union(*(each[1] for each in outcomes))
-
-    def _expand(self, word: Word, folder: str) -> list[Argument]:
-        return arguments_of(word, self._policy.home, partial(self._matches, folder))
-
-    def _matches(self, folder: str, pattern: str) -> list[str]:
-        if self._files.imagined is None:
-            return matches_on_disk(folder, pattern)
-        names = (os.path.relpath(os.path.join(self._files.folders.top, each), folder) for each in self._files.imagined)
-        return sorted(name for name in names if name.count("/") == pattern.count("/") and fnmatchcase(name, pattern))
 
     def _redirects(self, redirects: Iterable[Redirect], folders: Folders, place: _Place) -> _Place:
         """Judge the files that are opened, and return `place` with what is now on the standard input."""
@@ -213,14 +195,15 @@ class LineJudge:
             if kind == "text" or is_pipe or word.text in _NO_FILE[kind]:
                 continue
             for folder in sorted(folders):
-                target, *more = self._expand(word, folder)
-                if more or not target.is_fixed:
+                target, *more = self._disk.expand(word, folder)
+                # A sandbox bounds what the line can open, whatever the name turns out to be.
+                if (more or not target.is_fixed) and (self._unconfined or not self._policy.has_sandbox):
                     self._ask(f"the redirect {kind}s {code(word.text)}, which cannot be known")
                 ruling = self._files.judge(kind, target.text, self._files.real(folder))
                 self.rulings.append(ruling._replace(why=f"the redirect {kind}s {code(word.text)}: {ruling.why}"))
             # Bash itself connects to a host for a path such as /dev/tcp/HOST/PORT.
             if kind == "write" or word.expansions or "/dev/" in word.text:
-                self._files_may_have_changed = True
+                self._disk.may_have_changed = True
                 if not place.depth:
                     grant = self._rules.by_grant("that")
                     self.rulings.append(grant._replace(why=f"the redirect {kind}s {code(word.text)}, and {grant.why}"))
@@ -234,6 +217,7 @@ class LineJudge:
         if not arguments[0].is_fixed or place.depth > _MAX_DEPTH:
             self._ask(f"the program {code(words[0])} cannot be known before the line runs")
             self._needs_grant("such a program", place)
+            self._may_have_missed_a_program = True
             return here, here
         directory, _, program = words[0].rpartition("/")
         if program in wrappers.TRANSPARENT_WRAPPERS and directory in _SYSTEM_FOLDERS:
@@ -248,14 +232,15 @@ class LineJudge:
             if inner is None:
                 place = place._replace(lost_because=f"{code(program)} has an option that we do not know")
         target = builtins.new_folder(arguments, self._policy.home)
-        if words[0] == "cd" and target and self._is_a_free_move(target, folder, place):
+        if words[0] == "cd" and target and not place.lost_because and self._disk.stays_inside(target, folder):
             self.rulings += [*self._rules.by_name(words), Ruling("allow", "`cd` stays in the project")]
         elif words[0] == "export" and not place.lost_because and not builtins.changes_the_shell(words):
             self.rulings += [*self._rules.by_name(words), Ruling("allow", "the variables are harmless")]
         else:
             self._program(arguments, folder, place)
-            self._inner_commands(arguments, folder, place)
-        return self._move(target, folder) if target else (here, here)
+            after = self._inner_commands(arguments, folder, place)
+            here |= after if "eval" in words[:2] else here
+        return self._disk.move(target, folder) if target else (here, here)
 
     def _program(self, arguments: Sequence[Argument], folder: str, place: _Place) -> None:
         words = [each.text for each in arguments]
@@ -270,14 +255,14 @@ class LineJudge:
             self.rulings += self._rules.by_added_words(words)
         if builtins.evaluates_a_command(words):
             self._ask(f"{code(words[0])} would run a command that one of its words holds")
-        if problem := self._folder_problem(folder):
+        if problem := self._disk.folder_problem(folder):
             self._ask(f"{code(words[0])} would run in {problem}")
         effect = self._policy.effect_of(words)
         if effect >= READS_FILES:
-            self._named_files(arguments[1:], folder)
+            self.rulings += self._disk.named_files(arguments[1:], folder)
         if (effect != NO_EFFECT or place.lost_because) and not place.depth:
             self._needs_sandbox(code(words[0]))
-        self._files_may_have_changed |= effect == ANY_EFFECT
+        self._disk.may_have_changed |= effect == ANY_EFFECT
 
     def _disguise(self, words: Sequence[str]) -> str:
         """Return why a command may do more than its first words say, if it may."""
@@ -290,72 +275,24 @@ class LineJudge:
         is_own = any(self._files.folders.relative(path) or path.startswith(("/proc/", "/dev/")) for path in paths)
         return "the program is a file of the project" if is_own else ""
 
-    def _inner_commands(self, arguments: Sequence[Argument], folder: str, place: _Place) -> None:
-        """Judge what a launcher or a shell runs."""
+    def _inner_commands(self, arguments: Sequence[Argument], folder: str, place: _Place) -> Folders:
+        """Judge what a launcher or a shell runs, and return the folders that it may end in."""
         inner_place, here = place._replace(depth=place.depth + 1), frozenset({folder})
         text = wrappers.shell_text(arguments)
         texts = [text] if text else list(place.fed) if wrappers.runs_its_input(arguments) else []
         launched = list(wrappers.launched_commands(arguments))
+        ends: list[Folders] = []
         for inner in launched:
             if " " in inner[0].text.strip():
                 texts.append(inner[0])  # As in `watch 'ls -l'` or `su -c 'ls -l'`.
             else:
-                self._command(inner, folder, inner_place)
+                ends += self._command(inner, folder, inner_place)
         for each in texts:
-            if each.is_fixed and each.is_known:
-                self._text(each.text, here, _Place(inner_place.depth))
-            else:
-                self._ask(f"the program {code(arguments[0].text)} would run text that cannot be known beforehand")
+            if each.is_known:
+                ends += self._text(each.text, here, _Place(inner_place.depth))
+            if not (each.is_known and each.is_fixed):
+                self._ask(f"{code(arguments[0].text)} would run text that cannot be known beforehand")
+                self._may_have_missed_a_program = True
         if place.gets_more_words and not (launched or text) and wrappers.runs_a_command(base_name(arguments[0].text)):
             self._ask(f"`xargs` would tell {code(arguments[0].text)} what to run")
-
-    def _named_files(self, arguments: Iterable[Argument], folder: str) -> None:
-        """Judge each argument that names a file as a read of it. This is a courtesy: a command can find other files."""
-        folder, files = self._files.real(folder), self._files
-        values = (each.text.partition("=")[2] if each.text.startswith("-") else each.text for each in arguments)
-        # A lone slash is far more often a separator, as in `cut -d /`.
-        for name in dict.fromkeys(value for value in values if value.strip("/")):
-            path = os.path.join(folder, name)
-            if files.imagined is not None:
-                is_file, is_folder = files.folders.relative(os.path.normpath(path)) in files.imagined, False
-            else:
-                is_file, is_folder = os.path.isfile(path) and not name.startswith("/dev/"), os.path.isdir(path)
-            if is_file or is_folder:
-                ruling = files.judge("read", name, folder)
-                is_by_path = ruling.rule is not None and self._policy.rules[ruling.rule].is_on_path
-                if ruling.action != "allow" and (is_file or is_by_path):
-                    self.rulings.append(ruling)
-
-    def _folder_problem(self, folder: str) -> str:
-        if folder.startswith(UNKNOWN_FOLDER):
-            return "a folder that cannot be known"
-        real = self._files.real(folder)
-        relative = self._files.folders.relative(real)
-        if relative is None:
-            return f"{code(real)}, which is outside the project"
-        is_unknown = self._files.folders.has_unknown_repository(real)
-        return f"{code(relative)}, which git would take for another repository" if is_unknown else ""
-
-    def _destinations(self, target: Argument, folder: str) -> Folders:
-        if not target.is_fixed or (target.text == "-" and not self._left):
-            return frozenset({UNKNOWN_FOLDER})
-        if target.text == "-":
-            return frozenset(self._left)
-        path = os.path.join(folder, target.text)
-        if folder.startswith(UNKNOWN_FOLDER) and not os.path.isabs(target.text):
-            return frozenset({UNKNOWN_FOLDER})
-        # Bash takes `..` as text, and follows links first only if that fails.
-        tidy, real = os.path.normpath(path), self._files.real(path)
-        return frozenset({tidy} if real == self._files.real(tidy) else {tidy, real})
-
-    def _is_a_free_move(self, target: Argument, folder: str, place: _Place) -> bool:
-        folders = map(self._files.real, self._destinations(target, folder))
-        return not place.lost_because and all(map(self._files.folders.relative, folders))
-
-    def _move(self, target: Argument, folder: str) -> Outcome:
-        destinations = self._destinations(target, folder)
-        self._left.add(folder)
-        is_sure = not self._files_may_have_changed and self._files.imagined is None and target.text != "-"
-        is_sure = is_sure and all(os.path.isdir(each) and os.access(each, os.X_OK) for each in destinations)
-        is_sure = is_sure and os.path.isdir(os.path.join(folder, target.text))
-        return destinations, frozenset() if is_sure else frozenset({folder})
+        return here.union(*ends)

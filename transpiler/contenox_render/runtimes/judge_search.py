@@ -1,67 +1,64 @@
 """Judge a search by the files that it would really reach."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from contenox_render.engine.glob import glob_pieces
-from contenox_render.runtimes.hook_rules import HookRule
+from contenox_render.model.call import Condition
 from contenox_render.runtimes.judge_files import FileJudge, folded
 from contenox_render.runtimes.project_folders import is_within
 from contenox_render.runtimes.requests import Kind, Request, Ruling, Traits, strictest
 from contenox_render.runtimes.searched_files import MAX_ENTRIES, Search, TooManyFilesError
 
 
-def search_rulings(files: FileJudge, traits: Traits, request: Request, root: str, *, walks: bool) -> Iterator[Ruling]:
-    """Yield what stands against a search of the real path `root`. A folder is looked through only if `walks`."""
-    if os.path.isfile(root) if files.imagined is None else files.folders.relative(root) in files.imagined:
-        yield files.by_rules("read", root)
-        return
-    kinds: tuple[Kind, ...] = ("read", request.kind)
-    clues = _clues(files, traits, kinds, root) if walks else []
-    if not clues:
-        return
-    sees_ignored = request.kind == "list" and traits.lists_ignored_files
-    search = Search(root, request.globs, request.file_type, uses_ignore_files=not sees_ignored)
-    try:
-        folders = list(search.folders()) if files.imagined is None else _imagined_folders(files, root)
-    except TooManyFilesError:
-        yield Ruling("approve", f"the search covers more than {MAX_ENTRIES} files, too many to check: search less")
-        return
-    for folder, name in _suspects(folders, clues, root):
-        if search.reads(folder, name):
-            rulings = [files.by_rules(kind, os.path.join(folder, name), request.arguments) for kind in kinds]
-            ruling = strictest(*rulings)
-            is_left_out = any(
-                each.rule is not None and _is_left_out(files.policy.rules[each.rule], traits) for each in rulings
-            )
-            if ruling.action != "allow" and not is_left_out:
-                why = f"the search would reach a file that is not free to read: {ruling.why}. Narrow its path or glob"
-                yield ruling._replace(action="approve", why=why)
-                return
+class SearchJudge:
+    """`left_out` has the conditions of the deny rules whose files the runtime itself keeps out of the results."""
 
+    def __init__(self, files: FileJudge, traits: Traits, left_out: Collection[tuple[Condition, ...]]) -> None:
+        self._files, self._traits, self._rules = files, traits, files.policy.rules
+        self._skipped = {at for at, rule in enumerate(self._rules) if rule.action == "deny" and rule.when in left_out}
 
-def _is_left_out(rule: HookRule, traits: Traits) -> bool:
-    """Return whether the runtime has a deny rule of its own for this one, as an export gives it."""
-    is_plain = [each[:2] for each in rule.when] in ([("path", "glob")], [("path", "eq")])
-    is_exported = is_plain and ".." not in rule.when[0].value and rule.tool != "find_files"
-    return traits.search_skips_denied and rule.action == "deny" and is_exported
+    def rulings(self, request: Request, root: str, *, walks: bool) -> Iterator[Ruling]:
+        """Yield what stands against a search of the real path `root`. A folder is looked through only if `walks`."""
+        files = self._files
+        if os.path.isfile(root) if files.imagined is None else files.folders.relative(root) in files.imagined:
+            yield files.by_rules("read", root)
+            return
+        kinds: tuple[Kind, ...] = ("read", request.kind)
+        if not walks or not (clues := self._clues(kinds, root)):
+            return
+        sees_ignored = request.kind == "list" and self._traits.lists_ignored_files
+        search = Search(root, request.globs, request.file_type, uses_ignore_files=not sees_ignored)
+        try:
+            folders = list(search.folders()) if files.imagined is None else _imagined_folders(files, root)
+        except TooManyFilesError:
+            why = f"the search covers more than {MAX_ENTRIES:,} files, too many to check. Search a smaller folder"
+            yield Ruling("approve", why)
+            return
+        for folder, name in _suspects(folders, clues, root):
+            if search.reads(folder, name):
+                rulings = [files.by_rules(kind, os.path.join(folder, name), request.arguments) for kind in kinds]
+                ruling = strictest(*rulings)
+                if ruling.action != "allow" and self._skipped.isdisjoint(each.rule for each in rulings):
+                    why = f"the search would reach a protected file: {ruling.why}. Narrow its path or its glob"
+                    yield ruling._replace(action="approve", why=why)
+                    return
 
-
-def _clues(files: FileJudge, traits: Traits, kinds: Iterable[Kind], root: str) -> list[list[str]]:
-    """Return lists of texts. The path of a file that could stop the search, from `root`, holds all of one list."""
-    found = []
-    for kind in kinds:
-        rules, guards = files.rules(kind)
-        grant = next((index for index, rule in rules if not rule.when), None)
-        if files.policy.ruling(grant, "").action != "allow":
-            return [[]]
-        for _, rule in guards:
-            _, op, value = next(each for each in rule.when if each.key == "path")
-            if not _is_left_out(rule, traits):
-                found += glob_pieces(value) if op == "glob" else [[]]
-    # A piece may lie in the part of the path that all files share.
-    shared = folded(f"{root}/{files.folders.top}")
-    return [list(each) for each in dict.fromkeys(tuple(p for p in pieces if p not in shared) for pieces in found)]
+    def _clues(self, kinds: Iterable[Kind], root: str) -> list[list[str]]:
+        """Return lists of texts. The path of a file that could stop the search holds all the texts of one list."""
+        found = []
+        for kind in kinds:
+            rules, guards = self._files.rules(kind)
+            grant = next((index for index, rule in rules if not rule.when), None)
+            if self._files.policy.ruling(grant, "").action != "allow":
+                return [[]]
+            for index, rule in guards:
+                _, op, value = next(each for each in rule.when if each.key == "path")
+                if index not in self._skipped:
+                    found += glob_pieces(value) if op == "glob" else [[]]
+        # A text may lie in the part of the path that all the files share, which is not looked through.
+        shared = folded(f"{root}/{self._files.folders.top}")
+        return list(map(list, dict.fromkeys(tuple(text for text in texts if text not in shared) for texts in found)))
 
 
 def _suspects(folders: Sequence[tuple[str, list[str]]], clues: list[list[str]], root: str) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Where a path lies: in the project, in one of its git worktrees, or outside; and which repository git would use."""
 
 import os
+from collections.abc import Callable
 from functools import cached_property
 
 from contenox_render.files.paths import ancestors, is_inside
@@ -74,9 +75,13 @@ class ProjectFolders:
         copies = (os.path.normpath(os.path.join(checkout, below)) for checkout in self._checkouts)
         return sorted({self.top, self._named, *copies}, key=len, reverse=True)
 
-    def relative(self, path: str) -> str | None:
-        """Return a tidy absolute path as it counts from the top of the project or its worktree; None if outside."""
-        top = next((top for top in self._tops if is_within(path, top)), None)
+    def relative(self, path: str, fold: Callable[[str], str] = str) -> str | None:
+        """Return a tidy absolute path as it counts from the top of the project or its worktree; None if outside.
+
+        `fold` is applied to both sides first.
+        """
+        path = fold(path)
+        top = next((top for top in map(fold, self._tops) if is_within(path, top)), None)
         if top is None:
             return None
         relative = path[len(top) :].lstrip(os.sep).replace(os.sep, "/")

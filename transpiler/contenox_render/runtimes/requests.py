@@ -106,6 +106,9 @@ class Adapter(Protocol):
     def reply(self, action: str | None, reason: str, arguments: Mapping[str, object] | None = None) -> str:
         """Return what the hook prints. `arguments` replace those of the call; with no action, that is all it says."""
 
+    def left_out_of_searches(self, project: Any, policy: str, *, by_exec: bool) -> list[int]:
+        """Return the deny rules whose files the runtime's searches skip. Needed only with `search_skips_denied`."""
+
     def expected_sandbox(self, project: Any, policy: str) -> Any:
         """Return plain data about the settings that turn a policy's sandbox on. Not needed with `wraps_lines`."""
 

@@ -328,6 +328,7 @@ class BashReader(WordReader):
             is_continued = not delimiter.has_quotes and (len(line) - len(line.rstrip("\\"))) % 2
             continued = continued[:-1] + line if is_continued else ""
             lines.append(line + "\n")
+        body.has_quotes = delimiter.has_quotes
         if delimiter.has_quotes:
             body.add_quoted("".join(lines))
         else:
@@ -342,4 +343,4 @@ def _fixed_output(chains: list[Chain]) -> str | None:
     if [word.bare for word in command.words] != ["cat"] or [each.kind for each in command.redirects] != ["text"]:
         return None
     body = command.redirects[0].word
-    return None if body.expansions or "~" in body.bare else body.text.rstrip("\n")
+    return body.text.rstrip("\n") if body.has_quotes and not body.expansions and "~" not in body.bare else None

@@ -29,8 +29,8 @@ LAUNCHERS = frozenset(
     busybox fakeroot unshare nsenter xvfb-run parallel entr hyperfine npx pnpx bunx uvx corepack dotenv cross-env
     valgrind gtimeout""".split()  # noqa: SIM905
 )
-# As above, after one operand: a lock file, a folder, a host.
-LAUNCHERS_WITH_OPERAND = frozenset({"flock", "chroot", "chrt", "taskset", "ssh"})
+# As above, after one operand: a lock file, a folder, a priority.
+LAUNCHERS_WITH_OPERAND = frozenset({"flock", "chroot", "chrt", "taskset"})
 # As above, after one of these words.
 LAUNCHING_WORDS = {
     **dict.fromkeys(("uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "rye", "pixi", "coverage"), ("run",)),
@@ -84,7 +84,7 @@ def launched_commands(arguments: Sequence[Argument]) -> Iterator[Sequence[Argume
     if program in LAUNCHING_WORDS:
         # Only `find` takes such a word anywhere. Elsewhere an operand before it names another subcommand.
         last = len(arguments) if program in ("find", "fd") or "--" in LAUNCHING_WORDS[program] else 0
-        last = last or max(_possible_operands(arguments, 1), default=len(arguments)) + 2
+        last = last or max(_possible_operands(arguments, 1), default=len(arguments)) + 1
         starts = [at + 1 for at, each in enumerate(arguments[:last]) if each.text in LAUNCHING_WORDS[program]]
     elif program in LAUNCHERS_WITH_OPERAND or program in ("timeout", "gtimeout"):
         starts = [at + 1 for at in _possible_operands(arguments, 1)]
@@ -111,7 +111,7 @@ def _possible_operands(arguments: Sequence[Argument], start: int) -> Iterator[in
 
 
 def shell_text(arguments: Sequence[Argument]) -> Argument | None:
-    """Return the text that `sh -c`, `eval` or `trap` runs."""
+    """Return the text that `sh -c`, `sh <(...)`, `eval` or `trap` runs."""
     program = base_name(arguments[0].text)
     if program == "eval":
         return Argument(" ".join(each.text for each in arguments[1:]), all(each.is_known for each in arguments))
@@ -119,6 +119,8 @@ def shell_text(arguments: Sequence[Argument]) -> Argument | None:
         return next((each for each in arguments[1:-1] if not each.text.startswith("-")), None)
     operands = _shell_operands(arguments) if program in SHELLS else []
     options = (each.text for each in arguments[1 : len(arguments) - len(operands)])
+    if (program in SHELLS or program in ("source", ".")) and arguments[1:] and arguments[1].text.startswith("<("):
+        return arguments[1]
     return operands[0] if operands and any(each[:1] == "-" != each[1:2] and "c" in each for each in options) else None
 
 

@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def load_hook(argv: list[str], event: Event) -> tuple[HookPolicy, HookOptions, Disk]:
     """Return the policy and options for an event, with the disk that has seen all their sources. Raises `Invalid`."""
     given = parse_command_line(argv)
-    is_named = bool(event.project) or os.path.isabs(given.start)
+    by_exec, adapter = os.path.isabs(given.start), adapter_of(event.runtime.name)
     given.start = folder = os.path.normpath(os.path.join(event.project or event.cwd, given.start))
     run = Invocation(argv, given, Console())
     project, start = run.project, run.project.places.start
@@ -49,13 +49,15 @@ def load_hook(argv: list[str], event: Event) -> tuple[HookPolicy, HookOptions, D
     check_not_refused(project, given.policy)
     policy = hook_policy(project, given.policy, event.subagent)
     # From a subfolder, the marker shows where the project is; but all of home is never one.
-    folder = folder if is_named or policy.workspace == policy.home else policy.workspace
+    folder = folder if event.project or by_exec or policy.workspace == policy.home else policy.workspace
     flags = {"--no-home": not project.use_home, "--as-runtime": project.reading == "runtime"}
     loading = [flag for flag, is_given in flags.items() if is_given]
     loading += [f"--defaults={project.path(project.defaults)}"] if project.defaults else []
     needs_settings = policy.has_sandbox and not given.sandboxed and not event.runtime.wraps_lines
-    expected = adapter_of(event.runtime.name).expected_sandbox(project, policy.name) if needs_settings else None
-    return policy, HookOptions(folder, given.sandboxed, given.wrap_only, loading, expected), run.disk
+    expected = adapter.expected_sandbox(project, policy.name) if needs_settings else None
+    skips = event.runtime.search_skips_denied
+    left_out = adapter.left_out_of_searches(project, policy.name, by_exec=by_exec) if skips else []
+    return policy, HookOptions(folder, given.sandboxed, given.wrap_only, loading, expected, left_out), run.disk
 
 
 def fault_in_words(invalid: Invalid) -> str:

@@ -108,6 +108,16 @@ def reply(action: str | None, reason: str, arguments: Mapping[str, object] | Non
     return json.dumps({"hookSpecificOutput": fields}) + "\n"
 
 
+def left_out_of_searches(project: "Project", policy: str, *, by_exec: bool) -> list[int]:
+    """Return the indexes of the policy's rules that Claude Code's settings hold as deny rules too."""
+    from contenox_render.runtimes.claude_code import deny_rules
+    from contenox_render.runtimes.exports import exports_of
+
+    # Without an export, the hook was passed on the command line, and the rules with it.
+    by_exec = by_exec or all(export.runtime != TRAITS.name for export in exports_of(project))
+    return deny_rules.left_out_of_searches(project, project.build().enforced_policy(policy), by_exec=by_exec)
+
+
 def expected_sandbox(project: "Project", policy: str) -> Any:
     """Return the settings that would turn the policy's sandbox on, for `why_sandbox_is_off`."""
     from contenox_render.runtimes import claude_sandbox
