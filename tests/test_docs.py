@@ -14,10 +14,11 @@ import pytest
 
 from support import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?ms)^```(\w*)(?: file=(\S+))?\n(.*?)^```$")
 # In the runtime's place: it says which policy it was told to enforce, if home has that file.
 STAND_IN = """#!/bin/sh
+[ "$1" = init ] && exit
 while [ $# -gt 0 ]; do
   case $1 in --policy|--hitl-policy) name=$2;; --policy=*|--hitl-policy=*) name=${1#*=};; esac
   shift
@@ -34,6 +35,7 @@ def fits(printed, shown):
 def shell_environment(ws):
     programs = {
         "contenox": STAND_IN,
+        "claude": '#!/bin/sh\nprintf "%s\\n" "$@" > "$HOME/claude-arguments"\n',
         "contenox-render": f'#!/bin/sh\nexec "{sys.executable}" -m contenox_render "$@"\n',
     }
     for name, text in programs.items():
@@ -80,10 +82,11 @@ def test_links_lead_somewhere(page):
             )
 
 
-def test_the_first_screen_ends_with_the_hardened_policy_in_force(ws):
+def test_the_first_screen_starts_both_programs_under_a_safe_policy(ws):
     first_block = BLOCK.search((REPOSITORY / "README.md").read_text())[3]
-    commands = [line for line in first_block.splitlines() if line.startswith("contenox-render")]
+    commands = [line for line in first_block.splitlines() if line.startswith("contenox")]
     subprocess.run(["bash", "-ec", "\n".join(commands)], env=shell_environment(ws), check=True, capture_output=True)
     assert (ws.home / "enforced.json").read_text() == ws.run("render", "review", "--stdout").out
+    assert "--settings" in (ws.home / "claude-arguments").read_text()
     (policy,) = ws.run("audit", "review", "--format", "json").json["policies"]
     assert {answer["action"] for answer in policy["abilities"].values()} <= {"approve", "deny"}
