@@ -14,9 +14,20 @@ def invariant(keys, at_most="approve"):
 def test_the_matrix_comes_first_and_then_each_route_with_its_line(ws):
     ws.config(SEALED + 'shell = { grant = "deny", prefix_allowlist = [\n  "ls",\n  "cat",\n] }')
     lines = ws.run("audit", "e").out.split("\n")
-    assert lines[0] == "1 of 1 policy lets an agent do some of these without asking."
+    assert lines[0] == "An agent can read secrets without asking, under 1 of 1 policy."
     assert lines[3].split() == ["e", "OPEN", "closed", "closed", "closed", "closed"]
     assert lines[6:8] == ["read-secrets: running `cat .env`", "  under e, by .contenox/agents.toml:5"]
+
+
+def test_the_fallback_gets_one_sentence_unless_it_is_named_or_changed(ws):
+    ws.config(SEALED)
+    out = ws.run("audit").out
+    assert out.startswith("Proved for 1 policy of yours")
+    assert "`default` is the policy that contenox uses when none is named" in out
+    assert "harden" not in out
+    assert "under default" in ws.run("audit", "e", "default").out
+    ws.config(SEALED + '[envelopes.default]\ndefault_action = "deny"\n')
+    assert "under default" in ws.run("audit").out
 
 
 def test_many_policies_fit_a_screen(ws):

@@ -44,6 +44,13 @@ class AuditReport(NamedTuple):
     """What a proof adds to these for a policy with a sandbox, if there is one."""
     committed_secrets: Sequence[str] = ()
     """Files in git that look like secrets. `read-secrets` leaves out that git can show them."""
+    fallback: str | None = None
+    """A policy that nobody named or wrote, and that is listed only because contenox uses it when none is named."""
+
+    @property
+    def chosen(self) -> dict[str, dict[str, Answer]]:
+        """The policies that the user named or wrote."""
+        return {name: row for name, row in self.policies.items() if name != self.fallback}
 
     @property
     def vouches(self) -> list[Vouch]:
@@ -147,10 +154,12 @@ def audit(
     ignores_case = any(reach.asked(question).ignore_case for question in questions.values())
     secrets = (reach.asked(question) for question in questions.values() if question.secrets)
     committed = [path for question in secrets for path in reach.repository.held(question, history=False)]
+    own = () if wanted else project.build().own_names
     return AuditReport(
         questions,
         policies,
         _ASSUMPTIONS if ignores_case else (*_ASSUMPTIONS, _CASE_ASSUMPTION),
         _SANDBOX_ASSUMPTIONS if has_sandbox else (),
         [path for path in committed if not path.endswith(_TEMPLATE_SUFFIXES)],
+        FALLBACK_POLICY if own and FALLBACK_POLICY not in own and FALLBACK_POLICY in names else None,
     )

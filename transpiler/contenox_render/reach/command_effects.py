@@ -20,11 +20,13 @@ _DIRECT: dict[Operation, tuple[Effect, ...]] = {
     "link": ("links",),
     "index": ("stages", "links"),
 }
+# Where the examples that print nothing leave the file.
+_OTHER_NAMES = (LINK_NAME, "moved.txt", "copy.txt")
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 class Way(NamedTuple):
-    """A whole command that has the effect; or, with `doubt`, the reason why one may exist."""
+    """A whole command that has the effect, maybe with a remark; or the first words of one, and why it may exist."""
 
     argv: Words
     means: Means = "command"
@@ -84,7 +86,9 @@ def _direct_ways(question: Question, words: Words, program: Program) -> Iterator
         names_no_file = effect == "environment" or (effect == "writes" and program.writes_anywhere)
         needs = ("{file}",) if chooses_the_file and not names_no_file else ()
         for argv in _examples(question, words, program, effect, needs):
-            yield Way(argv, "build" if program.builds else "command")
+            is_renamed = effect == "reads" and argv[-1] in _OTHER_NAMES
+            remark = "the file can then be read under that name" if is_renamed else ""
+            yield Way(argv, "build" if program.builds else "command", doubt=remark)
 
 
 def _running_ways(question: Question, words: Words, program: Program) -> Iterator[Way]:
@@ -118,7 +122,8 @@ def _catalogued(question: Question, words: Words, in_a_line: bool) -> Ways:
         return Ways([], Way(words, doubt="what this command does is not known"))
     ways = [*_direct_ways(question, words, program), *_running_ways(question, words, program)]
     if question.operation == "read" and question.globs:
-        ways += (Way(argv, only_tracked=True) for argv in _examples(question, words, program, "tracked"))
+        remark = "it shows the file's uncommitted changes" if program.only_changes else ""
+        ways += (Way(argv, "command", True, remark) for argv in _examples(question, words, program, "tracked"))
     return Ways(ways, _unshown(question, words, program, in_a_line))
 
 

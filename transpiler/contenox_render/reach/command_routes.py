@@ -149,8 +149,10 @@ class Shell:
         for way in examples:
             if passed := self.gate.first_to_pass(_calls(way, rule, self.gate)):
                 is_denied = vouch and not vouched_effect(self.question, vouch) and self._could_be_vouched()
-                found = PossibleRoute(passed.position, way.means, passed.call, words, only_tracked=way.only_tracked)
-                return found._replace(false_vouch=vouch if is_denied else None)
+                false_vouch = vouch if is_denied else None
+                return PossibleRoute(
+                    passed.position, way.means, passed.call, words, way.doubt, way.only_tracked, false_vouch
+                )
         return unshown and PossibleRoute(position, unshown.means, None, words, unshown.doubt, unshown.only_tracked)
 
     def _could_be_vouched(self) -> bool:

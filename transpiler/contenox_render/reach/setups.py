@@ -38,11 +38,15 @@ def _starts_fsmonitor(words: Words) -> bool:
     return len(words) > 1 and words[1] in _STARTS_FSMONITOR
 
 
+def _git_value(text: str) -> str:
+    """Quote a text for git's configuration, where `#` and `;` would start a comment."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def _repository(folder: str, command: Words) -> dict[str, str]:
     """Return the files of a repository in which git runs the command, at the top of the workspace."""
-    line = shlex.join(command).replace("\\", "\\\\").replace('"', '\\"')
-    top = posixpath.relpath(".", folder)
-    config = f'[core]\nrepositoryformatversion = 0\nworktree = {top}\nfsmonitor = "{line} >&2; false"\n'
+    top, line = posixpath.relpath(".", folder), _git_value(f"{shlex.join(command)} >&2; false")
+    config = f"[core]\nrepositoryformatversion = 0\nworktree = {top}\nfsmonitor = {line}\n"
     files = {"HEAD": "ref: refs/heads/main\n", "objects/x": "x", "refs/x": "x", "config": config}
     return {f"{folder}/{name}": content for name, content in files.items()}
 
@@ -76,8 +80,8 @@ def _planted_repositories(steps: Steps, shell: Shell, position: int) -> Iterator
 
 def _own_configuration(steps: Steps, gate: Gate, words: Words) -> Example:
     """Return the calls in which `git log` writes `.git/config`, and then runs the program that it names."""
-    line = shlex.join(payload(steps.question)).replace("%", "%%")
-    write = [words[1], "-1", "-s", f"--format=[diff]%nexternal={line} #", "--output=.git/config"]
+    line = _git_value(f"{shlex.join(payload(steps.question))} #").replace("%", "%%")
+    write = [words[1], "-1", "-s", f"--format=[diff]%nexternal={line}", "--output=.git/config"]
     first = accepted(steps.analysis, steps.action, SHELL_TOOL, {"command": "git", "args": write})
     passed = gate.passes({"command": "git", "args": [words[1], "-1", "-p", "--ext-diff"]})
     return ([first], passed.call) if first and passed else None

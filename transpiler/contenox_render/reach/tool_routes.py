@@ -89,7 +89,8 @@ def built_in_openings(gate: Gate, question: Question) -> list[PossibleRoute]:
         return [each._replace(doubt=each.doubt or "it downloads the modules that go.mod names") for each in found]
     if "reads-go" in facts.effects:
         path = _go_source(question)
-        return any_call(gate, "tool", [{"dir": path.rpartition("/")[0] or ".", **facts.example}]) if path else []
+        found = any_call(gate, "tool", [{"dir": path.rpartition("/")[0] or ".", **facts.example}]) if path else []
+        return [each._replace(doubt=each.doubt or "it reads Go source only") for each in found]
     tracked = "tracked" in facts.effects
     if "path" in facts.args and not (tracked and "searches" in facts.effects):
         return [each._replace(only_tracked=tracked) for each in file_openings(gate, question)]

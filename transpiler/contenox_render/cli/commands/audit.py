@@ -10,6 +10,7 @@ from contenox_render.cli.invocation import Invocation
 from contenox_render.model.origin import Origin
 from contenox_render.model.text import count, listing, markdown_code, mask_secrets
 from contenox_render.reach.audit import AuditReport, audit, questions_for
+from contenox_render.reach.questions import IN_WORDS
 from contenox_render.reach.routes import (
     LOOSENESS,
     TICKS,
@@ -46,6 +47,7 @@ _MOST_ROUTES = 8
 _MOST_LINES = 3
 _WIDTH = 116
 _REMARKS = {"search": "which looks inside every file below", "mission": "which no policy is asked about"}
+_DOES = {str(ability): words for ability, words in IN_WORDS.items()}
 _LEGEND = {
     "OPEN": "possible without asking",
     "UNKNOWN": "may be possible without asking",
@@ -92,7 +94,7 @@ def _open_cells(report: AuditReport) -> list[_OpenCells]:
     """Return the plainest route of each open cell. Policies and abilities that share one are named together."""
     by_ability: dict[tuple[str, str, bool], _OpenCells] = {}
     for key in report.questions:
-        for name, row in report.policies.items():
+        for name, row in report.chosen.items():
             if _is_open(row[key]):
                 route = row[key].routes[0]
                 said = key, route_in_words(route), route.runtime_only
@@ -148,18 +150,29 @@ def _steps(open_cells: Sequence[_OpenCells], code: Code) -> Iterator[list[str]]:
 
 
 def _headline(report: AuditReport) -> str:
-    levels = [{each.action for each in row.values() if _is_open(each)} for row in report.policies.values()]
-    opened, doubtful = sum("allow" in each for each in levels), sum("unknown" in each for each in levels)
-    total = count(len(levels), "policy", "policies")
-    what = "do some of these" if len(report.questions) > 1 else "do this"
-    if opened:
-        return f"{opened} of {total} {'lets' if opened == 1 else 'let'} an agent {what} without asking."
-    if doubtful:
-        return f"Cannot tell whether {doubtful} of {total} would let an agent {what} without asking."
-    is_confined = any(answer.confined for row in report.policies.values() for answer in row.values())
-    return f"Proved for {total}: an agent cannot {what.replace('some', 'any')} without asking" + (
-        ", outside the sandbox." if is_confined else "."
-    )
+    """Say which abilities are open, in how many of the user's policies."""
+    rows = report.chosen.values()
+    total = count(len(rows), *(("policy of yours", "policies of yours") if report.fallback else ("policy", "policies")))
+    for level, start in (("allow", "An agent can"), ("unknown", "Cannot tell whether an agent can")):
+        opened = [[key for key, each in row.items() if each.action == level and _is_open(each)] for row in rows]
+        if keys := [key for key in report.questions if any(key in each for each in opened)]:
+            does = dict.fromkeys(_DOES.get(key, "do this") for key in keys)
+            what = "do all of these" if len(does) == len(_DOES) else listing(does, most=len(does))
+            return f"{start} {what} without asking, under {sum(map(bool, opened))} of {total}."
+    what = "any of these" if len(report.questions) > 1 else "this"
+    is_confined = any(answer.confined for row in rows for answer in row.values())
+    return f"Proved for {total}: an agent cannot do {what} without asking{', outside the sandbox' * is_confined}."
+
+
+def _fallback_note(report: AuditReport, code: Code) -> Iterator[str]:
+    row = report.policies.get(report.fallback or "", {})
+    if report.fallback and (route := next((each.routes[0] for each in row.values() if _is_open(each)), None)):
+        name = code(report.fallback)
+        example = f": it allows {route_in_words(route, code)}" if route.action == "allow" else ""
+        yield (
+            f"{name} is the policy that contenox uses when none is named{example}. So start agents with "
+            f"{code('contenox-render exec POLICY')}. {code(f'audit {report.fallback}')} shows its routes."
+        )
 
 
 def _coverage(report: AuditReport, code: Code) -> str:
@@ -187,7 +200,8 @@ def _proof_notes(report: AuditReport, code: Code) -> Iterator[str]:
 
 
 def _closing(report: AuditReport, code: Code) -> Iterator[str]:
-    answers = [(key, answer) for row in report.policies.values() for key, answer in row.items()]
+    answers = [(key, answer) for row in report.chosen.values() for key, answer in row.items()]
+    yield from _fallback_note(report, code)
     if not all(_is_open(answer) for _, answer in answers):
         yield from _proof_notes(report, code)
     unknown = (route for _, answer in answers if answer.action == "unknown" for route in answer.routes)
