@@ -1,8 +1,9 @@
 import pytest
 
 from contenox_render.engine.evaluator import Evaluator
+from contenox_render.engine.near_misses import near_misses
 from contenox_render.model.diagnostic import Invalid
-from contenox_render.model.policy import Call
+from contenox_render.model.policy import Call, Condition, Policy, Rule
 from reference import policy, rule
 
 
@@ -76,3 +77,12 @@ def test_an_invalid_policy_names_the_rule(bad, words):
         policy(rule("allow", **{"//": "a comment"}), bad)
     (fault,) = raised.value.diagnostics
     assert words in fault.message
+
+
+@pytest.mark.parametrize(("action", "said"), [("allow", "allowlisted"), ("deny", "denied")])
+def test_a_near_miss_says_what_the_prefix_rule_does(action, said):
+    when = (Condition("command", "command_prefix_allowlist", "git push"),)
+    evaluator = Evaluator(Policy(rules=(Rule("local_shell", "*", action, when),)))
+    call = Call("local_shell", "local_shell", {"command": "git", "args": ["pull"]})
+    misses = near_misses(evaluator, call, evaluator.decide(call))
+    assert [miss.reason for miss in misses] == [f"`git push` is {said}, but not `git pull`"]

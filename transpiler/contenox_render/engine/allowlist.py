@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 
 def fields(text: str) -> list[str]:
-    """Go's strings.Fields, which unlike Python does not split on U+001C to U+001F."""
+    """Split text at white space as Go's strings.Fields does, which unlike Python keeps U+001C to U+001F."""
     return text.split() if text.isprintable() else re.findall(r"[\S\x1c-\x1f]+", text)
 
 
 def comparable_words(command: Command) -> list[str]:
-    """Every word when all are literal, else the name alone; nothing when that is unknown."""
+    """Return the words that contenox compares with a list: all if they are literal, else the name if it is known."""
     if all(word.literal for word in command.words):
         return [word.text or "" for word in command.words]
     name = command.words[0].text
@@ -27,11 +27,13 @@ def comparable_words(command: Command) -> list[str]:
 
 
 def _program(word: str) -> str:
-    """A relative path names a file of the workspace, not the program of that name."""
+    """Return the name that an entry must have. A relative path is kept whole, as it names a file of the workspace."""
     return base_name(word) if word.startswith("/") else word
 
 
 class Allowlist:
+    """The entries of one `command_prefix_allowlist` condition, each split into words."""
+
     def __init__(self, value: str) -> None:
         self.entries: tuple[tuple[str, ...], ...] = tuple(
             tuple(words) for entry in value.split(",") if (words := fields(entry))
@@ -47,11 +49,11 @@ class Allowlist:
         return self._by_program.keys()
 
     def for_program(self, words: Sequence[str]) -> Sequence[tuple[str, ...]]:
-        """The entries that name the program of this word list."""
+        """Return the entries that name the program of this command."""
         return self._by_program.get(_program(words[0]), ()) if words else ()
 
     def covering(self, words: Sequence[str]) -> tuple[str, ...] | None:
-        """The first entry whose words begin this word list."""
+        """Return the first entry whose words begin this command."""
         if not self.for_program(words):
             return None
         starts = ((_program(words[0]), *words[1:length]) for length in self._lengths)
@@ -89,7 +91,7 @@ def near_miss(
 
 
 def quoted(words: Sequence[str]) -> str:
-    """Words as code on one line, with nothing that a terminal would act on."""
+    """Return words as code on one line, with nothing that a terminal would act on."""
     text = " ".join(words)
     if len(text) > _MAX_SHOWN_CHARACTERS:
         text = text[:_MAX_SHOWN_CHARACTERS] + "..."

@@ -9,7 +9,7 @@ _FIRST_WITH_EXPONENT = 1e6
 
 
 def texts(value: object) -> tuple[str, ...]:
-    """One text for each element of a list, or one for any other value."""
+    """Return an argument as the texts that conditions compare: one for each element of a list, else one."""
     if isinstance(value, str):
         return (value,)
     if isinstance(value, list | tuple):
@@ -18,7 +18,7 @@ def texts(value: object) -> tuple[str, ...]:
 
 
 def _go_text(value: object) -> str:
-    """What Go's %v prints for a decoded JSON value. A work list keeps deep nesting off the stack."""
+    """Return what Go's %v prints for a decoded JSON value. A work list keeps deep nesting off the stack."""
     output = []
     pending = [value]
     while pending:
@@ -49,7 +49,7 @@ def _scalar_text(value: object) -> str:
 
 
 def _number_text(number: float) -> str:
-    """Go decodes every JSON number to a float64, and prints the fewest digits that identify it."""
+    """Return a number as Go prints a float64: with the fewest digits that identify it."""
     if abs(number) > sys.float_info.max:
         return "+Inf" if number > 0 else "-Inf"
     if math.isnan(number):

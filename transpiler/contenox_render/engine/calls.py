@@ -14,13 +14,13 @@ AXIS_TOOLS = {"read": READ_TOOLS, "write": WRITE_TOOLS}
 
 
 def parse_tool(written: str) -> Tool:
-    """A toolset alone stands for the tool of its own name, as `local_shell` does."""
+    """Split "toolset.tool". A toolset alone stands for the tool of its own name, as `local_shell` does."""
     toolset, _, tool = written.partition(".")
     return toolset, tool or toolset
 
 
 def short_form_calls(form: str, text: str) -> list[Call]:
-    """`form` is `run`, `read` or `write`. The last two stand for every tool of that axis."""
+    """Return the calls that `--run`, `--read` or `--write` stands for: one for each tool of that axis."""
     if form == "run":
         return [Call(*SHELL_TOOL, call_for_line(text))]
     return [Call(*tool, {"path": text}) for tool in AXIS_TOOLS[form]]
@@ -39,7 +39,7 @@ def _arguments_in_words(args: Mapping[str, object]) -> str:
 
 
 def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> str:
-    """The short form where it means this very call, else as `explain` takes it."""
+    """Describe a call: as a plain read, write or command where it is exactly that, else by its tool and arguments."""
 
     def code(text: str) -> str:
         return as_code(clip(text, 200))
@@ -58,5 +58,5 @@ def call_in_words(call: Call, as_code: Callable[[str], str] = "`{}`".format) -> 
 
 
 def call_document(call: Call) -> dict[str, object]:
-    """As `explain --calls` takes it, but for its credentials."""
+    """Return a call as JSON data for `explain --calls`, with its credentials hidden."""
     return dict(hide_in_document(call._replace(args=_without_named_secrets(call.args))._asdict()))

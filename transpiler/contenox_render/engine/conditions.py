@@ -41,6 +41,7 @@ Test = Callable[[Arguments], Truth]
 
 @lru_cache(maxsize=4096)
 def listed_names(value: str) -> frozenset[str]:
+    """Return the entries of a comma-separated value, split once however many rules share it."""
     return frozenset(list_entries(value))
 
 
@@ -72,6 +73,7 @@ def _host_test(key: str, value: str) -> Test:
 
 @lru_cache(maxsize=16384)
 def condition_test(condition: Condition) -> Test:
+    """Return a function that tests one condition."""
     key, op, value = condition
     if op == "glob":
         return _glob_test(key, value)
@@ -91,6 +93,7 @@ def condition_test(condition: Condition) -> Test:
 
 
 def all_hold(conditions: Sequence[Condition], arguments: Arguments) -> Truth:
+    """Return whether all the conditions hold for a call's arguments."""
     if len(conditions) == 1:  # As in every rule of an envelope.
         truth = condition_test(conditions[0])(arguments)
         return truth if not truth.certain else YES if truth.holds else NO

@@ -25,6 +25,7 @@ Source = tuple[str, str]
 
 
 def rule_set(numbers: Iterable[int]) -> int:
+    """Return the set that holds these rule numbers."""
     found = 0
     for number in numbers:
         found |= 1 << number
@@ -32,7 +33,7 @@ def rule_set(numbers: Iterable[int]) -> int:
 
 
 def members(rules: int) -> Iterator[int]:
-    """In order."""
+    """Yield the numbers in a set of rules, lowest first."""
     while rules:
         lowest = rules & -rules
         yield lowest.bit_length() - 1
@@ -40,7 +41,7 @@ def members(rules: int) -> Iterator[int]:
 
 
 def _clues(condition: Condition) -> tuple[Source, Sequence[Sequence[str]]] | None:
-    """Where the condition holds, the source's text holds every piece of one of these lists."""
+    """Return where to look, and lists of texts: a call that meets the condition holds all the texts of one list."""
     key, op, value = condition
     if op == "glob":
         return (op, key), glob_pieces(value)
@@ -56,7 +57,7 @@ def _clues(condition: Condition) -> tuple[Source, Sequence[Sequence[str]]] | Non
 
 
 def _text(source: Source, arguments: Arguments) -> str | None:
-    """None when it is so odd that any condition on it may hold, or be in doubt."""
+    """Return the text to look for clues in, or None if it is so unusual that any condition on it may hold."""
     kind, key = source
     if kind == "shell":
         return arguments.shell.spelling
@@ -67,7 +68,7 @@ def _text(source: Source, arguments: Arguments) -> str | None:
 
 
 class _Pieces:
-    """The rules that wait for each piece of text."""
+    """Finds the rules whose rarest clue occurs in a text."""
 
     def __init__(self, wanted: list[tuple[int, Sequence[str]]]) -> None:
         self.everything = rule_set({number for number, _ in wanted})
@@ -87,6 +88,8 @@ class _Pieces:
 
 
 class RuleIndex:
+    """Rules out most rules of a large policy by the text that a matching call must hold."""
+
     def __init__(self, rules: Sequence[Sequence[Condition]]) -> None:
         self._always = 0
         wanted: dict[Source, list[tuple[int, Sequence[str]]]] = {}
@@ -101,7 +104,7 @@ class RuleIndex:
         self._sources = {source: _Pieces(each) for source, each in wanted.items()}
 
     def may_match(self, arguments: Arguments) -> int:
-        """The other rules surely do not."""
+        """Return the set of rules that may match. The others surely do not."""
         found = self._always
         for source, pieces in self._sources.items():
             text = _text(source, arguments)
@@ -115,6 +118,8 @@ _FEW_RULES = 100
 
 
 class Decision(NamedTuple):
+    """What a policy does with a call. If not `certain`, it is a best guess at what contenox does."""
+
     action: Action
     rule: int | None
     """Its index; None when the default action decides."""
@@ -122,11 +127,13 @@ class Decision(NamedTuple):
 
 
 def rule_tool(rule: Rule) -> Tool:
-    """With one spelling for a wildcard. As a call, it stands for any tool that no rule names."""
+    """Return a rule's tool, with `*` for a wildcard. As a call, `*` stands for a tool that no rule names."""
     return ANY if rule.tools in WILDCARDS else rule.tools, ANY if rule.tool in WILDCARDS else rule.tool
 
 
 class Evaluator:
+    """Decides calls by one policy."""
+
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.indexes_by_tool: dict[Tool, list[int]] = {}
@@ -138,17 +145,17 @@ class Evaluator:
         self._sets: dict[Tool, int] = {}
 
     def written_for(self, pattern: Tool) -> int:
-        """The set of rules with just this `rule_tool`."""
+        """Return the set of rules whose `rule_tool` is exactly this."""
         if pattern not in self._sets and pattern in self.indexes_by_tool:
             self._sets[pattern] = rule_set(self.indexes_by_tool[pattern])
         return self._sets.get(pattern, 0)
 
     def covering(self, tool: Tool) -> int:
-        """The set of rules for a tool."""
+        """Return the set of rules that apply to a tool."""
         return sum(map(self.written_for, {tool, (tool[0], ANY), (ANY, tool[1]), (ANY, ANY)}))
 
     def reachable(self, tools: str, tool: str) -> list[tuple[int, Rule]]:
-        """The rules for a tool, in order, up to the first that has no condition."""
+        """Return the rules for a tool, in order, up to the first that has no condition."""
         # Names that no rule mentions share one entry, so a stream of calls cannot grow the cache.
         key = tools if tools in self._toolsets else ANY, tool if tool in self._tools else ANY
         if key not in self._reachable:
@@ -179,17 +186,20 @@ class Evaluator:
         )
 
     def rule(self, decision: Decision) -> Rule | None:
+        """Return the rule that made a decision, or None for the default action."""
         return None if decision.rule is None else self.policy.rules[decision.rule]
 
     def origin(self, decision: Decision) -> Origin | None:
+        """Return where the deciding rule, or the default action, was written."""
         rule = self.rule(decision)
         return rule.origin if rule else self.policy.default_origin
 
     def may_turn_down(self, rule: Rule) -> bool:
-        """Whether `trusted_binaries` can send a call that matches this rule on to the later ones."""
+        """Return whether `trusted_binaries` can pass a call that matches this rule on to the later ones."""
         checked = any(each.value for each in (self.policy.trusted_binaries or {}).values())
         return checked and rule.action == "allow" and any(each.op == "command_prefix_allowlist" for each in rule.when)
 
     def depends_on_trusted_binaries(self, decision: Decision) -> bool:
+        """Return whether an allow holds only if contenox finds the program among `trusted_binaries`."""
         rule = self.rule(decision)
         return rule is not None and self.may_turn_down(rule)

@@ -23,20 +23,22 @@ _CLASS_OR_ESCAPE = r"(?s)\\.|\[(?>(?:\\.|[^\]\\])*)\]"
 
 
 def _blurred(text: str) -> str:
-    """With a star in place of every other kind of wildcard."""
+    """Return a pattern with a star in place of every other kind of wildcard."""
     return (re.sub(_CLASS_OR_ESCAPE, "*", text) if "[" in text or "\\" in text else text).replace("?", "*")
 
 
 def common_start(texts: list[str]) -> str:
+    """Return the characters that all these texts start with."""
     return os.path.commonprefix(texts)  # noqa: RUF071 - by character is what is meant
 
 
 def literal_pieces(text: str) -> list[str]:
-    """What lies between the slashes and wildcards of a pattern. A lone dot may be cleaned away."""
+    """Return the texts between the slashes and wildcards of a pattern, but no lone dot, which cleaning removes."""
     return [piece for piece in _blurred(text).replace("/", "*").split("*") if piece not in ("", ".")]
 
 
 def holds_pieces(path: str, text: str) -> bool:
+    """Return whether a path holds the literal pieces of a pattern, in order. It cannot match otherwise."""
     at = 0
     for piece in literal_pieces(text):
         at = path.find(piece, at)
@@ -48,7 +50,7 @@ def holds_pieces(path: str, text: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def pieces_survive(glob: str) -> bool:
-    """Whether any stretch of an expansion can be read alone: no `..` undoes it, and no class or escape spans it."""
+    """Return whether a glob's pieces can be read with its braces unexpanded: no `..`, class or escape spans them."""
     may_climb = ".." in glob or re.search(r"(?s)\.[{},](?:.*[{},])?\.", glob)
     if may_climb and any("/../" in f"/{shape}/" for shape in _shapes(glob)):
         return False
@@ -58,13 +60,13 @@ def pieces_survive(glob: str) -> bool:
 
 
 def _shapes(glob: str) -> set[str]:
-    """The expansions, with every name alike."""
+    """Return a glob's expansions with every name replaced by `x`, which keeps them few."""
     shape = re.sub(r"[^./{},]+", "x", glob)
     return set(expand_braces(re.sub(r"\{([^{},]*)(?:,\1)+\}", r"\1", shape)))
 
 
 def _outlines(glob: str) -> list[str]:
-    """Patterns whose pieces a matching path holds, for one of them at least."""
+    """Return patterns of which at least one has all its pieces in any matching path."""
     if not has_many_patterns(glob):
         return pattern_texts(glob)
     return [blur_braces(glob) if pieces_survive(glob) else "*"]
@@ -72,13 +74,13 @@ def _outlines(glob: str) -> list[str]:
 
 @lru_cache(maxsize=16384)
 def glob_pieces(glob: str) -> list[list[str]]:
-    """A matching path holds every piece of one of these lists."""
+    """Return lists of texts such that a matching path holds all the texts of one list."""
     return list(map(literal_pieces, _outlines(glob)))
 
 
 @lru_cache(maxsize=16384)
 def glob_ends(glob: str) -> tuple[str, str]:
-    """What every matching path starts with, and what it ends with."""
+    """Return what every matching path starts with, and what it ends with."""
     if has_many_patterns(glob):
         # Cleaning may yet drop a slash or a dot, so only the first and the last name count.
         outline = _blurred(_outlines(glob)[0]).replace("/", "*").split("*")
@@ -94,7 +96,7 @@ Run = list[bytes | CharSet]
 
 
 def _character(path: bytes, at: int) -> tuple[str, int]:
-    """The character at an offset, and its width. Go reads a byte from the middle of one as a broken character."""
+    """Return the character at an offset, and its width. Go takes a byte from the middle of one for a broken one."""
     lead = path[at]
     if 0x80 <= lead < 0xC0:
         return BROKEN_CHARACTER, 1
@@ -119,7 +121,7 @@ def _end_of_run(run: Run, path: bytes, at: int) -> int | None:
 
 
 def _ends_after_star(run: Run, path: bytes, at: int) -> Iterator[int]:
-    """Where a run can end, when a star first skips any bytes up to the next slash."""
+    """Yield where a run can end, when a star first skips any bytes up to the next slash."""
     slash = path.find(b"/", at)
     last = len(path) if slash < 0 else slash
     if not run:
@@ -167,7 +169,7 @@ def _compiled(text: str) -> tuple[list[bytes], list[Run]] | None:
 
 
 def _past_folder(folder: bytes, path: bytes, at: int, *, anywhere: bool) -> int | None:
-    """Another `**` follows, so the first place where the folder fits is as good as any."""
+    """Return the offset past the first place where a folder fits. Another `**` follows, so no later one is better."""
     if path.startswith(folder + b"/", at):
         return at + len(folder) + 1
     found = path.find(b"/" + folder + b"/", at) if anywhere else -1
@@ -197,7 +199,7 @@ def _matches(text: str, path: bytes) -> bool:
 
 
 def matching_pattern(glob: str, path: str) -> str | None:
-    """One of the glob's patterns, itself a glob. Only those that might match are expanded."""
+    """Return the brace expansion of a glob that matches a path, if any. Only those that might match are expanded."""
     if not any(all(piece in path for piece in pieces) for pieces in glob_pieces(glob)):
         return None
     encoded = path.encode()
@@ -207,7 +209,7 @@ def matching_pattern(glob: str, path: str) -> str | None:
 
 @lru_cache(maxsize=16384)
 def glob_matcher(glob: str) -> Callable[[str], bool]:
-    """A test for a path that has been through `as_matched`."""
+    """Return a function that matches a glob against a path that has been through `as_matched`."""
     if has_many_patterns(glob):
         return lambda path: matching_pattern(glob, path) is not None
     patterns = [(max(literal_pieces(text), key=len, default=""), text) for text in pattern_texts(glob)]
@@ -222,4 +224,5 @@ def glob_matcher(glob: str) -> Callable[[str], bool]:
 
 
 def glob_matches(glob: str, path: str) -> bool:
+    """Return whether contenox's `glob` operator holds for a path."""
     return glob_matcher(glob)(as_matched(path))

@@ -14,6 +14,8 @@ _MANY_PATTERNS = 128
 
 
 class CharSet(NamedTuple):
+    """A class such as `[a-z]`, or `?`."""
+
     ranges: tuple[tuple[str, str], ...]
     negated: bool
 
@@ -22,6 +24,8 @@ class CharSet(NamedTuple):
 
 
 class Wildcard(Enum):
+    """The token for a `*`."""
+
     STAR = "*"
 
 
@@ -49,7 +53,7 @@ class Pattern(NamedTuple):
 
 
 def clean(path: str) -> str:
-    """Go's `path.Clean`. Python's `normpath` keeps a leading `//`, and in some versions stops at a NUL."""
+    """Tidy a path as Go's `path.Clean` does. Python's `normpath` keeps a leading `//`, and may stop at a NUL."""
     enclosed = f"/{path.removeprefix('/')}/"
     if "//" not in enclosed and "/./" not in enclosed and "/../" not in enclosed:
         return path
@@ -64,7 +68,7 @@ def clean(path: str) -> str:
 
 
 def as_matched(text: str) -> str:
-    """A path or pattern as the runtime compares it: cleaned, and with half a surrogate pair replaced."""
+    """Return a path or pattern as contenox compares it: cleaned, and with half a surrogate pair replaced."""
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return clean(text)
@@ -94,7 +98,7 @@ def _tokens(text: str) -> tuple[Token, ...] | None:
 
 
 def parse_pattern(text: str) -> Pattern:
-    """For one of `pattern_texts`."""
+    """Parse one of a glob's `pattern_texts`."""
     if not any(mark in text for mark in "*?["):
         return Pattern(text, (), tuple(text))
     first, *others = text.split("**")
@@ -103,27 +107,29 @@ def parse_pattern(text: str) -> Pattern:
 
 
 def pattern_texts(glob: str, keep: Callable[[str], bool] | None = None) -> list[str]:
+    """Return the patterns that a glob's braces expand to, cleaned and without repeats."""
     return list(dict.fromkeys(map(as_matched, expand_braces(glob, keep))))
 
 
 def has_many_patterns(glob: str) -> bool:
+    """Return whether a glob has too many patterns to expand them all for each question."""
     return count_patterns(glob) > _MANY_PATTERNS
 
 
 def parse_glob(glob: str) -> tuple[Pattern, ...]:
-    """Every pattern: up to thousands. Where an example will do, use `sample_patterns`."""
+    """Parse every pattern of a glob, of which there may be thousands. For an example, use `sample_patterns`."""
     return tuple(map(parse_pattern, pattern_texts(glob))) if has_many_patterns(glob) else sample_patterns(glob)
 
 
 @lru_cache(maxsize=16384)
 def sample_patterns(glob: str) -> tuple[Pattern, ...]:
-    """Every pattern of an ordinary glob. Of one with many, a few that between them use every alternative."""
+    """Parse every pattern of an ordinary glob; of one with many, a few that between them use every alternative."""
     texts = dict.fromkeys(map(as_matched, sample_braces(glob))) if has_many_patterns(glob) else pattern_texts(glob)
     return tuple(map(parse_pattern, texts))
 
 
 def chunks(tail: tuple[Token, ...]) -> list[list[str | CharSet]]:
-    """The runs between the stars. The first and the last may be empty."""
+    """Split tokens into the runs between the stars. The first and the last may be empty."""
     runs: list[list[str | CharSet]] = [[]]
     for token in tail:
         if token is STAR:
@@ -137,6 +143,8 @@ HOME_FOLDER = r"(?:~[^/]*|\$HOME|\$\{?HOME\}?)/|~$"
 
 
 class Flaw(NamedTuple):
+    """Why a glob cannot match what its writer meant, and what to write instead."""
+
     reason: str
     fix: str
 
@@ -166,6 +174,7 @@ def _pattern_flaw(pattern: Pattern) -> Flaw | None:
 
 
 def glob_flaw(glob: str) -> Flaw | None:
+    """Return what is wrong with a glob, if anything."""
     if not glob:
         return Flaw("it is empty", "write a glob")
     return next(filter(None, map(_pattern_flaw, sample_patterns(glob))), None)

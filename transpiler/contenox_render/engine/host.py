@@ -1,4 +1,4 @@
-"""The `host` operator."""
+"""The `host` operator: whether a URL's host is on a list."""
 
 import re
 from ipaddress import ip_address
@@ -17,6 +17,7 @@ _ORDINARY_URL = re.compile(
 
 
 def host_entries(value: str) -> frozenset[str]:
+    """Return the hosts of a comma-separated value, in lower case."""
     return frozenset(list_entries(value.lower()))
 
 
@@ -29,10 +30,12 @@ def _is_ip_address(host: str) -> bool:
 
 
 def host_is_listed(host: str, entries: frozenset[str]) -> bool:
+    """Return whether a host is one of the entries or, unless it is an IP address, a subdomain of one."""
     return host in entries or (any(host.endswith(f".{entry}") for entry in entries) and not _is_ip_address(host))
 
 
 def url_is_at(url: str, entries: frozenset[str]) -> Truth:
+    """Return whether a URL's host is listed. The answer is uncertain where Go may parse the URL differently."""
     if "//" not in url:
         return Truth(holds=False, certain=True)
     try:

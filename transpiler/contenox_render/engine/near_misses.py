@@ -26,6 +26,8 @@ _MOST = 3
 
 
 class NearMiss(NamedTuple):
+    """A rule that almost decided a call, by its index, and why it did not."""
+
     rule: int
     reason: str
 
@@ -82,7 +84,7 @@ def _reason(rule: Rule, is_later: bool, call: Call, decision: Decision, argument
 
 
 def near_misses(evaluator: Evaluator, call: Call, decision: Decision) -> Iterator[NearMiss]:
-    """Only those that would have changed the outcome, each reason once."""
+    """Yield up to three rules that almost matched and would have changed the outcome, each reason once."""
     arguments = Arguments(call.args)
     reasons: set[str] = set()
     for index, rule in enumerate(evaluator.policy.rules):

@@ -45,7 +45,7 @@ YES, NO = Truth(holds=True, certain=True), Truth(holds=False, certain=True)
 
 
 def call_for_line(line: str) -> dict[str, object]:
-    """The arguments that a model would send to run this line."""
+    """Return the arguments that a model would send to run this line."""
     words = fields(line)
     has_syntax = plain_words(line) is None and (re.search(_SHELL_SYNTAX, line) or re.search(_ODD_SPACE, line))
     if not words or has_syntax or words[0] == "!":
@@ -54,11 +54,12 @@ def call_for_line(line: str) -> dict[str, object]:
 
 
 def is_switched_on(shell: object) -> bool:
+    """Return whether contenox takes this value of the `shell` argument for true."""
     return shell is True or (isinstance(shell, str) and shell.lower() in _SHELL_ON)
 
 
 def leading_name(command: str) -> str | None:
-    """What the runtime takes for the program: the first word after the last `/`, even in an argument."""
+    """Return what contenox takes for the program: the first word after the last `/`, even in an argument."""
     return next(iter(fields(command.rpartition("/")[2])), None)
 
 
@@ -103,7 +104,7 @@ class ShellCall:
         return self._text if is_plain else None
 
     def runs_any(self, names: frozenset[str]) -> Truth:
-        """`command_blacklist` and `command_ask_always`."""
+        """Return whether the call runs one of these programs, for `command_blacklist` and `command_ask_always`."""
         if not self._well_typed:
             return Truth(holds=False, certain=False)
         leads = self._leading in names
@@ -120,7 +121,7 @@ class ShellCall:
         return in_line
 
     def substitutes(self) -> Truth:
-        """`no_command_substitution`, which despite its name holds when there is one."""
+        """Return whether the call has a substitution. Despite its name, `no_command_substitution` holds if it does."""
         if any(_first_mark(text, _SUBSTITUTION_MARKS) for value in self._args.values() for text in texts(value)):
             return YES
         if self._plain is not None:
@@ -133,7 +134,7 @@ class ShellCall:
         return Truth(script.substitutes, certain=script.doubt is None)
 
     def allowlisted(self, allowlist: Allowlist) -> Truth:
-        """`command_prefix_allowlist`."""
+        """Return whether the entries cover the call, for `command_prefix_allowlist`."""
         if not self._well_typed:
             return Truth(holds=False, certain=False)
         truth = self._allowlisted_as_written(allowlist)
@@ -206,7 +207,7 @@ class ShellCall:
         return Truth(holds=True, certain=line.complete)
 
     def _chain_obstacle(self) -> str | None:
-        """What keeps the line from being a chain that an allowlist can cover."""
+        """Return what keeps the line from being a chain that an allowlist can cover."""
         script = self._parsed.script
         if not script.parsed:
             return "the line cannot be parsed"

@@ -28,6 +28,8 @@ MAX_WAIT_SECONDS = 168 * 3600
 
 @frozen(repr=False)
 class Rule:
+    """One rule: the action for calls of a tool that meet all its conditions."""
+
     tools: str
     tool: str
     action: Action
@@ -42,11 +44,14 @@ class Rule:
     """The part of an envelope that made the rule; `None` in a policy file, and for a mission agent's own."""
 
     def covers(self, tools: str, tool: str) -> bool:
+        """Return whether the rule applies to a tool."""
         return (self.tools == tools or self.tools in WILDCARDS) and (self.tool == tool or self.tool in WILDCARDS)
 
 
 @frozen(eq=False, repr=False, kw_only=True)
 class Policy:
+    """Rules in the order in which they are tried, the action when none matches, and the bounds of a mission."""
+
     rules: tuple[Rule, ...]
     default_action: Action = "approve"
     default_origin: Origin | None = None
@@ -58,12 +63,13 @@ class Policy:
 
 
 def pattern_tool(pattern: str) -> Tool:
-    """In a tools pattern, a toolset alone stands for all of its tools."""
+    """Split a pattern of the `tools` table. A toolset alone stands for all of its tools."""
     toolset, _, tool = pattern.partition(".")
     return toolset, tool or "*"
 
 
 def is_wider(action: Action, than: Action) -> bool:
+    """Return whether an action lets more through than another."""
     return PERMISSIVENESS[action] > PERMISSIVENESS[than]
 
 
@@ -71,16 +77,18 @@ PARTICIPLES: dict[Action, str] = {"allow": "allowed", "approve": "asked about", 
 
 
 def tool_name(tool: Tool) -> str:
+    """Return "toolset.tool", with `*` for a wildcard."""
     return ".".join("*" if half in WILDCARDS else half for half in tool)
 
 
 def shown_value(name: str, value: str) -> str:
-    """A setting's or an argument's value, without the credential that it is or holds."""
+    """Return a setting's or an argument's value with any credential hidden."""
     hidden = hide_credentials(value)
     return HIDDEN if hidden == value and is_credential(name, value) else hidden
 
 
 def condition_in_words(condition: Condition) -> str:
+    """Describe a condition, as in "starts with git status"."""
     key, op, value = condition.key, condition.op, shown_value(condition.key, condition.value)
     entries = ", ".join(entry.strip() for entry in value.split(","))
     return {
@@ -95,11 +103,12 @@ def condition_in_words(condition: Condition) -> str:
 
 
 def conditions_in_words(rule: Rule) -> str:
+    """Describe all of a rule's conditions."""
     return " and ".join(map(condition_in_words, rule.when))
 
 
 def source_in_words(origin: Origin | None) -> str:
-    """The file and line, and the table that states it."""
+    """Return the file and line of a value, and the table that states it."""
     if origin is None:
         return "built in"
     table = origin.envelope or {"policy": "[policy]", "agents": "[agents]"}.get(

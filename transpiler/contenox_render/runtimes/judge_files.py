@@ -102,8 +102,8 @@ class FileJudge:
         if relative is None:
             yield Ruling("approve", f"{code(path)} is outside the project")
         elif writes:
-            forms = (path, os.path.join(self.folders.top, relative))
-            if sets_permissions(relative) or any(_is_within_any(each, self.policy.permission_paths) for each in forms):
+            absolute = os.path.join(self.folders.top, relative)
+            if sets_permissions(relative) or _is_within_any(absolute, self.policy.permission_paths):
                 yield Ruling("approve", f"{code(relative)} sets what agents may do")
             elif "/.git/" in f"/{relative.lower()}/":
                 yield Ruling("approve", f"{code(relative)} can make git run a command")

@@ -16,7 +16,7 @@ _ORDINARY_WORD = re.compile(r"(?!in$)[\w./-]*")
 
 
 def parse(text: str) -> Script:
-    """Text that is too long or that neither dialect accepts gives an empty script, with `parsed` off."""
+    """Parse text as sh, else as bash. If it is too long or neither accepts it, the script is empty and not `parsed`."""
     if len(text.encode(errors="surrogatepass")) > MAX_LINE_BYTES:
         return Script(parsed=False)
     script = _parse_either_dialect(text.replace("\0", ""))
@@ -48,7 +48,7 @@ def _parse_either_dialect(text: str) -> Script:
 
 
 def _splits_a_token(text: str) -> bool:
-    """Whether a continuation sits where joining the lines makes more than a longer plain word."""
+    """Return whether a backslash and line break sits inside anything but a plain word."""
     for token in _TOKEN.findall(text):
         joined = token.replace("\\\n", "")
         if "\\\n" in token.removeprefix("\\\n") and (
@@ -71,6 +71,8 @@ _UNKNOWN = "$1"
 
 
 class Payload(NamedTuple):
+    """Something that a command hands on to be run."""
+
     runs: str | Command
     """Shell text to parse, or a command whose words are already apart."""
     doubt: str | None = None
@@ -78,6 +80,7 @@ class Payload(NamedTuple):
 
 
 def payloads(command: Command) -> Iterator[Payload]:
+    """Yield what a command runs, where contenox looks into it: `sh -c`, `eval`, `xargs`, text piped to a shell."""
     program, arguments = command.program, command.words[1:]
     if program == "xargs":
         yield from _xargs_command(arguments)
@@ -120,17 +123,18 @@ def _xargs_command(arguments: tuple[Word, ...]) -> Iterator[Payload]:
 
 
 def may_run_its_input(command: Command) -> bool:
+    """Return whether a command may be a shell that reads its standard input."""
     return command.words[0].variable is not None or (command.program in WRAPPERS and command.program != "xargs")
 
 
 def _piped_text(consumer: Command) -> Iterator[Payload]:
-    """Only in a pipe of two simple commands do we know that the runtime follows it."""
+    """Yield text that is piped to a shell. Contenox is known to follow only a pipe of two simple commands."""
     if consumer.piped_from:
         yield from printed_texts(consumer.piped_from)
 
 
 def printed_texts(producer: Command, doubt: str | None = None) -> Iterator[Payload]:
-    """What `echo` or `printf` prints, raw and with escapes decoded."""
+    """Yield what `echo` or `printf` prints, raw and with escapes decoded."""
     for payload in _printed(producer) if producer.program in ("echo", "printf") else ():
         yield Payload(payload.runs, doubt or payload.doubt)
         if (decoded := _ESCAPE.sub(_decoded, str(payload.runs))) != payload.runs:
@@ -249,7 +253,7 @@ class ShellLine:
 
 
 def _with_values(found: _Found) -> Iterator[Payload]:
-    """The command again, for each literal value that the line gives to its first `$NAME` word."""
+    """Yield the command again for each literal value that the line gives to its first `$NAME` word."""
     command, assignments = found.command, found.script.assignments
     index = next((index for index, word in enumerate(command.words) if word.variable in assignments), None)
     if index is None:

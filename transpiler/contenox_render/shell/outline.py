@@ -18,6 +18,7 @@ MAX_TOKENS = 1000
 
 @lru_cache(maxsize=256)
 def is_well_formed(outline: str) -> bool:
+    """Return whether bash's grammar accepts an outline."""
     from tree_sitter import Parser
 
     root = Parser(_bash()).parse(outline.encode()).root_node

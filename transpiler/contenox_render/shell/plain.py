@@ -17,12 +17,12 @@ _SPELLING_ESCAPE = r"""\\['"$\n\x00]*+[xu0-7\\]"""
 
 
 def base_name(path: str) -> str:
-    """Go's path.Base, for a path that is not empty."""
+    """Return the last part of a path that is not empty, as Go's path.Base does."""
     return path.rstrip("/").rpartition("/")[2] or "/"
 
 
 def plain_words(line: str) -> list[str] | None:
-    """The words of a line that is at most one command, all literal, which runs no other. Else None."""
+    """Return the words of a line that is one literal command, which runs no other; else None."""
     if len(line) > MAX_LINE_BYTES or not PLAIN_CHARACTERS.issuperset(line):
         return None
     words = line.split()
@@ -32,7 +32,7 @@ def plain_words(line: str) -> list[str] | None:
 
 
 def could_spell(line: str, names: Collection[str]) -> bool:
-    """Whether any reading of the line, however odd, could find one of these names in it."""
+    """Return whether any reading of the line, however odd, could find one of these names in it."""
     if "\\" in line and re.search(_SPELLING_ESCAPE, line):
         return True
     unquoted = line.translate(_QUOTING)

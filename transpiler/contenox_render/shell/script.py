@@ -1,4 +1,4 @@
-"""What the operators need to know about one piece of shell text."""
+"""Shell text as contenox's parser leaves it: its commands, their words, and any doubt about them."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ class UnparsableError(Exception):
 
 
 class Word(NamedTuple):
+    """One word of a command, as contenox reads it."""
+
     text: str | None
     """Without quotes and backslashes; None when the word holds an expansion."""
     literal: bool = False
@@ -34,6 +36,8 @@ class Command:
 
 
 class Assignment(NamedTuple):
+    """A value that the line gives to a variable; None if it cannot be known."""
+
     value: str | None
     standalone: bool
     """It is a statement of its own, not the environment of a command."""
@@ -41,6 +45,8 @@ class Assignment(NamedTuple):
 
 
 class Script:
+    """The commands and assignments of some shell text, and what keeps it from being a plain chain."""
+
     def __init__(self, *, parsed: bool = True, obstacle: str | None = None, doubt: str | None = None) -> None:
         self.commands: list[Command] = []
         self.assignments: dict[str, list[Assignment]] = {}

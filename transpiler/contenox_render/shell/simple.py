@@ -1,4 +1,4 @@
-"""Simple commands: assignments, words and redirects, with their here-documents."""
+"""Read simple commands as contenox does: assignments, words and redirects, with their here-documents."""
 
 import re
 from typing import NamedTuple
@@ -24,6 +24,8 @@ class _Heredoc(NamedTuple):
 
 
 class SimpleCommandReader(WordReader):
+    """Reads simple commands as contenox's parser does."""
+
     def __init__(self, text: str, script: Script, *, bash: bool, nesting: int = 0) -> None:
         super().__init__(text, script, bash=bash, nesting=nesting)
         self.open_heredocs: list[_Heredoc] = []
@@ -60,7 +62,7 @@ class SimpleCommandReader(WordReader):
         return tuple(words)
 
     def read_declaration(self) -> None:
-        """What follows `export` and its like, which bash's grammar does not count as commands."""
+        """Read what follows `export` and its like, which bash's grammar does not count as commands."""
         while not self.at_command_end():
             if self.read_redirect():
                 self.script.note_doubt("an unusual declaration beside other bash-only syntax")

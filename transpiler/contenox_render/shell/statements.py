@@ -1,4 +1,4 @@
-"""Read statements: the operators and reserved words between simple commands."""
+"""Read statements as contenox does: the operators and reserved words between simple commands."""
 
 import re
 
@@ -18,6 +18,8 @@ _BLOCK_OF = {"then": "fi", "elif": "fi", "do": "done", **{closer: closer for clo
 
 
 class StatementList:
+    """The statements read so far, as an outline that a grammar can check."""
+
     def __init__(self) -> None:
         self.outline: list[str] = []
         self.compound = False
@@ -54,7 +56,7 @@ class StatementList:
         self.stray_keyword |= token == "else"
 
     def note_pipes(self, script: Script) -> None:
-        """Which command feeds which. The runtime follows text through the simplest pipes, and maybe through others."""
+        """Record which command feeds which. Contenox follows text through the simplest pipes, and maybe others."""
         pipes = {at for at, token in enumerate(self.outline) if token in PIPES}
         for at in pipes:
             is_alone = self.outline[at] == "|" and pipes.isdisjoint((at - 2, at + 2))
@@ -82,6 +84,8 @@ _REST_OF_ARITHMETIC = re.compile(r".*?(?:\)\)|\Z)", re.DOTALL)
 
 
 class StatementReader(SimpleCommandReader):
+    """Reads lists, pipes and compound commands as contenox's parser does."""
+
     def read_statements(self, *, until_parenthesis: bool = False) -> None:
         outer_heredocs, self.open_heredocs = self.open_heredocs, []
         statements = StatementList()
@@ -159,7 +163,7 @@ class StatementReader(SimpleCommandReader):
         statements.prefix = None
 
     def _check_displaced_name(self, name: str, start: int) -> None:
-        """After a redirect, a reserved word is one in some versions of the runtime's parser only."""
+        """Note a doubt about a reserved word after a redirect, on which versions of contenox's parser differ."""
         if self.text[start] not in "'\"\\" and (BASH_TOKEN if self.bash else _POSIX_TOKEN).fullmatch(name):
             self.script.note_doubt("a reserved word after a redirect or an assignment, or split by a line break")
 
@@ -212,7 +216,7 @@ class StatementReader(SimpleCommandReader):
         statements.outline.append(";" if operator == "&" else operator)
 
     def _check_empty_body(self, statements: StatementList) -> None:
-        """Older versions of the runtime's parser accept one."""
+        """Note a doubt about an empty body, which older versions of contenox's parser accept."""
         if statements.last in OPENERS or statements.last in DIVIDERS:
             self.script.note_doubt("a compound command with an empty body")
 

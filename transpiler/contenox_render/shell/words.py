@@ -1,4 +1,4 @@
-"""Words: quotes, backslashes and expansions.
+"""Read words as contenox does: quotes, backslashes and expansions.
 
 tree-sitter-bash misreads these without saying so (adjacent backticks, substitutions in here-documents
 and `${...}`, a backslash at a line break), so they are read here and never reach it.
