@@ -76,3 +76,25 @@ def test_an_accepted_import_outlives_a_change_of_prose_but_covers_no_other(ws):
 def test_a_file_of_ours_in_another_letter_case(ws, name):
     ws.write(name, "{}")
     assert verdict(ws) == "unknown"
+
+
+def test_a_link_that_leaves_the_repository(ws):
+    (ws.root / ".claude").mkdir()
+    (ws.root / ".claude/settings.json").symlink_to(ws.home / "elsewhere.json")
+    assert verdict(ws) == "unknown"
+    ws.commit()
+    assert verdict(ws) == "equivalent"
+
+
+def test_a_submodule_of_skills_counts_only_when_it_moves(ws):
+    def point_at(commit):
+        ws.git("update-index", "--add", "--cacheinfo", f"160000,{commit * 40},.claude/skills/theirs")
+
+    (ws.root / ".claude/skills/theirs").mkdir(parents=True)
+    ws.write("CLAUDE.md", "@.claude/skills/theirs/README.md")
+    point_at("1")
+    ws.commit()
+    ws.config('[envelopes.e]\nextends = "ask_always"\nshell = "deny"')
+    assert verdict(ws) == "narrower"
+    point_at("2")
+    assert verdict(ws) == "unknown"

@@ -45,6 +45,26 @@ def test_a_rule_that_gives_the_file_tools_no_more_can_give_commands_more(ws, bef
     assert verdicts(ws, old + "[sandbox.e]", new + "[sandbox.e]") == {"e": "wider"}
 
 
+@pytest.mark.parametrize("runtime", ["claude-code", "copilot"])
+def test_an_export_that_follows_the_sandbox_is_no_change_of_its_own(ws, runtime):
+    ws.config(ENVELOPES)
+    ws.run("export", runtime, "b", "--write")
+    for text in ("[sandbox.b]", '[sandbox.b]\nhosts = ["a.test"]', ""):
+        ws.commit()
+        ws.config(ENVELOPES + text)
+        assert ws.run("export", runtime, "b", "--write").code == 0
+        policies = ws.run("diff", "--base", "HEAD", "--format", "json").json["policies"]
+        assert [each["name"] for each in policies if each["changes"]] == ["b"]
+
+
+def test_the_table_tells_confined_commands_from_others(ws):
+    shell = '[envelopes.e]\ndefault_action = "deny"\nshell = "allow"\n'
+    verdicts(ws, shell + "[sandbox.e]", shell)
+    assert "| **sandboxed → yes** " in ws.run("diff", "--base", "HEAD", "--format", "markdown").out
+    ws.config(shell + 'tools.forge = "allow"\n[sandbox.e]')
+    assert "| **sandboxed → maybe** " in ws.run("diff", "--base", "HEAD", "--format", "markdown").out
+
+
 def test_an_acceptance_covers_the_lists(ws):
     verdicts(ws, ENVELOPES + "[sandbox.b]", ENVELOPES + '[sandbox.b]\nhosts = ["a.test", "b.test"]')
     assert ws.run("diff", "--base", "HEAD", "--accept", "Wanted").code == 0

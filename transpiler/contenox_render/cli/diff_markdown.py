@@ -46,7 +46,7 @@ _MEANINGS: dict[Section, str] = {
     "narrower": "Agents may do less than before.",
     "same": "These changes do not affect what agents are allowed to do.",
 }
-_COUNTED_AS: dict[Section, str] = {"unknown": "unclear", "same": "with no effect on permissions"}
+_COUNTED_AS: dict[Section, str] = {"unknown": "to check by hand", "same": "with no effect on permissions"}
 
 
 class _Line(NamedTuple):
@@ -58,12 +58,16 @@ def _code(text: str) -> str:
     return markdown_code(clip(text, _LONGEST_TEXT))
 
 
+def _prose_word(word: str) -> str:
+    opening, closing = word[: len(word) - len(word.lstrip("("))], word[len(word.rstrip(",;:.)")) :]
+    core = word[len(opening) : len(word) - len(closing)]
+    is_plain = re.fullmatch(r"(?:[A-Za-z0-9][A-Za-z0-9'-]*)?", core)
+    return word if is_plain else opening + _code(re.sub(r"^`(.+)`$", r"\1", core)) + closing
+
+
 def _prose(text: str) -> str:
     """Keep a reason from being read as Markdown. It can quote users' text, so all but plain words become code."""
-    words = re.findall(r"`[^`]+`|\S+", clip(text, _LONGEST_TEXT))
-    return " ".join(
-        word if re.fullmatch(r"[A-Za-z][A-Za-z'-]*[,;:.]?|\d+", word) else _code(word.strip("`")) for word in words
-    )
+    return " ".join(map(_prose_word, re.findall(r"`[^`]+`\S*|\S+", clip(text, _LONGEST_TEXT))))
 
 
 def _folded(summary: str, lines: Sequence[_Line], indent: str = "") -> Iterator[_Line]:
@@ -133,7 +137,7 @@ def _group(report: DiffReport, group: Group) -> Iterator[_Line]:
         names = who(group.policies, _code, None)
         yield from _folded(f"All {len(group.policies)} policies", [_Line(f"  {names}")], "  ")
     if len(group.places) > 2:
-        places = listing(_code(place(report, origin)) for origin in group.places)
+        places = listing(place(report, origin, _code) for origin in group.places)
         yield from _folded(f"All {len(group.places)} files", [_Line(f"  {places}")], "  ")
 
 
@@ -148,8 +152,12 @@ def _section(report: DiffReport, section: Section, groups: list[Group]) -> Itera
 
 
 def _opening(report: DiffReport, sections: dict[Section, list[Group]]) -> Iterator[_Line]:
-    summary = conclusion(report, _code)
-    yield from (_Line(f"## Agent permissions: {report.verdict}"), _Line(), _Line(f"{summary[0].upper()}{summary[1:]}."))
+    summary, is_accepted = conclusion(report, _code), report.passes and report.verdict in ("wider", "unknown")
+    yield from (
+        _Line(f"## Agent permissions: {report.verdict}{', and accepted' * is_accepted}"),
+        _Line(),
+        _Line(f"{summary[0].upper()}{summary[1:]}."),
+    )
     if report.verdict in ("wider", "unknown"):
         yield _Line(f"A policy is a set of rules for what an AI agent may do. This covers {coverage(report, _code)}.")
     yield from _ability_table(report)
@@ -183,6 +191,8 @@ def markdown_diff(report: DiffReport) -> str:
     body = (line for section, groups in sections.items() for line in _section(report, section, groups))
     lines = [line.text for line in _within_limit([*_opening(report, sections), *body])]
     if command := accept_command(report):
-        how = "If all of this is intended, run this command with a reason, and commit the file that it writes:"
+        how = (
+            "If all of this is intended, run this in the workspace, with a reason, and commit the file that it writes:"
+        )
         lines += ["", "### To accept these changes", "", how, "", _code(command)]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).rstrip() + "\n"

@@ -7,8 +7,7 @@ from contenox_render.cli.console import Colour, Console
 from contenox_render.diff.change import Compared
 from contenox_render.diff.diff import DiffReport
 from contenox_render.diff.grouping import Group, Item, Section, count_changes, grouped
-from contenox_render.diff.wording import ONLY_AT_RUN_TIME, Code, backquoted, runtime_title
-from contenox_render.diff.wording import sentence as sentence
+from contenox_render.diff.wording import ONLY_AT_RUN_TIME, Code, backquoted, runtime_title, sentence
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy_tests import Ability
 from contenox_render.model.text import clip, count, listing
@@ -32,6 +31,7 @@ _MOST_SETTINGS = 4
 _MOST_ENTRIES_NAMED = 6
 _NOT_POLICIES = {"settings": "agents in people's home folders", "tests": "the policy tests"}
 _HOW_ABLE = {
+    "confined": "can now {} inside the sandbox, without asking",
     "allow": "can now {} without asking",
     "unknown": "may now be able to {} without asking",
     "approve": "can now {}, if a person approves",
@@ -39,24 +39,31 @@ _HOW_ABLE = {
 
 
 def who(policies: Iterable[Compared], name: Code, most: int | None = 3) -> str:
-    """List some policies by name. A file is left out, as its path is shown beside this."""
+    """List some policies by name. For a file, whose path is shown anyway, say what it is for."""
 
     def named(policy: Compared) -> str:
         if policy.kind == "workspace":
             return f"the workspace {name(policy.workspace or '.')}"
-        what = name(policy.name) if policy.kind == "policy" else _NOT_POLICIES.get(policy.kind, "")
+        what = (
+            name(policy.name)
+            if policy.kind == "policy"
+            else _NOT_POLICIES.get(policy.kind, runtime_title(policy.runtime))
+        )
         return f"{what} in {name(policy.workspace)}" if what and policy.workspace else what
 
     return listing(filter(None, map(named, policies)), most=most)
 
 
-def place(report: DiffReport, origin: Origin) -> str:
-    position = origin.position()
-    return report.file_of(origin) + (f":{position.line}" if position else "")
+def place(report: DiffReport, origin: Origin, name: Code) -> str:
+    """Name a file and line. One that exists only in the base revision is marked so."""
+    position, file = origin.position(), report.file_of(origin)
+    is_old = bool(report.revision) and file.startswith(f"{report.revision}:")
+    file = file.removeprefix(f"{report.revision}:") if is_old else file
+    return name(file + (f":{position.line}" if position else "")) + " before the change" * bool(is_old and position)
 
 
 def group_heading(report: DiffReport, group: Group, name: Code, most: int = 3) -> str:
-    places = listing((name(place(report, origin)) for origin in group.places), most=1)
+    places = listing((place(report, origin, name) for origin in group.places), most=1)
     policies = who(group.policies, name, most)
     return f"{places}, for {policies}" if places and policies else places or policies
 
@@ -108,17 +115,22 @@ def conclusion(report: DiffReport, name: Code) -> str:
 
 def opened_abilities(report: DiffReport, name: Code, code: Code) -> list[tuple[str, str]]:
     """Return what agents can now do that they could not before, each with the plainest way to do it."""
-    able: dict[tuple[Level, Ability], list[tuple[Compared, Route]]] = {}
+    able: dict[tuple[Level, bool, Ability], list[tuple[Compared, Route]]] = {}
     for policy in report.policies:
-        # Whoever can run anything can do the rest in the same way, which goes without saying.
-        running = {(each.after, each.routes[0].origin) for each in policy.opens if each.ability == "run-anything"}
+        # Whoever can run anything outside a sandbox can do the rest in the same way, which goes without saying.
+        running = [each for each in policy.opens if each.ability == "run-anything" and not each.confined[1]]
+        implied = {(each.after, each.routes[0].origin) for each in running}
         for opened in policy.opens:
-            if opened.ability == "run-anything" or (opened.after, opened.routes[0].origin) not in running:
-                able.setdefault((opened.after, opened.ability), []).append((policy, opened.routes[0]))
+            if opened.ability == "run-anything" or (opened.after, opened.routes[0].origin) not in implied:
+                key = opened.after, opened.confined[1], opened.ability
+                able.setdefault(key, []).append((policy, opened.routes[0]))
     lines = []
-    for level, ability in sorted(able, key=lambda key: (-LOOSENESS[key[0]], WORST_FIRST.index(key[1]))):
-        policies, routes = zip(*able[level, ability], strict=True)
-        said = _HOW_ABLE[level].format(IN_WORDS[ability].replace(" its ", " their " if policies[1:] else " its "))
+    for level, is_confined, ability in sorted(
+        able, key=lambda key: (-LOOSENESS[key[0]], key[1], WORST_FIRST.index(key[2]))
+    ):
+        policies, routes = zip(*able[level, is_confined, ability], strict=True)
+        doing = IN_WORDS[ability].replace(" its ", " their " if policies[1:] else " its ")
+        said = _HOW_ABLE["confined" if is_confined else level].format(doing)
         way = route_in_words(routes[0], code) + ONLY_AT_RUN_TIME * routes[0].runtime_only
         lines.append((f"{who(policies, name)} {said}", f"for example by {way}" if routes[0].call else way))
     if skipped := [each for each in report.policies if not each.is_audited]:
@@ -129,14 +141,15 @@ def opened_abilities(report: DiffReport, name: Code, code: Code) -> list[tuple[s
 
 def accept_command(report: DiffReport) -> str:
     """Return the command that accepts this report's changes, or nothing if there is no need or no way."""
-    command = f'contenox-render diff --base {shlex.quote(report.revision)} --accept "REASON"'
+    chosen = "".join(f" --in {runtime}" for runtime in report.chosen)
+    command = f'contenox-render diff --base {shlex.quote(report.revision)}{chosen} --accept "REASON"'
     return command if report.revision and not report.passes else ""
 
 
 def _left_out(items: Sequence[Item]) -> str:
     """Count the changes that are not shown. Name their list entries: all that open an ability, and a few more."""
     entries = {item.change.edit.entry: False for item in items if item.change.edit}
-    entries |= {item.change.edit.entry: True for item in items if item.change.edit and item.opens_an_ability}
+    entries |= {item.change.edit.entry: True for item in items if item.change.edit and item.change.opens_an_ability}
     named = [entry for at, (entry, opens) in enumerate(entries.items()) if opens or at < _MOST_ENTRIES_NAMED]
     among = f"{':' if len(named) == len(items) else ', among them'} {listing(map(backquoted, named))}" if named else ""
     return f"and {count(len(items), 'more change')}{among}"

@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from contenox_render.diff.change import AbilityChange, Compared
+from contenox_render.diff.change import AbilityChange, Change, Compared
 from contenox_render.diff.version import FALLBACK, UNREADABLE, Version
+from contenox_render.engine.conditions import Arguments, all_hold
 from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Invalid
+from contenox_render.model.policy_tests import Ability
 from contenox_render.project import Project
 from contenox_render.reach.questions import abilities
+from contenox_render.reach.routes import Answer, loosest
 from contenox_render.reach.subjects import Subject, Subjects
 from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, chain_accesses
@@ -36,11 +39,34 @@ def subjects_of(subjects: Subjects, name: str, reading: Reading | None = None) -
         found = subjects.of(name)
     except Invalid:
         return []
-    return [each for each in found if reading is None or each.runtime_only == (reading == "runtime")]
+    return [each for each in found if reading is None or each.hook or each.runtime_only == (reading == "runtime")]
 
 
 def _is_affordable(subject: Subject) -> bool:
     return len({(rule.tools, rule.tool) for rule in subject.policy.rules}) <= MOST_TOOLS_NAMED
+
+
+def _outside_sandbox(answer: Answer, ability: Ability) -> Answer:
+    """Leave out confined commands if anything else may run unasked, since that is what a reviewer must see."""
+    others = tuple(route for route in answer.routes if not route.confined)
+    level = loosest(route.action for route in others)
+    is_open = ability == "run-anything" and level in ("allow", "unknown")
+    return answer._replace(action=level, routes=others) if is_open else answer
+
+
+def _with_openers(policy: Compared) -> Compared:
+    """Mark the edited list entries through which an ability is now open."""
+    routes = [route for opened in policy.opens for route in opened.routes if route.action == opened.after]
+    names = {name for route in routes for name in (route.way, route.tool[0], *route.words[:1])}
+    calls = [Arguments(route.call.args) for route in routes if route.call and not route.words]
+
+    def opens(change: Change) -> bool:
+        if change.edit is None or change.direction != "wider":
+            return False
+        entry, _, _, when = change.edit
+        return entry in names or bool(when and any(all_hold(when, call).holds for call in calls))
+
+    return policy._replace(changes=[each._replace(opens_an_ability=opens(each)) for each in policy.changes])
 
 
 class Abilities:
@@ -60,7 +86,7 @@ class Abilities:
 
     def _before_and_after(self, old: list[Subject], new: list[Subject]) -> Iterator[AbilityChange]:
         for ability, question in abilities().items():
-            was, now = (self._reach.answer_for(side, question) for side in (old, new))
+            was, now = (_outside_sandbox(self._reach.answer_for(side, question), ability) for side in (old, new))
             yield AbilityChange(ability, was.action, now.action, now.routes, (was.confined, now.confined))
 
     def audited(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
@@ -68,7 +94,7 @@ class Abilities:
             return policy
         if not all(map(_is_affordable, old + new)):
             return policy._replace(is_audited=False)
-        return policy._replace(abilities=tuple(self._before_and_after(old, new)))
+        return _with_openers(policy._replace(abilities=tuple(self._before_and_after(old, new))))
 
     def marked(self, policy: Compared, old: list[Subject], new: list[Subject]) -> Compared:
         return self.audited(policy, old, new) if policy.verdict != "equivalent" else policy

@@ -67,17 +67,17 @@ def _merged(project: Project) -> tuple[bytes, bool]:
 def _edits(project: Project, review: Review, reason: str, keeps_all: bool) -> Iterator[Edit]:
     source, text = accepted_text(project.places)
     report, origin = review.report, Origin(source)
-    flagged = {(each.workspace, each.name): each for each in report.policies if each.needs_acceptance}
+    flagged = [each for each in report.policies if each.needs_acceptance]
     for index, entry in enumerate(parse_accepted(source, text) if not keeps_all else ()):
-        policy = flagged.get((entry.workspace, entry.policy))
-        if policy is None or not review.applies(entry, policy):
+        policy = next((each for each in flagged if review.applies(entry, each)), None)
+        if policy is None:
             yield from [RemoveValue(source.path, (_KEY, index))] if _was_reviewed(entry, project) else ()
         elif report.passes and reason != entry.reason:  # With nothing new to accept, the user means to reword.
             reworded = _new_entry(policy, reason, origin, review)
             yield SetValue(source.path, (_KEY, index, "reason"), reason)
             if reworded.repeat != entry.repeat:
                 yield SetValue(source.path, (_KEY, index, "repeat"), reworded.repeat)
-    if fresh := [_new_entry(each, reason, origin, review) for each in flagged.values() if not each.accepted]:
+    if fresh := [_new_entry(each, reason, origin, review) for each in flagged if not each.accepted]:
         yield AppendItems(source.path, (_KEY,), tuple(map(unstructure, fresh)))
 
 

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from contenox_render.diff.change import NOT_COMPARED, Change, Compared, Direction, ListEdit, edited
 from contenox_render.diff.differ import digest_of
-from contenox_render.diff.files import INPUT_FOLDERS, OTHER_CASE, has_no_effect, is_in_other_case
+from contenox_render.diff.files import OTHER_CASE, has_no_effect, is_contenox_file, is_in_other_case
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import FILE, digest
 from contenox_render.files.paths import is_inside
@@ -24,6 +24,9 @@ from contenox_render.runtimes.permission_files import INSTRUCTION_FILES, PERMISS
 from contenox_render.runtimes.permission_paths import imports_in
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
 
+_NAMES = "|".join(map(re.escape, (*PERMISSION_FOLDERS, *PERMISSION_FILES)))
+STEERING_NAME = re.compile(f"/(?:{_NAMES})(?=/|$)", re.IGNORECASE)
+
 # Any other key in the frontmatter of a skill or a command may grant something, as `allowed-tools` does.
 _LABELS = r"(?:name|description|argument-hint|when_to_use|model|license|author|version|paths|metadata):"
 _FRONTMATTER = r"(?s)\A\s*---[ \t]*\n(.*?)(?:\n---|\Z)"
@@ -32,11 +35,9 @@ _MOST_IMPORTS = 1000
 
 
 def is_agent_file(name: str) -> bool:
-    """Return whether a path from the top of the repository is for this module. `diff.files` judges contenox's own."""
-    framed = f"/{name}/"
-    is_named = any(f"/{each.lower()}/" in framed.lower() for each in (*PERMISSION_FOLDERS, *PERMISSION_FILES))
+    """Return whether a path, with a leading slash, is for this module. `diff.files` judges contenox's own."""
     # Claude Code keeps whole checkouts below `.claude/worktrees`.
-    return is_named and not any(f"/{each}/" in framed for each in (*INPUT_FOLDERS, ".claude/worktrees"))
+    return bool(STEERING_NAME.search(name)) and not is_contenox_file(name) and "/.claude/worktrees/" not in f"{name}/"
 
 
 def _content(project: Project, path: str) -> bytes | None:
@@ -143,6 +144,12 @@ class AgentFiles:
         if is_markdown or "/skills/" in f"/{name}":
             return "same", "it is a prompt"
         return None if has_no_effect(file_name) else ("unknown", NOT_COMPARED)
+
+    def out_of_sight(self, path: str, reason: str, target: str) -> Compared:
+        """Report a file whose content is not in this repository. An acceptance covers only this target."""
+        origin = Origin(source_in(self.new.places, self.new.places.workspace, path))
+        change = edited("unknown", "file", True, True, reason)._replace(new_origin=origin)
+        return Compared(self._name(path, self.new), [change], lambda: (digest_of(None), digest_of(target)), "file")
 
     def compare(self, then: str, now: str) -> Compared:
         """Compare one file. Its paths differ if its folder was renamed."""

@@ -122,7 +122,7 @@ class _Review:
         repository, folders = self.repository, self.settings.values()
         scripts = {path for each in folders for side in (each.old, each.new) for path in hook_scripts(side.itself)}
         hooked = (hook.project(each.new.project) for each in folders for hook in each.hooks if hook.defaults)
-        defaults = {each.defaults for each in hooked if each.defaults}
+        defaults = {each.defaults for each in hooked if each.defaults and each.defaults != repository.project.defaults}
         compared = {each.new.path(name) for each in folders for name in each.names}
         # With --in, the settings of the other runtimes are left out, and not passed on as unknown files.
         others = (name for runtime in RUNTIMES.values() for name in runtime.settings_files)
@@ -130,7 +130,10 @@ class _Review:
         paths = {*repository.agent_files, *filter(repository.scope.lists, scripts | defaults)} - compared
         files = AgentFiles(*repository.projects(repository.own_start), scripts, defaults)
         found = (files.compare(repository.then(path), path) for path in sorted(paths) if self.runtimes)
-        return [each for each in found if each.changes]
+        targets = ((path, repository.new_target_outside(path)) for path in repository.agent_files if self.runtimes)
+        reason = "it is a link or a submodule whose content is not under review"
+        unseen = (files.out_of_sight(path, reason, target) for path, target in targets if target)
+        return [each for each in (*found, *unseen) if each.changes]
 
     def covered(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {name: [] for name in self.chosen or [CONTENOX]}

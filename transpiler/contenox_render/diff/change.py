@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
-from contenox_render.engine.conditions import Arguments, all_hold
 from contenox_render.model.axes import SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Call, Condition
@@ -57,6 +56,8 @@ class Change(NamedTuple):
     edit: ListEdit | None = None
     only_in: str = ""
     """The runtime in which it shows, when it makes no difference in contenox."""
+    opens_an_ability: bool = False
+    """For a list entry: an ability that is now open has a route through it."""
 
     @property
     def identity(self) -> str:
@@ -168,8 +169,10 @@ class AbilityChange(NamedTuple):
 
     @property
     def is_opened(self) -> bool:
-        was_confined, is_confined = self.confined
-        return (LOOSENESS[self.after], not is_confined) > (LOOSENESS[self.before], not was_confined)
+        # Open only inside a sandbox lies between asking and being open, or maybe open, outside one.
+        levels = zip((self.before, self.after), self.confined, strict=True)
+        was, now = (LOOSENESS["approve"] + 0.5 if is_confined else LOOSENESS[level] for level, is_confined in levels)
+        return now > was
 
 
 class Compared(NamedTuple):
@@ -185,6 +188,8 @@ class Compared(NamedTuple):
     compared_with: str = ""
     """For a policy that one side lacks, the one that stands in for it."""
     renamed_from: str = ""
+    runtime: str = ""
+    """For a settings file, the runtime that it belongs to."""
     accepted: str = ""
     """The reason that was given for accepting it, or empty."""
     abilities: tuple[AbilityChange, ...] = ()
@@ -202,19 +207,6 @@ class Compared(NamedTuple):
     @property
     def opens(self) -> list[AbilityChange]:
         return [each for each in self.abilities if each.is_opened]
-
-    def is_opened_by(self, change: Change) -> bool:
-        """Return whether a change is that of a list entry through which an ability is now open."""
-        if change.edit is None or change.direction != "wider":
-            return False
-        entry, _, _, when = change.edit
-        return any(
-            entry in (route.way, route.tool[0], *route.words[:1])
-            or bool(when and route.call and all_hold(when, Arguments(route.call.args)).holds)
-            for opened in self.opens
-            for route in opened.routes
-            if route.action == opened.after
-        )
 
     @property
     def is_new(self) -> bool:

@@ -10,6 +10,7 @@ from attrs import evolve
 from contenox_render.diff.abilities import Abilities, subjects_in_files, subjects_of
 from contenox_render.diff.change import AbilityChange, Change, Compared, Comparison, Verdict
 from contenox_render.diff.differ import Differ
+from contenox_render.diff.files import is_contenox_file
 from contenox_render.diff.under_hooks import Followed, matters_to_hooks, only_under_hook
 from contenox_render.diff.version import Version, version_in
 from contenox_render.engine.calls import call_document
@@ -39,6 +40,8 @@ class DiffReport(NamedTuple):
     """Under a revision, the folder that files are named from."""
     runtimes: Mapping[str, Sequence[str]] = {CONTENOX: ()}
     """The runtimes that were compared, each with the policies that it follows, or none for all of them."""
+    chosen: Sequence[str] = ()
+    """The runtimes that were asked for with `--in`."""
 
     @property
     def verdict(self) -> Verdict:
@@ -157,7 +160,7 @@ class Review:
 
     def __init__(self, project: Project, report: DiffReport, in_base: Iterable[Acceptance]) -> None:
         self._spent = {entry.identity for entry in in_base}
-        self.report = report
+        self._unmarked = report
         self.report = self.marked(project)
 
     def is_spent(self, entry: Acceptance) -> bool:
@@ -175,9 +178,9 @@ class Review:
         entries = read_accepted(project.places)
         policies = [
             each._replace(accepted=next((entry.reason for entry in entries if self.applies(entry, each)), ""))
-            for each in self.report.policies
+            for each in self._unmarked.policies
         ]
-        return self.report._replace(policies=policies)
+        return self._unmarked._replace(policies=policies)
 
 
 def _acceptances_in_base(old: Project, workspace: str) -> Iterator[Acceptance]:
@@ -199,10 +202,14 @@ def open_review(project: Project, revision: str, runtimes: Sequence[str] = ()) -
         Git(project.places.start, revision, project.environment, project.working_folder),
         project.places.workspace,
     )
-    with RevisionDisk(git, project.fs, [shipped_file(CONFIG_NAME)]) as disk:
+
+    def is_input(path: str) -> bool:
+        return path == project.defaults or is_contenox_file(path.removeprefix(git.top))
+
+    with RevisionDisk(git, project.fs, [shipped_file(CONFIG_NAME)], is_input) as disk:
         repository = Repository(project, git, disk)
         comparison, diagnostics, covered = compare_with_revision(repository, runtimes)
-        report = DiffReport(comparison.policies, diagnostics, revision, workspace, covered)
+        report = DiffReport(comparison.policies, diagnostics, revision, workspace, covered, runtimes)
         yield Review(project, report, _acceptances_in_base(repository.projects(repository.own_start)[0], workspace))
 
 

@@ -48,21 +48,23 @@ class RuleEntry(NamedTuple):
     rule: Rule
     when: Conditions
     """The rule's conditions, as if this entry were the only one in its list."""
-    text: str
+    text: str = ""
+    """Empty for an entry that is a whole rule."""
 
     @property
     def effect(self) -> object:
         return self.rule.action, rule_tool(self.rule), self.when
 
-    @property
-    def is_whole_rule(self) -> bool:
-        return not any(each.op in _LIST_OPERATORS for each in self.when)
+    def _whole_rule_in_words(self) -> str:
+        if len(self.when) == 1 and self.when[0].op == "glob":
+            return shown_value(self.when[0].key, self.when[0].value)
+        return f"{tool_name(rule_tool(self.rule))} {conditions_in_words(self.rule)}".rstrip()
 
     def edit(self, added: bool) -> ListEdit:
         path = self.rule.origin.path if self.rule.origin else ()
         keys = path[2:] if path[:1] in (("envelopes",), ("agents",)) else path
         name = "tools" if self.rule.axis == "tools" else dotted(tuple(key for key in keys if isinstance(key, str)))
-        return ListEdit(self.text, added, name or "rules", self.when)
+        return ListEdit(self.text or self._whole_rule_in_words(), added, name or "rules", self.when)
 
 
 def _entries_of(number: int, rule: Rule) -> Iterator[RuleEntry]:
@@ -71,12 +73,9 @@ def _entries_of(number: int, rule: Rule) -> Iterator[RuleEntry]:
         for text in list_entries(listed.value):
             alone = listed._replace(value=" ".join(text.split()) if listed.op == ALLOWLIST else text)
             yield RuleEntry(number, rule, tuple(alone if each is listed else each for each in rule.when), alone.value)
-    if lists or any(each.op == "no_command_substitution" for each in rule.when):
-        return
-    if len(rule.when) == 1 and rule.when[0].op == "glob":
-        yield RuleEntry(number, rule, rule.when, shown_value(rule.when[0].key, rule.when[0].value))
-    elif rule.when or rule.axis in _LISTS_OF_RULES:
-        yield RuleEntry(number, rule, rule.when, f"{tool_name(rule_tool(rule))} {conditions_in_words(rule)}".rstrip())
+    is_substitution = any(each.op == "no_command_substitution" for each in rule.when)
+    if not (lists or is_substitution) and (rule.when or rule.axis in _LISTS_OF_RULES):
+        yield RuleEntry(number, rule, rule.when)
 
 
 def entries_only_in(policy: Policy, other: Policy) -> list[RuleEntry]:
@@ -142,7 +141,7 @@ class _Search:
 
     def example(self, entry: RuleEntry, other_actions: list[Action]) -> _Example | None:
         """Return a call that shows the entry's effect, or None if it has none. Raises `Undecided`."""
-        for known in self.known.get(entry.number, ()) if entry.is_whole_rule else ():
+        for known in () if entry.text else self.known.get(entry.number, ()):
             if self._shows(known, entry, other_actions):
                 return known
         with suppress(Undecided):

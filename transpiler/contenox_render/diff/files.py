@@ -123,6 +123,11 @@ def files_below(project: Project, folder: str, scope: Scope) -> list[str]:
     return list(walk.found)
 
 
+def is_contenox_file(path: str) -> bool:
+    """Return whether a path is, or lies in, one of the folders that contenox reads."""
+    return any(f"/{folder}/" in f"/{path}/".replace(os.sep, "/") for folder in INPUT_FOLDERS)
+
+
 def is_in_other_case(name: str) -> bool:
     """Return whether a path names a file or folder that sets permissions, but in another letter case."""
     settings = (each for runtime in RUNTIMES.values() for each in runtime.settings_files)

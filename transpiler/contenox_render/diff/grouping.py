@@ -19,10 +19,6 @@ class Item(NamedTuple):
     change: Change
     policies: list[Compared]
 
-    @property
-    def opens_an_ability(self) -> bool:
-        return any(policy.is_opened_by(self.change) for policy in self.policies)
-
 
 class Group(NamedTuple):
     """The changes that one edited line caused."""
@@ -48,7 +44,7 @@ def _rank(item: Item) -> tuple[int, ...]:
     change = item.change
     step = (change.before, change.after) != ("deny", "allow")
     direction = _DIRECTIONS.index(change.direction)
-    return change.setting != "policy", direction, severity(change), not item.opens_an_ability, step
+    return change.setting != "policy", direction, severity(change), not change.opens_an_ability, step
 
 
 def _line(origin: Origin | None) -> object:
@@ -74,9 +70,12 @@ def _merged(groups: Iterable[Group]) -> list[Group]:
 def _group(members: list[tuple[Change, Compared]]) -> Group:
     items: dict[object, Item] = {}
     for change, policy in members:
-        having = items.setdefault((change.identity, change.runtime_only), Item(change, [policy])).policies
+        key = change.identity, change.runtime_only
+        having = items.setdefault(key, Item(change, [policy])).policies
         if having[-1] is not policy:
             having.append(policy)
+        if change.opens_an_ability:
+            items[key] = Item(change, having)
     policies = {id(policy): policy for _, policy in members}
     place = _cause(members[0][0])
     return Group([place] if place else [], sorted(items.values(), key=_rank), list(policies.values()))

@@ -156,7 +156,7 @@ def _lost_names(old: Hooked, new: Hooked, solver: Solver, known: Sequence[Change
 
 def _unnamed_helpers(old: Hooked, new: Hooked) -> Iterator[Change]:
     """Yield each helper tool, such as Agent, that was stopped and now gets no answer because no rule names it."""
-    for tool in getattr(adapter_of(new.runtime.name), "HELPER_TOOLS", ()):
+    for tool in adapter_of(new.runtime.name).HELPER_TOOLS:
         call = Call(new.runtime.name, tool, {})
         request = Request("other", tool_name(call[:2]), if_named=True)
         was = old.judge.decide(request)

@@ -40,11 +40,6 @@ def _in_force(old: Vouches, new: Vouches) -> Iterator[tuple[str, Vouch | None, V
         yield "tools", old.for_tool(tool), new.for_tool(tool)
 
 
-def _assumed(vouch: Vouch | None) -> str:
-    effects = listing(sorted(vouch.effects)) if vouch else ""
-    return f"tests now assume that it has {f'only the effects {effects}' if effects else 'no effect'}"
-
-
 def compare_vouches(old: Vouches, new: Vouches) -> Iterator[Change]:
     """Yield a change for each command or tool that is now assumed to do less, or more."""
     for table, was, now in dict.fromkeys(_in_force(old, new)):
@@ -58,7 +53,6 @@ def compare_vouches(old: Vouches, new: Vouches) -> Iterator[Change]:
                 setting=f"effects.{table}.{mask_secrets(vouch.subject)}",
                 old_origin=was.origin if was else None,
                 new_origin=now.origin if now else None,
-                reason=_assumed(now) if is_wider else "",
             )
 
 
@@ -76,7 +70,7 @@ COMPARED = ("version", "test", "invariant", "effects", "effects.commands", "effe
 
 # Every other key says what is tried, so an entry in which it differs is another entry.
 _HOW_STRICT = ("policy", "expect", "at_most", "routes", "untracked", "ignore_case")
-_LIMITS = {"deny": "denied", "approve": "not allowed without asking", "allow": "allowed"}
+_LIMITS = {"deny": "denied", "approve": "denied or asked about", "allow": "allowed"}
 # With no `routes`, another open route is a warning, on which `test --strict` fails.
 _ROUTES = ("axis", None, "all")
 
@@ -189,11 +183,11 @@ def _loss(entry: Entry, names: set[str], is_still_there: bool) -> str:
     if is_still_there:
         return f"it now demands less of {who}" + ", or the envelope that it names got wider" * ("within" in tried)
     if "within" in tried:
-        return f"it ensured that {who} stays within that envelope"
+        return f"it checked that {who} stays within that envelope"
     return (
-        f"it ensured that {who} never asks"
+        f"it checked that {who} never asks"
         if "never_asks" in tried
-        else f"it ensured that this is {_LIMITS[_action(entry)]} under {who}"
+        else f"it checked that this is {_LIMITS[_action(entry)]} under {who}"
     )
 
 

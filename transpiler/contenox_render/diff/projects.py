@@ -143,6 +143,11 @@ class Causes:
         return change.old_origin if was_in_another_file else self._edit_behind(name, change)
 
     def traced(self, name: str, change: Change) -> Change:
+        """Return the change with its cause, and with a word on a built-in entry that nobody removed by hand."""
+        is_built_in = change.edit and not change.edit.added and change.old_origin and not change.old_origin.by_user
+        has_same_parents = self.old.lineage(name) == self.new.lineage(name)
+        if is_built_in and has_same_parents and change.direction == "wider" and not change.reason:
+            change = change._replace(reason="the new setting replaces the built-in one, with all of its entries")
         return change._replace(cause=self._cause(name, change))
 
 

@@ -1,7 +1,6 @@
 """Find, in a git repository, the workspaces and settings to review, and where each was in the base revision."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from contenox_render.diff.agent_files import is_agent_file
+from contenox_render.diff.agent_files import STEERING_NAME, is_agent_file
 from contenox_render.diff.files import INPUT_FOLDERS, Scope, files_below
 from contenox_render.files.disk import FILE, FOLDER, MISSING
 from contenox_render.files.file_system import FileSystem, Overlay
@@ -17,13 +16,11 @@ from contenox_render.files.git import LINK, SUBMODULE, TREE, Git
 from contenox_render.files.paths import ancestors, is_inside
 from contenox_render.project import Project
 from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
-from contenox_render.runtimes.permission_files import PERMISSION_FILES, PERMISSION_FOLDERS
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
 
 ANY_SUBFOLDER = "*"
 
 _TOOL_FOLDERS = frozenset(name.partition("/")[0] for name in INPUT_FOLDERS)
-_STEERING_NAME = "(?i)/(?:{})(?=/|$)".format("|".join(map(re.escape, (*PERMISSION_FOLDERS, *PERMISSION_FILES))))
 
 
 class Start(NamedTuple):
@@ -54,7 +51,7 @@ def _owners(path: str) -> Iterator[str]:
 def _owner(path: str) -> str:
     """Return the folder whose agents a file steers: the one that holds its `.claude`, say."""
     # The repository itself may lie below such a folder, so the last one counts.
-    return path[: max((found.start() for found in re.finditer(_STEERING_NAME, path)), default=0)] or os.sep
+    return path[: max((found.start() for found in STEERING_NAME.finditer(path)), default=0)] or os.sep
 
 
 class Repository:
@@ -195,10 +192,18 @@ class Repository:
             files_below(project, path, self.scope)
             for path in listed
             for project in self.projects(self.own_start)
-            if project.fs.kind(path) == FOLDER
+            if project.fs.kind(path) == FOLDER and self.git.tracked.get(path) != SUBMODULE
         )
         found = {path for path in listed.union(*behind_links) if is_agent_file(path[top:].replace(os.sep, "/"))}
         return sorted(filter(self._is_reviewed, found))
+
+    def new_target_outside(self, path: str) -> str:
+        """Return where a link or a submodule now leads, if that has changed and is not in this repository."""
+        if self.git.tracked.get(path) == SUBMODULE:
+            return self.git.submodule_commit(path) if self.git.has_changed(path) else ""
+        real = self.project.fs.real(path)
+        is_new = not is_inside(real, self.git.top) and real != self.fs.real(self.then(path))
+        return self.project.places.label(real) if is_new else ""
 
     def settings_starts(self) -> list[Start]:
         """Return the folders that have a runtime's settings on either side."""

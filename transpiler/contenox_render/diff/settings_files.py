@@ -24,7 +24,7 @@ from contenox_render.read.config import source_in
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.report import Document
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
-from contenox_render.runtimes.exports import HookCommand, settings_files
+from contenox_render.runtimes.exports import HookCommand, commands_in, settings_files
 from contenox_render.runtimes.permission_files import PERMISSION_FILES
 from contenox_render.runtimes.registration import fresh_export, load_settings
 from contenox_render.runtimes.settings_keys import SETTINGS_KEYS, SettingsKeys
@@ -97,7 +97,7 @@ class _File:
 
     @cached_property
     def fresh(self) -> set[Value]:
-        """What `export` would write now for the policy that the file follows, but for the hook itself."""
+        """What `export` would write now for the policy that the file follows."""
         found: set[Value] = set()
         for hook in set(self.hooks.values()):
             if self.runtime and hook.runtime == self.runtime.name and self.folder.version(hook).policy:
@@ -105,7 +105,7 @@ class _File:
                     document = fresh_export(self.folder.project, self.runtime, hook)
                 except Invalid:
                     continue
-                found |= {value for value, _ in values_of(document, self.keys) if not value.is_hook}
+                found |= {value for value, _ in values_of(document, self.keys)}
         return found
 
 
@@ -119,8 +119,11 @@ def _written_by_export(old: _File, new: _File) -> set[Value]:
         for value in new.fresh & dict(new.values).keys()
         if not (value in old.fresh and value.is_entry and entry_change(value, True, new.keys).direction == "wider")
     }
-    is_current = new.fresh <= dict(new.values).keys()
-    return came | (old.fresh - new.fresh if is_current else set())
+    # A value may go only if all that replaces it is there. People put a launcher before our hook, so that may differ.
+    missing = {value for value in new.fresh - dict(new.values).keys() if not value.our_hook}
+    incomplete = {value.name for value in missing}
+    went = (value for value in old.fresh - new.fresh if missing <= old.fresh and value.name not in incomplete)
+    return came.union(went)
 
 
 def _policy_swap(old: _File, new: _File, was: HookCommand, now: HookCommand) -> Iterator[Change]:
@@ -136,11 +139,21 @@ def _policy_swap(old: _File, new: _File, was: HookCommand, now: HookCommand) -> 
         yield from (each._replace(only_in=now.runtime) for each in differences if each.direction != "same")
 
 
+def _hooks_only_in(own: _File, other: _File, new: _File) -> list[HookCommand]:
+    """Return our hooks that one side has and the other lacks, unless `export` just rewrote them for the same policy."""
+    is_as_exported = new.hooks.keys() == {value for value in new.fresh if value.our_hook}
+    commands = {command for value in other.hooks for command in commands_in(value.data)}
+
+    def is_rewritten(value: Value, hook: HookCommand) -> bool:
+        is_ours = value in own.fresh or set(commands_in(value.data)) <= commands
+        return is_as_exported and is_ours and hook in other.hooks.values()
+
+    found = (hook for value, hook in own.hooks.items() if value not in other.hooks and not is_rewritten(value, hook))
+    return list(dict.fromkeys(found))
+
+
 def _our_hooks(old: _File, new: _File) -> Iterator[Change]:
-    gone, fresh = (
-        list(dict.fromkeys(hook for value, hook in own.hooks.items() if value not in other.hooks))
-        for own, other in ((old, new), (new, old))
-    )
+    gone, fresh = _hooks_only_in(old, new, new), _hooks_only_in(new, old, new)
     for hook in fresh:
         title, policy = runtime_title(hook.runtime), mask_secrets(hook.policy)
         if hook in old.hooks.values():
@@ -164,6 +177,7 @@ def _digests(old: _File, new: _File, findings: Sequence[Finding]) -> tuple[str, 
     lost = sorted(each.old.data for each in flagged if each.old and id(each) in is_lost_deny)
     others: list[object] = [*sorted(repr(each[1:]) for each in flagged if id(each) not in is_lost_deny)]
     others += [old.digest, new.digest] if old.fault or new.fault else []
+    others += [value for value in new.hooks if value.keys[1] != "PreToolUse"]
     if not set(new.hooks.values()) <= set(old.hooks.values()):
         others += [[facts_of(side.folder.version(hook)) for hook in side.hooks.values()] for side in (old, new)]
     before, after = (sorted(value.as_json for value in side.hooks) for side in (old, new))
@@ -179,12 +193,14 @@ def _compare_file(name: str, old: _File, new: _File) -> Compared:
         explained = {*old.hooks.keys() ^ new.hooks.keys(), *_written_by_export(old, new)}
         findings = list(compare_values(old.values, new.values, new.keys, (old.origin, new.origin), explained))
         of_hooks = [each._replace(cause=new.origin.child("hooks")) for each in _our_hooks(old, new)]
-        changes = of_hooks + list({each.change.identity: each.change for each in findings}.values())
+        # A list that we know nothing about is one change, however many of its entries differ.
+        distinct = {each[1:] if each.change.edit else each.change.identity: each.change for each in findings}
+        changes = [*of_hooks, *distinct.values()]
     if old.fault and not new.fault:
         reason = "it did not load before, so its earlier rules could not be compared"
         changes.append(edited("unknown", "file", True, new.exists, reason)._replace(old_origin=old.origin))
     digests = _digests(old, new, findings) if changes else ("", "")
-    return Compared(name, changes, lambda: digests, "file")
+    return Compared(name, changes, lambda: digests, "file", runtime=new.runtime.name if new.runtime else "")
 
 
 class Settings:

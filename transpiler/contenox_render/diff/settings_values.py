@@ -110,7 +110,9 @@ def entry_change(value: Value, added: bool, keys: SettingsKeys) -> Change:
     edit = ListEdit(mask_secrets(text), added, value.name)
     if keys.exception_mark and keys.exception_mark in text:
         return edit.change(looser_if(added != grants))._replace(reason="an entry with ! undoes earlier ones")
-    return edit.change(looser_if(added == grants))
+    if added != grants:
+        return edit.change("narrower")
+    return edit.change("wider")._replace(reason="this is now let through" if grants else "this is no longer stopped")
 
 
 def _is_valid(value: Value | None, kind: type) -> bool:
@@ -130,11 +132,15 @@ def _key_change(old: Value | None, new: Value | None, keys: SettingsKeys) -> Cha
     if name in keys.restricting_values:
         strict = json.dumps(keys.restricting_values[name])
         if old and old.as_json == strict:
-            return Change("wider", was, now if isinstance(now, bool) else None, setting=name)
+            return Change(
+                "wider", was, now if isinstance(now, bool) else None, setting=name, reason="a safeguard is gone"
+            )
         if new and new.as_json == strict and not was:
             return Change("narrower", was, now, setting=name)
     if now in keys.granting_values.get(name, ()):
-        return Change("wider", was if isinstance(was, str | bool) else None, now, setting=name)
+        return Change(
+            "wider", was if isinstance(was, str | bool) else None, now, setting=name, reason="this turns checks off"
+        )
     return edited("unknown", name, bool(old), bool(new), NOT_COMPARED)
 
 

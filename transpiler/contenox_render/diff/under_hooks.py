@@ -114,7 +114,7 @@ class _Coverage:
         main = Followed(new, name)
         if name in old.build().enforced_names:
             self._policy(Followed(old, name), main, runtime)
-        prefix = f"{adapter_of(runtime.name).TRAITS.name}-"
+        prefix = adapter_of(runtime.name).TRAITS.subagent_prefix
         for subagent in old.build().envelopes if with_subagents and prefix else ():
             if subagent.startswith(prefix) and subagent != name:
                 if subagent in new.build().envelopes:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contenox_render.diff.change import ABSENT, CHANGED, PRESENT, Change, Compared, ListEdit
 from contenox_render.engine.calls import call_in_words
 from contenox_render.model.policy import PARTICIPLES
-from contenox_render.model.text import clip
+from contenox_render.model.text import clip, listing
 from contenox_render.runtimes.by_name import RUNTIMES
 
 Code = Callable[[str], str]
@@ -32,13 +32,29 @@ def _value(value: object, code: Code) -> str:
     return "not set" if value is None else code(str(value).lower() if isinstance(value, bool) else str(value))
 
 
+def _vouch(change: Change, code: Code) -> str:
+    subject = code(change.setting.split(".", 2)[2])
+    if not isinstance(change.after, list):
+        return f"nothing is assumed about {subject} any more"
+    effects = f"only the effects {listing(change.after)}" if change.after else "no effect"
+    return f"{'new' if change.before is None else 'changed'} vouch: {subject} is now assumed to have {effects}"
+
+
+def _subject(setting: str, code: Code) -> str:
+    kind, _, tried = setting.partition(" ")
+    if kind in ("test", "invariant") and tried:
+        return f"the {kind} {code(tried)}"
+    return f"the {setting}" if setting in _WHOLES else code(setting)
+
+
 def _setting(change: Change, code: Code, is_new: bool) -> str:
     before, after = change.before, change.after
     if edit := change.edit:
         return f"{code(edit.list_name)} {'gained' if edit.added else 'lost'} {code(edit.entry)}"
     if before in (PRESENT, ABSENT) and after in list(_STATES):
-        subject = f"the {change.setting}" if change.setting in _WHOLES else code(change.setting)
-        return f"{subject} {_STATES[str(after)]}"
+        return f"{_subject(change.setting, code)} {_STATES[str(after)]}"
+    if change.setting.startswith(("effects.commands.", "effects.tools.")):
+        return _vouch(change, code)
     if is_new:
         instead = "" if before is None else f", not {_value(before, code)}"
         return f"{code(change.setting)} is {_value(after, code)}{instead}"
@@ -50,7 +66,7 @@ def _entry_behind(edit: ListEdit | None, call_words: str, code: Code) -> str:
     if edit is None:
         return ""
     entry = "" if code(edit.entry) in call_words else f"{code(edit.entry)} "
-    return f" ({entry}{'now' if edit.added else 'no longer'} in {code(edit.list_name)})"
+    return f" ({entry}{'added to' if edit.added else 'removed from'} {code(edit.list_name)})"
 
 
 def change_in_words(change: Change, code: Code = backquoted, is_new: bool = False) -> str:

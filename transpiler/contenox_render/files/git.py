@@ -3,8 +3,8 @@
 import errno
 import os
 import subprocess
-from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 from contenox_render.files.disk import FILE, FOLDER, MISSING, OTHER
@@ -111,6 +111,9 @@ class Git:
         )
         return [self._path(name) for name in self._rows("log", *options) if name]
 
+    def submodule_commit(self, submodule: str) -> str:
+        return self._rows("ls-files", "--stage", "--", f":(literal){submodule}")[0].split()[1]
+
     def has_changed(self, submodule: str) -> bool:
         options = ("--name-only", "--ignore-submodules=none")
         return bool(self._rows("diff-index", *options, self.tree, "--", f":(literal){submodule}"))
@@ -132,12 +135,23 @@ def _complaint(done: subprocess.CompletedProcess[bytes], help: str = "") -> Inva
 _MAX_LINKS = 40
 
 
+class _InSubmoduleError(Exception):
+    """A path leads into the submodule that this names."""
+
+
 class RevisionDisk:
     """A file system that shows a revision, links included. Paths outside the repository are read from `below`."""
 
-    def __init__(self, git: Git, below: FileSystem, from_below: Collection[str] = ()) -> None:
-        """`from_below` names our own installed files, which are read from the disk even inside the repository."""
-        self._git, self._below, self._from_below = git, below, from_below
+    def __init__(
+        self, git: Git, below: FileSystem, from_below: Collection[str], is_needed: Callable[[str], bool]
+    ) -> None:
+        """`from_below` names our own installed files, which are read from the disk even inside the repository.
+
+        Git cannot show a submodule's files. One that `is_needed` raises `Invalid`. Any other is read from the disk, or
+        counts as missing if the submodule has changed.
+        """
+        self._git, self._below, self._from_below, self._is_needed = git, below, from_below, is_needed
+        self._has_changed = cache(git.has_changed)
         self._root = Entry(TREE, git.tree)
         self._children: dict[str, dict[str, Entry]] = {}
         for path, entry in git.in_revision.items():
@@ -179,8 +193,7 @@ class RevisionDisk:
             return self._resolve(os.path.join(here, os.readlink(path)), links + 1)
         child = self._git.in_revision.get(path)
         if child and child.mode == SUBMODULE:
-            message = f"{quote(path)} is a submodule at {self._git.revision}, so its files cannot be compared"
-            raise Invalid(error("git", None, message, "render both revisions with --out, and diff the folders"))
+            raise _InSubmoduleError(path)
         if child and child.mode == LINK:
             target, found = self._resolve(os.path.join(here, os.fsdecode(self._content(child))), links + 1)
             return target, OTHER if found == MISSING else found
@@ -197,14 +210,24 @@ class RevisionDisk:
             self._folders[folder] = self._resolve(folder, links)
         return self._step(*self._folders[folder], name, links)
 
+    def _look_up(self, path: str) -> tuple[str, Entry | str | None]:
+        try:
+            return self._resolve(path)
+        except _InSubmoduleError as error_at:
+            submodule = str(error_at)
+        if self._is_needed(path):
+            message = f"{quote(submodule)} is a submodule at {self._git.revision}, so its files cannot be compared"
+            raise Invalid(error("git", None, message, "render both revisions with --out, and diff the folders"))
+        return self._below.real(path), MISSING if self._has_changed(submodule) else None
+
     def kind(self, path: str) -> str:
-        path, entry = self._resolve(path)
+        path, entry = self._look_up(path)
         if isinstance(entry, Entry):
             return FOLDER if entry.mode == TREE else FILE
         return entry or self._below.kind(path)
 
     def read(self, path: str, limit: int) -> bytes:
-        path, entry = self._resolve(path)
+        path, entry = self._look_up(path)
         if entry is None:
             return self._below.read(path, limit)
         if not isinstance(entry, Entry) or entry.mode == TREE:
@@ -212,10 +235,10 @@ class RevisionDisk:
         return self._content(entry)[: limit + 1]
 
     def read_named(self, path: str, limit: int) -> bytes:
-        return self._below.read_named(path, limit) if self._resolve(path)[1] is None else self.read(path, limit)
+        return self._below.read_named(path, limit) if self._look_up(path)[1] is None else self.read(path, limit)
 
     def entries(self, path: str, prefix: str = "") -> list[tuple[str, bool]]:
-        path, entry = self._resolve(path)
+        path, entry = self._look_up(path)
         if entry is None:
             return self._below.entries(path, prefix)
         if not isinstance(entry, Entry) or entry.mode != TREE:
@@ -227,4 +250,4 @@ class RevisionDisk:
         )
 
     def real(self, path: str) -> str:
-        return self._resolve(path)[0]
+        return self._look_up(path)[0]
