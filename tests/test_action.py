@@ -85,7 +85,7 @@ def test_the_summary_says_why_nothing_could_be_compared(ws):
     ws.config(TIGHT)
     ws.commit()
     code, _, summary = review(ws, BASE="nowhere")
-    assert (code, "    error" in summary, 'git knows no revision "nowhere"' in summary) == (1, True, True)
+    assert (code, "### Why " in summary, 'git knows no revision "nowhere"' in summary) == (1, True, True)
 
 
 def test_a_long_reason_is_cut_and_cannot_leave_its_code_block(ws):

@@ -285,7 +285,7 @@ def test_a_line_that_uncovers_others_is_their_one_cause(ws, before, after):
     ws.agent()
     edit(ws, f"[envelopes]\n{before}", f"[envelopes]\n{after}")
     out = ws.run("diff", "--base", "HEAD").out
-    assert {line.partition(",")[0][-14:] for line in out.splitlines() if ", for " in line} == {"/agents.toml:2"}
+    assert {line.split()[0].rstrip(",")[-14:] for line in out.splitlines() if ", for " in line} == {"/agents.toml:2"}
     assert len(out.splitlines()) < 30
 
 

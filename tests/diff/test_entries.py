@@ -132,5 +132,5 @@ def test_markdown_folds_the_long_tail_and_says_when_it_is_cut(ws, monkeypatch):
     assert "<summary>55 more changes</summary>" in whole
     monkeypatch.setattr("contenox_render.cli.diff_markdown.MOST_BYTES", 3000)
     cut = ws.run("diff", "--base", "HEAD", "--format", "markdown").out
-    assert f"cut to fit GitHub, and lacks {60 - cut.count('  - running')} changes" in cut.splitlines()[2]
+    assert f"cut to fit GitHub, and lacks {60 - cut.count('was asked about')} changes" in cut.splitlines()[2]
     assert (cut.count("<details>"), cut.count("</details>"), len(cut.encode()) < 3600) == (1, 1, True)

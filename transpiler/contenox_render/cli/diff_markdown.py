@@ -121,6 +121,8 @@ def _ability_table(report: DiffReport) -> Iterator[_Line]:
         yield from _folded(count(len(more), "more row") + cut, head + more)
     used = {word for policy in audited for each in policy.abilities for word in _words(each)}
     legend = [f"*{word}*: {meaning}." for word, meaning in _LEGEND.items() if word in used]
+    if any(policy.opens for policy in audited):
+        legend.append("⚠️ marks what got looser, and the list entries below that cause it.")
     yield from (_Line(), _Line(" ".join([*legend, "A cell with no arrow did not change."])))
 
 
@@ -129,7 +131,9 @@ def _group(report: DiffReport, group: Group) -> Iterator[_Line]:
     lines = []
     for said, item in zip(item_lines(group.items, _code, _prose), group.items, strict=True):
         names = who(item.policies, _code) if len(item.policies) < len(group.policies) else ""
-        lines.append(_Line(f"  - {said}{names and f'; for {names}'}", is_change=True))
+        lines.append(
+            _Line(f"  - {'⚠️ ' * item.change.opens_an_ability}{said}{names and f'; for {names}'}", is_change=True)
+        )
     shown = len(lines) if len(lines) <= _CHANGES_SHOWN + 1 else _CHANGES_SHOWN
     yield from lines[:shown]
     yield from _folded(count(len(lines) - shown, "more change"), lines[shown:], "  ")
