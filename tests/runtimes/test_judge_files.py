@@ -119,6 +119,14 @@ def test_a_file_that_git_ignores_is_reached_only_by_a_glob(ws):
     assert [search(ws), search(ws, ".", "*"), search(ws, ".", "*.py", kind="list")] == ["allow", "ask", "allow"]
 
 
+def test_an_ignore_file_above_the_searched_folder_is_not_trusted_where_the_runtimes_misapply_it(ws):
+    ws.git("init", "-q")
+    for name in ("app/deep/.env", "lib/deep/.ENV"):
+        ws.write(name, "")
+    ws.write(".gitignore", ".env\nlib/deep/.ENV\n")
+    assert [search(ws, path) for path in (".", "app", "app/deep", "lib")] == ["allow", "allow", "ask", "ask"]
+
+
 def test_a_search_past_the_bound_asks(ws, monkeypatch):
     for module in (searched_files, judge_search):
         monkeypatch.setattr(module, "MAX_ENTRIES", 3)
@@ -166,9 +174,9 @@ def test_we_list_the_files_that_ripgrep_reads(ws):
         walk = Search(root, globs, uses_ignore_files=True)
         ours = {os.path.join(top, name) for top, names in walk.folders() for name in names if walk.reads(top, name)}
         assert ours >= real, globs
-        assert ours == real or any("/" in glob for glob in globs), globs
+        assert ours == real or root != str(ws.root) or any("/" in glob for glob in globs), globs
         exact += ours == real
-    assert exact > 40
+    assert exact > 30
 
 
 @needs_ripgrep

@@ -95,14 +95,26 @@ class _PatternList:
         return self._patterns[found.lastindex - 1].keeps if found and found.lastindex else None
 
 
-def _ignore_file(folder: str, name: str) -> _PatternList:
+def _ignore_file(folder: str, name: str, root: str) -> _PatternList:
+    """Read an ignore file for a search of `root`."""
     try:
         data = read_file(os.path.join(folder, name), _MAX_IGNORE_BYTES)
         lines = [line.rstrip() for line in data.decode().split("\n")] if len(data) <= _MAX_IGNORE_BYTES else ["!*"]
     except (OSError, UnicodeDecodeError):
         lines = ["!*"]
     lines = [line for line in lines if line.strip("!/") and not line.startswith("#")]
-    return _PatternList(folder, [_pattern(line.removeprefix("!"), keeps=line[0] == "!") for line in lines])
+    is_above = len(folder) < len(root)
+    if is_above:
+        # The runtimes' ripgreps misapply a file above the root: a pattern with a slash may match elsewhere or nowhere.
+        names = ((line, line.removeprefix("!").removeprefix("**/").removesuffix("/")) for line in lines)
+        kept = ((line, name) for line, name in names if line[0] == "!" or "/" not in name)
+        lines = ["!" + name.rpartition("/")[2] if line[0] == "!" and "/" in name else line for line, name in kept]
+    patterns = [_pattern(line.removeprefix("!"), keeps=line[0] == "!") for line in lines]
+    if is_above:
+        # In Claude Code such a file also fails to hide a name with a leading dot that lies directly in the root.
+        below = re.escape(_as_bytes(root[len(folder.rstrip("/")) + 1 :]))
+        patterns.append(_Pattern(rf"{below}/\.[^/]*", keeps=True, only_folders=False))
+    return _PatternList(folder, patterns)
 
 
 class _Ignores(NamedTuple):
@@ -111,16 +123,16 @@ class _Ignores(NamedTuple):
     lists: tuple[tuple[int, _PatternList], ...] = ()
     in_repository: bool = False
 
-    def entering(self, folder: str, names: Sequence[str]) -> "_Ignores":
+    def entering(self, folder: str, names: Sequence[str], root: str) -> "_Ignores":
         """Return those in force in a folder that holds these names."""
         lists, in_repository = self.lists, self.in_repository or ".git" in names
         if ".git" in names:
             lists = tuple(each for each in lists if each[0] < _IGNORE_FILES.index(".gitignore"))
             if os.path.isfile(os.path.join(folder, ".git/info/exclude")):
-                lists += ((len(_IGNORE_FILES), _ignore_file(folder, ".git/info/exclude")),)
+                lists += ((len(_IGNORE_FILES), _ignore_file(folder, ".git/info/exclude", root)),)
         for rank, name in enumerate(_IGNORE_FILES if in_repository else _IGNORE_FILES[:-1]):
             if name in names:
-                lists = tuple(sorted(((rank, _ignore_file(folder, name)), *lists), key=lambda each: each[0]))
+                lists = tuple(sorted(((rank, _ignore_file(folder, name, root)), *lists), key=lambda each: each[0]))
         return self if lists is self.lists and in_repository == self.in_repository else _Ignores(lists, in_repository)
 
     def hide(self, path: str, *, is_folder: bool) -> bool:
@@ -155,7 +167,7 @@ class Search:
         above = _Ignores()
         for folder in reversed(ancestors(self._root)[1:]) if self._uses_ignore_files else ():
             present = [name for name in (".git", *_IGNORE_FILES) if os.path.exists(os.path.join(folder, name))]
-            above = above.entering(folder, present)
+            above = above.entering(folder, present, self._root)
         pending, count = [(self._root, above)], 0
         while pending:
             folder, ignores = pending.pop()
@@ -169,7 +181,7 @@ class Search:
             files = [entry.name for entry in entries if entry.is_file(follow_symlinks=False)]
             others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
             if self._uses_ignore_files:
-                ignores = ignores.entering(folder, files + [entry.name for entry in others])
+                ignores = ignores.entering(folder, files + [entry.name for entry in others], self._root)
             self._ignores[folder] = ignores
             yield folder, files
             for entry in others:
