@@ -98,3 +98,11 @@ def test_a_submodule_of_skills_counts_only_when_it_moves(ws):
     assert verdict(ws) == "narrower"
     point_at("2")
     assert verdict(ws) == "unknown"
+
+
+def test_imports_that_move_with_their_workspace_are_not_new(ws):
+    ws.write("app/.contenox/agents.toml", "[envelopes.e]")
+    ws.write("app/CLAUDE.md", "@.env")
+    ws.commit()
+    ws.git("mv", "app", "web")
+    assert verdict(ws) == "equivalent"

@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -172,3 +173,22 @@ def test_a_merge_conflict_is_mended_with_the_reasons_of_both_sides(ws, style, ne
     assert accept(ws, "Merged", "--base", "one") == [("b", "Reason two"), ("a", "Reason one")]
     assert ws.run("diff", "--base", "one").code == 0
     assert (ws.root / ACCEPTED).read_text().count("# Note") == 2
+
+
+HOOK = {"type": "command", "command": "contenox-render hook claude-code e || exit 2"}
+SETTINGS = ".claude/settings.json"
+
+
+def test_a_released_acceptance_of_a_removed_hook_counts_but_covers_nothing_that_it_did_not_see(ws):
+    ws.config(allowing())
+    ws.write(SETTINGS, json.dumps({"hooks": {"PreToolUse": [{"matcher": "*", "hooks": [HOOK]}]}}))
+    ws.commit()
+    digests = (  # As version 0.2.0 wrote them.
+        'before = "ee06580f21195aa559020728f374b18f80f0ed36cc3788f50265f7327277d459"\n'
+        'after = "a683096011db3975a1e401e33b0047d1f2677a11efe85ef12806f016ae039795"\n'
+    )
+    ws.write(ACCEPTED, f'[[accepted]]\npolicy = "{SETTINGS}"\nreason = "Leaving"\n{digests}')
+    ws.write(SETTINGS, "{}")
+    assert passes(ws)
+    ws.write(SETTINGS, '{"permissions": {"allow": ["Bash"]}}')
+    assert not passes(ws)

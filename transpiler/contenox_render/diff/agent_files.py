@@ -31,6 +31,7 @@ STEERING_NAME = re.compile(f"/(?:{_NAMES})(?=/|$)", re.IGNORECASE)
 _LABELS = r"(?:name|description|argument-hint|when_to_use|model|license|author|version|paths|metadata):"
 _FRONTMATTER = r"(?s)\A\s*---[ \t]*\n(.*?)(?:\n---|\Z)"
 _INLINE_SHELL = r"(?s)```!.*?```|!`[^`]*`"
+_PUNCTUATION = ".,;:!?)"
 _MOST_IMPORTS = 1000
 
 
@@ -67,7 +68,7 @@ def _imported(project: Project, path: str) -> set[str]:
     while pending and len(found) < _MOST_IMPORTS:
         file = pending.pop()
         for written in imports_in(_text(_content(project, file))):
-            for spelling in {written, written.rstrip(".,;:!?)")}:
+            for spelling in {written, written.rstrip(_PUNCTUATION)}:
                 expanded = re.sub("^~(?=/)", lambda _: project.places.real_home, spelling)
                 target = os.path.normpath(os.path.join(os.path.dirname(file), expanded))
                 if target not in found:
@@ -108,21 +109,23 @@ class AgentFiles:
         return "it is outside the project" if self._follows_a_policy and not is_inside(path, workspace) else ""
 
     def _new_imports(self, then: str, now: str) -> Iterator[Change]:
-        known = {self._name(path, self.old) for path in _imported(self.old, then)}
+        before, old_folder, folder = _imported(self.old, then), os.path.dirname(then), os.path.dirname(now)
+        # What moved along with the prompt is not new, and neither is a name that only gained a full stop.
+        known = before | {os.path.normpath(os.path.join(folder, os.path.relpath(each, old_folder))) for each in before}
         for path in sorted(_imported(self.new, now)):
-            if (name := self._name(path, self.new)) in known or name.rstrip(".,;:!?)") in known:
+            if path in known or (path.rstrip(_PUNCTUATION) in known and self.new.fs.kind(path) != FILE):
                 continue
             try:
-                nearest = evolve(self.new, start=re.sub(r"/\.claude(/.*)?$", "", os.path.dirname(now)))
+                nearest = evolve(self.new, start=re.sub(r"/\.claude(/.*)?$", "", folder))
                 why = self._stopped_by(path, self.new) or (
                     nearest.start != self.new.start and self._stopped_by(path, nearest)
                 )
             except Invalid:
                 why = "the policies that apply there do not load"
             if why:
-                known.add(name)
+                known.add(path)
                 reason = f"the agent is given this file with no check, though {why}"
-                yield ListEdit(name, True, "@imports").change("wider")._replace(reason=reason)
+                yield ListEdit(self._name(path, self.new), True, "@imports").change("wider")._replace(reason=reason)
 
     def _judged(self, path: str, was: bytes | None, now: bytes | None) -> tuple[Direction, str] | None:
         """Return the direction of a changed file and the reason, or None for a file that has no effect."""

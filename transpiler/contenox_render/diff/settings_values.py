@@ -124,9 +124,10 @@ def _key_change(old: Value | None, new: Value | None, keys: SettingsKeys) -> Cha
     """Judge a key that was set, changed or removed. Only values that cannot be secrets are shown."""
     either = new or old
     assert either
-    name, was, now = either.name, old and old.data, new and new.data
-    if either.keys[0] == _SERVERS and either.keys[1:] and isinstance(was or {}, dict) and isinstance(now or {}, dict):
-        return server_change(name, was or None, now or None)
+    name, was, now = either.name, old.data if old else None, new.data if new else None
+    are_tables = all(isinstance(each.data, dict) and each.data for each in (old, new) if each)
+    if either.keys[0] == _SERVERS and either.keys[1:] and are_tables:
+        return server_change(name, was, now)
     if name in keys.harmless and _is_valid(old, keys.harmless[name]) and _is_valid(new, keys.harmless[name]):
         return edited("same", name, bool(old), bool(new))
     if name in keys.restricting_values:
