@@ -59,7 +59,7 @@ class Analysis:
 
     def __init__(self, subject: Subject, repository: Repository, vouches: Vouches, work: SharedWork) -> None:
         self.subject, self.project, self.vouches = subject, repository.project, vouches
-        self._repository, self._work = repository, work
+        self.repository, self._work = repository, work
         self._gaps: dict[Question, list[Gap]] = {}
         self._rules = work.rules_of(subject.policy)
         self._answers: dict[object, Answer] = {}
@@ -67,7 +67,7 @@ class Analysis:
     def answer(self, question: Question, with_asks: bool = True, in_one_call: bool = False) -> Answer:
         """Return the loosest routes. Without `with_asks`, `deny` means only that nothing is open unasked."""
         if question.operation == "read" and not question.secrets and (question.untracked or self.subject.sandbox):
-            question = question._replace(untracked=not self._repository.held(question))
+            question = question._replace(untracked=not self.repository.held(question))
         key = question, with_asks, in_one_call
         if key not in self._answers:
             vouches: list[Vouch] = []
@@ -111,7 +111,7 @@ class Analysis:
         if self.subject.sandbox is None:
             return [Gap(question)]
         if question not in self._gaps:
-            held = self._repository.held(question) if question.operation == "read" and not question.untracked else []
+            held = self.repository.held(question) if question.operation == "read" and not question.untracked else []
             self._gaps[question] = Confinement(self.subject.sandbox, self.project.fs).gaps(question, held)
         return self._gaps[question]
 

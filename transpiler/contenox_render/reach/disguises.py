@@ -28,6 +28,8 @@ from contenox_render.shell.catalogue import program_for
 
 # Enough to reach / from most workspaces. More do no harm.
 _FEWEST_STEPS_UP = 8
+# The program may be installed anywhere, so a deny has to match its path at every depth.
+_INSTALL_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/home/user/.tools/1.0/bin")
 _PROGRAM_FOLDERS = ("bin", ".bin", ".venv/bin", "venv/bin", "node_modules/.bin")
 
 
@@ -101,7 +103,7 @@ def _absolute_disguise(steps: Steps, folder: str, program: str) -> Args:
 
 def _disguised_commands(steps: Steps, shell: Shell, position: int) -> Iterator[Route]:
     """Yield the route on which an absolute `command` leads to any program that the tool would run."""
-    programs = _runnable(shell, position, lambda name: [f"/bin/{name}", f"/opt/x/y/bin/{name}"])
+    programs = _runnable(shell, position, lambda name: [f"{folder}/{name}" for folder in _INSTALL_FOLDERS])
     opening = _disguise(steps, shell, position, programs, partial(_absolute_disguise, steps), steps.question)
     name = " ".join(opening.words) if opening else ""
     if opening is None or not (writer := steps.writer(_folders_named(name), f"{name} /x")):

@@ -21,8 +21,6 @@ from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tools import built_in_tools
 from contenox_render.shell.catalogue import LINK_NAME
 
-COMMAND_WITH_FOLDER = "**/*/*"
-"""A deny of the shell's `command` on this glob stops a program from being passed off as another."""
 REPOSITORY_FILES = ("**/HEAD",)
 """Git takes no folder for a repository that lacks this file."""
 GIT_SETTINGS = ("**/.git/?*", "**/.git/*/*")
@@ -69,6 +67,11 @@ def _planted_repositories(steps: Steps, shell: Shell, position: int) -> Iterator
         example = steps.example(shell.gate, files, {**call.args, "cwd": folder})
         setup = Setup("planted-repository", writes=REPOSITORY_FILES)
         yield after(last, writer, setup, example if _starts_fsmonitor(words) else None)
+    # A bare repository that is committed, as a test's fixture, has its HEAD already.
+    for head in () if hook else steps.analysis.repository.held(Question("read", REPOSITORY_FILES), history=False):
+        config = posixpath.join(posixpath.dirname(head), "config")
+        if writer := steps.writer((f"**/{literal_glob(config)}",), config, creates=False):
+            yield after(last, writer, Setup("planted-repository", writes=(f"**/{literal_glob(config)}",)), None)
     if writer := steps.writer(GIT_SETTINGS, ".git/config", creates=False):
         setup = Setup("planted-repository", writes=("**/.git/**",))
         if writer.tool == SHELL_TOOL and writer.words in entries and writer.words in _FORMATS_COMMITS:

@@ -91,13 +91,20 @@ class _Side:
 class Comparison:
     """Compares two policies' rules. After `run`, `best` has an example for each cause and direction.
 
-    `cause` says which rules count as one.
+    `cause` says which rules count as one. With `only_wider`, calls that get a stricter action are not looked for.
     """
 
-    def __init__(self, old: Evaluator, new: Evaluator, solver: Solver, cause: Callable[[Outcome], object]) -> None:
+    def __init__(
+        self,
+        old: Evaluator,
+        new: Evaluator,
+        solver: Solver,
+        cause: Callable[[Outcome], object],
+        only_wider: bool = False,
+    ) -> None:
         self._old, self._new = _Side(old, new), _Side(new, old)
         self._solver, self._cause, self._budget = solver, cause, Budget()
-        self._unnamed = unnamed_tool(old, new)
+        self._unnamed, self._only_wider = unnamed_tool(old, new), only_wider
         self.best: dict[object, Disagreement] = {}
         self.tool = self._unnamed
         """The tool last asked about."""
@@ -127,7 +134,9 @@ class Comparison:
             if differs and is_blamed and steps & partners:
                 rise = (kind.level > own.level) - (kind.level < own.level)
                 shares_blame = own.blame == kind.blame and not own.conditions
-                groups.setdefault((rise if is_old else -rise, shares_blame), []).append(kind)
+                direction = rise if is_old else -rise
+                if direction >= 0 or not self._only_wider:  # With the same action, the wait may have changed.
+                    groups.setdefault((direction, shares_blame), []).append(kind)
         partners = other.ladder.book.overlapping(outcome.rule.when, partners) if groups else 0
         if outcome.rule.when and partners.bit_count() > _FEW_PARTNERS:
             partners &= (2 << self._last_to_decide(outcome.rule, other)) - 1
