@@ -55,6 +55,8 @@ def test_brute_force_finds_nothing_that_was_missed(make, calls, pairs, most_unkn
         old, new = (Evaluator(policy(*each, default_action=default)) for each in (rules, edit))
         changes = compare_rules(old.policy, new.policy, Solver())
         verdicts.append(verdict(changes))
+        quick = verdict(compare_rules(old.policy, new.policy, Solver(), only_wider=True))
+        assert (quick == "wider") == (verdicts[-1] == "wider")
         for change in changes:
             if change.call:
                 assert (old.decide(change.call).action, new.decide(change.call).action) == (change.before, change.after)

@@ -64,9 +64,9 @@ def once(changes: Iterable[Change]) -> list[Change]:
 class Differ:
     """Compares versions of policies, and remembers its work, since many policies share their rules."""
 
-    def __init__(self, each_entry: bool = False) -> None:
-        """With `each_entry`, every edited list entry is reported. A verdict alone does not need that."""
-        self.solver, self.each_entry = Solver(), each_entry
+    def __init__(self, each_entry: bool = False, only_wider: bool = False) -> None:
+        """The options are those of `compare_rules`."""
+        self.solver, self._options = Solver(), (each_entry, only_wider)
         self._compared: dict[object, list[Change]] = {}
 
     def _rules(self, old: Policy, new: Policy) -> list[Change]:
@@ -74,7 +74,7 @@ class Differ:
             return []
         key = _as_written(old), _as_written(new)
         if key not in self._compared:
-            self._compared[key] = list(map(_with_note, compare_rules(old, new, self.solver, self.each_entry)))
+            self._compared[key] = list(map(_with_note, compare_rules(old, new, self.solver, *self._options)))
         return self._compared[key]
 
     def permissions(self, old: Version, new: Version) -> list[Change]:

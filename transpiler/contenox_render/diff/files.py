@@ -46,6 +46,8 @@ class Scope(NamedTuple):
     """What applies in the folders below a workspace is compared too."""
     each_entry: bool = False
     """Every edited list entry is reported, which a verdict alone does not need."""
+    only_wider: bool = False
+    """Rules that got narrower are not looked for, which is enough to prove that nothing got wider."""
     runtimes: Sequence[str] = ()
     """Those chosen with `--in`. By default, contenox and each export."""
     hooks: Sequence[HookCommand] | None = None

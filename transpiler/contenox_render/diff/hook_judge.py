@@ -138,7 +138,9 @@ def _other_ways(call: Call, stopped_by: Action, new: Hooked) -> tuple[list[Call]
 def _lost_names(old: Hooked, new: Hooked, solver: Solver, known: Sequence[Change]) -> Iterator[Change]:
     """Yield the effect of each deny or ask that went, where contenox still stops the call by a grant or a default."""
     told = {each.edit[:2] for each in known if each.edit and each.direction == "wider"}
-    for change in compare_rules(_only_named(old.policy), _only_named(new.policy), solver, each_entry=True):
+    for change in compare_rules(
+        _only_named(old.policy), _only_named(new.policy), solver, each_entry=True, only_wider=True
+    ):
         call = change.call
         if change.direction != "wider" or call is None or (change.edit and change.edit[:2] in told):
             continue

@@ -169,7 +169,10 @@ class _Workspaces:
     def __init__(self, old: Project, new: Project, scope: Scope) -> None:
         self.progress, self.scope = new.progress, scope
         self.new, self.old = new.builds(), old.builds()
-        self.differ, self.causes = Differ(scope.each_entry), Causes(self.old["default"], self.new["default"])
+        self.differ, self.causes = (
+            Differ(scope.each_entry, scope.only_wider),
+            Causes(self.old["default"], self.new["default"]),
+        )
         self.old_fields, self.new_fields = (uncompared(side["default"].config) for side in (self.old, self.new))
         self.sides = [Side(each, input_files(each.places, scope)) for each in (old, new)]
 

@@ -64,18 +64,21 @@ def _turned_down(policy: Policy) -> Policy:
     return evolve(policy, rules=tuple(rule for rule in policy.rules if not evaluator.may_turn_down(rule)))
 
 
-def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool = False) -> list[Change]:
+def compare_rules(
+    old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool = False, only_wider: bool = False
+) -> list[Change]:
     """Return a change for each rule that decides some call differently, or with `each_entry`, for each list entry.
 
-    If none is `wider` or `unknown`, it is proved that nothing got wider.
+    If none is `wider` or `unknown`, it is proved that nothing got wider. `only_wider` saves the search for
+    what got narrower, so the verdict then tells nothing more than that.
     """
-    changes = _compare(old_policy, new_policy, solver, each_entry)
+    changes = _compare(old_policy, new_policy, solver, each_entry, only_wider)
     # Both sides run on one machine. A change to `trusted_binaries` itself is found with the other bounds.
     if not (old_policy.trusted_binaries and new_policy.trusted_binaries):
         return changes
     evaluators = Evaluator(old_policy), Evaluator(new_policy)
     known = {(each.direction, each.old_origin, each.new_origin, each.edit) for each in changes}
-    for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver, each_entry):
+    for change in _compare(_turned_down(old_policy), _turned_down(new_policy), solver, each_entry, only_wider):
         if_trusted = [each.decide(change.call).action for each in evaluators] if change.call else []
         is_new = (change.direction, change.old_origin, change.new_origin, change.edit) not in known
         if is_new and if_trusted != [change.before, change.after]:
@@ -84,11 +87,13 @@ def compare_rules(old_policy: Policy, new_policy: Policy, solver: Solver, each_e
     return changes
 
 
-def _compare(old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool) -> list[Change]:
+def _compare(
+    old_policy: Policy, new_policy: Policy, solver: Solver, each_entry: bool, only_wider: bool
+) -> list[Change]:
     if old_policy.rules == new_policy.rules and old_policy.default_action == new_policy.default_action:
         return []
     old, new = Evaluator(old_policy), Evaluator(new_policy)
-    comparison = Comparison(old, new, solver, _cause)
+    comparison = Comparison(old, new, solver, _cause, only_wider)
     unfinished: list[Change] = []
     try:
         comparison.run()

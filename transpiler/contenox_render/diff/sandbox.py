@@ -84,7 +84,7 @@ def _hiding(profile: Profile) -> Policy:
 
 def _unprotected(old: Profile, new: Profile, solver: Solver) -> Iterator[tuple[Call | None, Change]]:
     """Yield what commands can now read or change, each with the call of a file tool that does the same."""
-    for change in compare_rules(_hiding(old), _hiding(new), solver):
+    for change in compare_rules(_hiding(old), _hiding(new), solver, only_wider=True):
         if change.call and change.direction == "wider":
             edit = ListEdit(str(change.call.args.get("path", ".")), False, "sandbox: hidden files")
             yield change.call, edit.change("wider")._replace(reason="commands can now read files like this one")
