@@ -60,6 +60,15 @@ def _still_holds(path: str, fingerprint: Fingerprint) -> bool:
     return (light_digest(data) if len(expected) == LIGHT_DIGEST_BYTES else digest(data)) == expected
 
 
+def _real_path(path: str, known: dict[str, str]) -> str:
+    """Return `os.path.realpath(path)`, resolving each folder once. The hook checks dozens of paths in a few folders."""
+    if path not in known:
+        folder, name = os.path.split(path)
+        is_plain = os.path.isabs(path) and name not in ("", ".", "..") and not os.path.islink(path)
+        known[path] = os.path.join(_real_path(folder, known), name) if is_plain else os.path.realpath(path)
+    return known[path]
+
+
 class Disk:
     """The `FileSystem` of this machine. `seen` records every lookup and its answer."""
 
@@ -128,13 +137,15 @@ class Disk:
         self.seen["real", path] = real = os.path.realpath(path)
         return real
 
-    def _sees_again(self, earlier: "tuple[tuple[Any, ...], Any]") -> bool:
-        look, answer = earlier
+    def _sees_again(self, look: "tuple[Any, ...]", answer: "Any", real_paths: dict[str, str]) -> bool:
         if look[0] == "read":
             return _still_holds(look[1], answer)
+        if look[0] == "real":
+            return bool(_real_path(look[1], real_paths) == answer)
         getattr(self, look[0])(*look[1:])
         return bool(self.seen[look] == answer)
 
     def still_sees(self, seen: "dict[Look, Any]") -> bool:
         """Return whether each lookup of an earlier run has the same answer now."""
-        return all(map(self._sees_again, seen.items()))
+        real_paths: dict[str, str] = {}
+        return all(self._sees_again(look, answer, real_paths) for look, answer in seen.items())
