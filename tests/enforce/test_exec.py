@@ -234,3 +234,14 @@ def test_a_baseline_counts_and_so_does_a_change_to_it(ws, started, full_runs):
     assert ws.run(*command).code == 2
     assert ws.run("--no-test", *command).code == 2
     assert len(started) == 2
+
+
+def test_a_test_that_rests_on_git_is_run_every_time(ws, started):
+    ws.config('[envelopes.locked]\ndefault_action = "deny"\ntools = { "native-git.git_show" = "allow" }\n')
+    invariant = 'policy = "locked"\nread = "**/hr/**"\nroutes = "all"\nuntracked = true\nat_most = "deny"'
+    ws.write(TESTS, f"[[invariant]]\n{invariant}\n")
+    ws.commit()
+    assert ws.run(*RUN).code == 7
+    ws.write("hr/pay.csv", "1")
+    ws.commit()
+    assert ws.run(*RUN).code == 1

@@ -42,8 +42,9 @@ def test_claude_gets_one_settings_file_and_starts_at_the_top(ws, monkeypatch):
 
 
 def test_copilot_gets_a_plugin(ws):
-    option, folder, *rest = ws.spawn("exec", "dev", "--no-home", "--", "copilot", "-p", "hi").json["arguments"]
-    assert (option, rest, loaded(folder, "plugin.json")) == ("--plugin-dir", ["-p", "hi"], {"name": "contenox-render"})
+    *options, folder, last = ws.spawn("exec", "dev", "--no-home", "--", "copilot", "--resume").json["arguments"]
+    assert (options, last) == (["-C", str(ws.root), "--plugin-dir"], "--resume")
+    assert loaded(folder, "plugin.json") == {"name": "contenox-render"}
     (hook,) = loaded(folder, "hooks.json")["hooks"]["preToolUse"]
     assert hook["bash"].endswith(f"hook copilot dev -C {ws.root} --no-home || exit 2")
 

@@ -79,6 +79,13 @@ def test_a_key_that_keeps_the_hook_from_judging_is_drift(ws, key, value, code):
     assert [export(ws, mode).code for mode in ("--check", "--write", "--check")] == [code, 0, 0]
 
 
+def test_copilot_would_not_load_a_hooks_file_with_a_byte_order_mark(ws):
+    export(ws, "copilot", "dev", "--write")
+    ws.write(FILES["copilot"], "\ufeff" + (ws.root / FILES["copilot"]).read_text())
+    result = export(ws, "--check")
+    assert (result.code, "byte order mark" in result.err) == (2, True)
+
+
 def test_copilot_would_not_load_the_export_of_a_workspace_below_the_top(ws):
     ws.write("web/.contenox/agents.toml", DEV)
     ws.commit()

@@ -4,8 +4,10 @@ Any doubt is a refusal.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
+
+from attrs import evolve
 
 from contenox_render.enforce.install import find_copy, install_for_exec, policy_names, source_warnings, wanted_copy
 from contenox_render.engine.evaluator import Evaluator
@@ -53,6 +55,24 @@ class Launch(NamedTuple):
     """These happened this once."""
     reusable_name: str | None = None
     """The installed name, if the files that were read decide this launch, so that the next can skip the work."""
+
+
+class _WatchedEnvironment(Mapping[str, str]):
+    """Notes whether the work looked at the environment, as running git does. The cache can only check files."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables, self.was_read = variables, False
+
+    def __getitem__(self, name: str) -> str:
+        self.was_read = True
+        return self._variables[name]
+
+    def __iter__(self) -> Iterator[str]:
+        self.was_read = True
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
 
 
 def _checked_entry_point(command: list[str], environment: Mapping[str, str]) -> EntryPoint:
@@ -139,14 +159,13 @@ def _launch_contenox(project: Project, name: str, entry_point: EntryPoint, argum
     if shadow := shadow_of_copy(project.places, copy_name):
         message = "this file has the installed copy's name, and contenox would load it in place of the copy"
         raise Invalid(error("shadowed-file", Origin(shadow), message, "remove it"))
-    if has_sandbox := project.build().sandbox(name) is not None:
+    if project.build().sandbox(name) is not None:
         from contenox_render.enforce.sandbox_stand_ins import confine_contenox
 
         variables = confine_contenox(project, name, entry_point)
     events = install_for_exec(project, name)
     warnings = [*source_warnings(project, [name]), *([_session_warning(entry_point)] if entry_point.is_session else [])]
-    # Whether a sandbox starts, and what it proves, also depends on PATH, the kernel and git.
-    reusable_name = copy_name if not has_sandbox and _is_settled(project, name) else None
+    reusable_name = copy_name if not variables and _is_settled(project, name) else None
     return Launch(with_policy(arguments, entry_point, copy_name), folder, variables, warnings, events, reusable_name)
 
 
@@ -154,12 +173,15 @@ def prepare(
     project: Project, policy: str, target: Target, arguments: list[str], *, test: bool, baseline: str | None = None
 ) -> "Launch | TestReport":
     """Return how to start the target under a policy or, if a test that covers the policy fails, that report."""
+    environment = _WatchedEnvironment(project.environment)
+    project = evolve(project, environment=environment)
     (name,) = policy_names(project, [policy])
     folder = _start_folder(project, name)
     if test and (failed := _failed_tests(project, name, target, baseline)):
         return failed
     if isinstance(target, EntryPoint):
-        return _launch_contenox(project, name, target, arguments, folder)
+        launch = _launch_contenox(project, name, target, arguments, folder)
+        return launch._replace(reusable_name=None) if environment.was_read else launch
     from contenox_render.enforce.exec_hooked import force_hook_on
 
     options, variables, warnings = force_hook_on(project, name, target, arguments, folder)

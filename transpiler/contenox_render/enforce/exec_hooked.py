@@ -94,6 +94,7 @@ def force_hook_on(
         from contenox_render.enforce.sandbox_stand_ins import check_engine
 
         check_engine(project, name, runtime.name)
-    option, value, files = module.launch(module.settings(plan), here)
+    options, value, files = module.launch(module.settings(plan), here)
     path = os.path.normpath(os.path.join(_save_launch_files(project.places, files), value))
-    return [option, path], dict.fromkeys(module.UNSET_VARIABLES), list(_remarks(project, runtime, name, arguments))
+    options = [options] if isinstance(options, str) else options
+    return [*options, path], dict.fromkeys(module.UNSET_VARIABLES), list(_remarks(project, runtime, name, arguments))

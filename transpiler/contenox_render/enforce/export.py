@@ -222,7 +222,11 @@ def present_exports(project: Project, runtimes: Sequence[str]) -> list[HookComma
 
 def removal(project: Project, runtime: Runtime) -> ExportReport:
     """Work out how to take an export out of the workspace's settings. It reads no policy, and saves nothing."""
-    change, added, removed = _change(project, runtime, None)
+    path, folder = os.path.join(project.places.workspace, runtime.export_file), project.working_folder
+    data = read_bytes(project, path)
+    # A file that holds nothing of ours need not even load.
+    is_ours = b"contenox" in (data or b"")
+    change, added, removed = _change(project, runtime, None) if is_ours else (FileChange(path, data, data), [], [])
     help = "it was edited after the export, so it is yours to delete"
     warnings = [
         warning(
@@ -231,7 +235,6 @@ def removal(project: Project, runtime: Runtime) -> ExportReport:
         for hook in exports_of(project.with_files({change.path: change.after}))
         if hook.runtime == runtime.name
     ]
-    folder = project.working_folder
     return ExportReport(
         runtime, None, change, shown_from(folder, change.path), added, removed, (), (), warnings, folder
     )

@@ -102,8 +102,8 @@ class Registration(Protocol):
     def obstacles(self, plan: Plan, site: Site) -> Iterable[Obstacle]:
         """Return what would keep the plan's hook from running, or its sandbox from holding."""
 
-    def launch(self, settings: Document, site: Site) -> tuple[str, str, dict[str, Document]]:
-        """Return how to force these settings on: an option, its value, and the JSON files to write.
+    def launch(self, settings: Document, site: Site) -> tuple[list[str], str, dict[str, Document]]:
+        """Return how to force these settings on: options, the last one's value, and the JSON files to write.
 
         The value and the files' names are relative to a folder that `exec` makes.
         """
@@ -140,7 +140,9 @@ def load_settings(project: Project, runtime: Runtime, name: str, data: bytes | N
     content = read_bytes(project, path) or b"" if data is None else data
     if not content.removeprefix(BOM.encode()).strip():
         return {}
-    root = read_json(origin_of(project, path).source, lambda *_: content, accept_bom=True)
+    # Copilot CLI skips a hooks file that starts with a byte order mark.
+    accept_bom = os.path.dirname(name) not in runtime.settings_folders
+    root = read_json(origin_of(project, path).source, lambda *_: content, accept_bom=accept_bom)
     document: Document = plain(root)
     is_object = isinstance(root.value, dict)
     if (

@@ -17,6 +17,7 @@ FILE_HEADER: Document = {}
 REFUSED_ARGUMENTS = {
     **dict.fromkeys(("--bare", "--safe-mode"), "turns hooks off"),
     **dict.fromkeys(("--settings", "--managed-settings"), "would override the settings that hold the hook"),
+    "--project-config-root": "loads the project's settings from another folder",
     **dict.fromkeys(
         ("--cloud", "--remote", "--environment", "--desktop", "--bg", "--background"),
         "runs the session in another process, which may not get the hook",
@@ -98,11 +99,13 @@ def _file_obstacles(site: Site) -> Iterator[Obstacle]:
 
 def _sandbox_obstacles(plan: Plan, site: Site) -> Iterator[Obstacle]:
     expected = expected_sandbox(plan.project, plan.name) if plan.has_sandbox else None
-    file, _, problem = ((expected and why_off(site.workspace, site.home, expected)) or "").partition(" ")
-    # Any other reason is an export that is out of date, which is reported as such.
+    reason = why_off(site.workspace, site.home, expected) if expected else None
+    file, _, problem = (reason or "").partition(" ")
     if file.endswith(".json"):
         path = site.home + file[1:] if file.startswith("~") else os.path.join(site.workspace, file)
         yield path, f"this file {problem}, so each command asks", "remove that key, or use the policy's [sandbox] table"
+    elif reason:
+        yield "", f"each command asks, because {reason}", ""
 
 
 def obstacles(plan: Plan, site: Site) -> Iterator[Obstacle]:
@@ -117,6 +120,6 @@ def obstacles(plan: Plan, site: Site) -> Iterator[Obstacle]:
             yield "", f"{name} is set, which turns hooks off", "unset it"
 
 
-def launch(settings: Document, site: Site) -> tuple[str, str, dict[str, Document]]:
+def launch(settings: Document, site: Site) -> tuple[list[str], str, dict[str, Document]]:
     """Pass the settings as a file: their deny rules may be too long for one argument."""
-    return "--settings", "settings.json", {"settings.json": settings}
+    return ["--settings"], "settings.json", {"settings.json": settings}
