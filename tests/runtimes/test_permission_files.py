@@ -69,6 +69,12 @@ def test_scripts_that_settings_run_count_even_if_missing(ws):
     assert extras(ws) == ["**/log.sh", "**/tools/check", "**/tools/later.py"]
 
 
+def test_a_script_with_an_exported_policys_name_is_no_hook(ws):
+    ws.write("default", "#!/bin/sh\n")
+    ws.run("export", "claude-code", "default", "--write")
+    assert extras(ws) == []
+
+
 def test_files_that_claude_md_imports_count(ws):
     ws.write("CLAUDE.md", "See @docs/style.md and mail me@example.test.\n")
     ws.write("docs/style.md", "@more.md\n")

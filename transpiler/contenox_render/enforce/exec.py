@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import evolve
 
-from contenox_render.enforce.install import find_copy, install_for_exec, policy_names, source_warnings, wanted_copy
+from contenox_render.enforce.copies import find_copy
+from contenox_render.enforce.install import install_for_exec, policy_names, source_warnings, wanted_copy
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import MISSING
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, usage_error, warning

@@ -12,8 +12,8 @@ from itertools import pairwise
 
 from attrs import evolve
 
+from contenox_render.enforce.copies import changing_home, write_atomically
 from contenox_render.enforce.export import obstacle_warning
-from contenox_render.enforce.install import changing_home, write_atomically
 from contenox_render.files.disk import digest
 from contenox_render.files.paths import is_inside
 from contenox_render.model.diagnostic import Diagnostic, Invalid, note, usage_error, warning

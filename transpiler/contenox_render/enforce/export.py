@@ -21,9 +21,8 @@ from contenox_render.project import Project
 from contenox_render.report import Document, diagnostic_document
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.tools import built_in_toolsets
-from contenox_render.runtimes.exports import HookCommand, exports_of
+from contenox_render.runtimes.exports import PROGRAM, HookCommand, exports_of
 from contenox_render.runtimes.registration import (
-    PROGRAM,
     Obstacle,
     Plan,
     export_plan,

@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from contenox_render.files.disk import digest
-from contenox_render.runtimes.exports import Document, commands_in
-from contenox_render.runtimes.registration import PROGRAM
+from contenox_render.runtimes.exports import PROGRAM, Document, commands_in
 
 # The records are keys of the settings file. Runtimes ignore a key that they do not know.
 DENIES_RECORD = "contenoxRenderDenies"

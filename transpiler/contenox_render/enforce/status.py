@@ -10,8 +10,9 @@ from attrs import evolve
 from contenox_render.diff.bounds import compare_bounds
 from contenox_render.diff.change import Change, Verdict, verdict
 from contenox_render.diff.rules import compare_rules
+from contenox_render.enforce.copies import Installed, find_copy
 from contenox_render.enforce.export import export, present_exports
-from contenox_render.enforce.install import Installed, find_copy, policy_names, refusals_behind, wanted_copy
+from contenox_render.enforce.install import policy_names, refusals_behind, wanted_copy
 from contenox_render.engine.calls import call_document
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import MISSING

@@ -20,6 +20,8 @@ from contenox_render.syntax.json_file import MAX_JSON_BYTES
 
 Document = dict[str, Any]
 
+PROGRAM = "contenox-render"
+
 # The keys under which either runtime's settings hold something to run.
 _COMMAND_KEYS = ("command", "bash", "powershell", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
 # People put a folder or a launcher, such as `uv run`, before the program's name.

@@ -17,7 +17,7 @@ from contenox_render.project import Project
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, PACKAGE_FOLDER, STATE_FOLDER, shipped_file
 from contenox_render.read.policy_tests import TESTS_NAME
 from contenox_render.runtimes.by_name import RUNTIMES
-from contenox_render.runtimes.exports import commands_in, read_json_object, settings_files
+from contenox_render.runtimes.exports import PROGRAM, commands_in, parse_hook_command, read_json_object, settings_files
 from contenox_render.runtimes.permission_files import (
     AUTORUN_FILES,
     AUTORUN_FOLDERS,
@@ -58,6 +58,10 @@ def _policy_sources(project: Project) -> Iterator[str]:
 
 
 def _words(command: str) -> list[str]:
+    # In our own commands, a policy's name is no file, even if the project has a script of that name.
+    if command.startswith(f"{PROGRAM} "):
+        hook = parse_hook_command(command)
+        return [hook.defaults] if hook and hook.defaults else []
     lexer = shlex.shlex(re.sub(_PROJECT_VARIABLE, ".", command), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:

@@ -22,14 +22,13 @@ from contenox_render.project import Project
 from contenox_render.read.config import source_in
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.exports import (
+    PROGRAM,
     Document,
     HookCommand,
     read_json_object,
 )
 from contenox_render.syntax.json_file import MAX_JSON_BYTES, read_json
 from contenox_render.syntax.nodes import plain
-
-PROGRAM = "contenox-render"
 
 Obstacle = tuple[str, str, str]
 """What keeps a hook from running: the file that causes it (empty if none does), the problem, and the remedy."""

@@ -1,4 +1,4 @@
-"""Giving a JSON text new data, with every part that stays kept as it was typed."""
+"""Change the data in a JSON text, keeping every unchanged part exactly as it was typed."""
 
 import json
 import re
@@ -23,7 +23,7 @@ class _Rewriter:
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def _fresh(self, value: Any, margin: str | None) -> str:
-        """Without a margin, it goes on the line where it starts."""
+        """Format a new value, indented from the margin. With no margin, it stays on one line."""
         text = json.dumps(value, indent=None if margin is None else self._indent, ensure_ascii=False)
         return text.replace("\n", self._line_end + (margin or ""))
 
@@ -67,7 +67,7 @@ class _Rewriter:
 
 
 def _paired(old: Any, new: Any) -> list[tuple[_Step | None, _Step, Any]]:
-    """Each new member's key and value, led by the key of the old one that it continues, if there is one."""
+    """Pair each new member with the old one that it continues: (old key or None, new key, new value)."""
     if isinstance(new, dict):
         return [(key if key in old else None, key, value) for key, value in new.items()]
     unused = dict(enumerate(old))
@@ -82,7 +82,10 @@ def _paired(old: Any, new: Any) -> list[tuple[_Step | None, _Step, Any]]:
 
 
 def rewritten(text: str, data: dict[str, Any]) -> str:
-    """`text` is blank, or a valid object with no key twice. Its indentation, line ends and byte order mark stay."""
+    """Return the text with this data in it, keeping its indentation, line ends and byte order mark.
+
+    `text` is blank, or a valid object with no key twice.
+    """
     body = text.removeprefix(BOM)
     mark = text[: len(text) - len(body)]
     old = json.loads(body) if body.strip() else {}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contenox_render.cli.console import Colour, Console
 from contenox_render.cli.invocation import Invocation
 from contenox_render.diff.change import Change, Verdict
-from contenox_render.enforce.install import Installed
+from contenox_render.enforce.copies import Installed
 from contenox_render.enforce.status import ExportStatus, PlainRun, PolicyStatus, StatusReport, status
 from contenox_render.engine.calls import call_in_words
 from contenox_render.model.text import clip, count, listing

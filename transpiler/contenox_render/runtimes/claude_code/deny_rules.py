@@ -45,7 +45,7 @@ def _segments(pattern: str) -> str:
 
 def _anchored(pattern: str, places: Places) -> str | None:
     """Pin a glob to the project, home or the root, so that it names no path of this machine."""
-    for root, anchor in ((places.workspace, "/"), (places.real_home, "~/")):
+    for root, anchor in {places.workspace: "/", places.real_home: "~/"}.items():
         if pattern.startswith(f"{root}/"):
             return anchor + _segments(pattern.removeprefix(f"{root}/"))
     if pattern in (".", "/", places.workspace, places.real_home) or ".." in pattern.split("/"):
