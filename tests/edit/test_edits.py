@@ -197,3 +197,20 @@ def test_every_spelling_can_be_replaced_whole(text, edit):
 def test_every_spelling_can_lose_a_table_and_have_one_renamed(text):
     result = after(text, RenameKey(FILE, DEV, "new name"), RemoveValue(FILE, (*DEV, "files")))
     assert tomli.loads(result) == {"envelopes": {"new name": {"shell": "deny"}}}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_many_envelopes_edited_together_come_out_as_they_do_one_by_one(ws, newline):
+    bodies = [
+        'shell = "deny"  # why\n',
+        'shell = "deny"\n\n# About the next.\n',
+        "[envelopes.{}.shell]\ngrant = 'deny'\n",
+    ]
+    text = "".join(f"[envelopes.e{n}]\n{bodies[n % 3].format(f'e{n}')}" for n in range(7)) + "[envelopes.e0.tools]\n"
+    file = str(ws.write("a.toml", text.replace("\n", newline).encode()))
+    grant = {"grant": "approve", "blacklist": [f"program-{n}" for n in range(20)]}
+    edits = [SetValue(file, ("envelopes", f"e{n}", "shell"), grant, "Added.") for n in range(7)]
+    together = edited(ws.project().fs, edits)[file]
+    for edit in edits:
+        ws.write("a.toml", edited(ws.project().fs, [edit])[file])
+    assert together == (ws.root / "a.toml").read_bytes()

@@ -50,6 +50,10 @@ def hover(ws, file, marked):
         (CONFIG, 'policy.always_deny = [{ tools = "*" }, { tool = "|", tools = "local_fs" }]', {"sed"}, {"git_log"}),
         (CONFIG, '[[policy.always_deny]]\ntools = "local_shell"\nwhen_key = |', {"command"}, {"path"}),
         (CONFIG, "[agents.helper.tools_policies.local_shell]\n|", {"_allowed_commands"}, {"_max_read_bytes"}),
+        (CONFIG, CI + "[sandbox.|]", {"ci", "default"}, {"helper"}),
+        (CONFIG, CI + "[sandbox.ci]\n|", {"hosts", "readable", "writable", "env"}, {"extends"}),
+        (TESTS, '[[invariant]]\npolicy = "*"\n|', {"never_asks", "within"}, {"policy"}),
+        (TESTS, '[[invariant]]\nwithin = "|"', {"strict", "homely"}, {"helper", "*"}),
         (CONFIG, "[agents.|", {"helper", "claude-code-guest"}, {"default"}),
         (CONFIG, "[policy.postures.|]", {"auto_edit"}, {"strict"}),
         (TESTS, '[[test]]\nrun = "ls"\n[[test]]\nexpect = "deny"\n|', {"run", "policy"}, {"expect", "at_most"}),
@@ -113,6 +117,8 @@ def test_what_is_inserted(ws, file, marked, label, result):
 @pytest.mark.parametrize(
     ("file", "marked", "places"),
     [
+        (CONFIG, CI + "[sandbox.c|i]", [(CONFIG, "ci")]),
+        (TESTS, '[[invariant]]\nwithin = "ac|px"', [("shipped/agents.toml", "acpx")]),
         (CONFIG, CI + 'extends = "ba|se"\nbroken =\n[envelopes.base.shell]', [(CONFIG, "base")]),
         (CONFIG, CI + 'extends = "|strict"', [(f"~/{CONFIG}", "strict"), ("shipped/agents.toml", "strict")]),
         (CONFIG, CI + 'extends = "no|ne"', []),
@@ -138,6 +144,10 @@ def test_definition(ws, file, marked, places):
     ("file", "marked", "said"),
     [
         (CONFIG, CI + "default_ac|tion =", "a call that no rule matches.\n\nTakes `allow`, `approve` or `deny`."),
+        (CONFIG, CI + '[sandbox.c|i]\nhosts = ["pypi.org"]', "run in `[sandbox.ci]` (hosts: `pypi.org`)"),
+        (CONFIG, CI + "[sandbox.ci]\nho|sts = []", "The hosts that commands may reach"),
+        (CONFIG, CI + 'shell.prefix_allowlist = ["print|env"]', "prints environment variables"),
+        (TESTS, "[[invariant]]\nnever_|asks = true", "No call is ever put to a person"),
         (CONFIG, CI + 'files.read.deny_paths = ["a|"]', "`deny_paths`: Globs that are denied"),
         (CONFIG, CI + 'tools."local_fs.s|ed" = "deny"', "Effects: writes."),
         (CONFIG, "tools_policies.local_fs._allowed_|dir = 1", "A folder that the tool stays in"),

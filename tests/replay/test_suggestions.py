@@ -46,7 +46,7 @@ def test_what_is_suggested(ws, steps, entries):
 
 
 def paste(ws, suggestion):
-    path, place = ws.root / suggestion["paste"]["file"], suggestion["paste"]
+    path, place = ws.root / suggestion["paste"]["file"].replace("~", str(ws.home)), suggestion["paste"]
     lines = path.read_text().splitlines() if path.exists() else []
     lines[place["line"] - 1 : place["line"] - 1 + place["replaces"]] = suggestion["toml"].splitlines()
     path.write_text("\n".join(lines) + "\n")

@@ -13,6 +13,18 @@ def _interleaved(count):
         yield {"tools": f"s{n % 40}", "tool": f"t{n}", "action": _ACTIONS[n % 3]}
 
 
+_KINDS = {
+    "commands": ("Bash(make run{}:*)", "Bash(make drop{}:*)"),
+    "paths": ("Edit(src{}/**)", "Read(vault{}/*.key)"),
+    "servers": ("mcp__forge__get{}", "mcp__s{}__put"),
+}
+
+
+def _settings(kind, count):
+    allow, deny = ([rule.format(n) for n in range(count)] for rule in _KINDS[kind])
+    return {"allow": allow, "deny": deny}
+
+
 def measure(bench):
     root = bench.scratch / "importing"
     root.mkdir()
@@ -28,3 +40,10 @@ def measure(bench):
     (root / "large.json").write_text(json.dumps({"rules": list(_interleaved(150))}))
     seconds = min(bench.run([bench.command, "import", "large.json"], root)[0] for _ in range(3))
     bench.report("import: 150 interleaved globs, 150 tools", f"{seconds:.2f} s", "5 s", seconds < 5)
+    for kind in _KINDS:
+        times = []
+        for count in (250, 2500):
+            (root / "settings.json").write_text(json.dumps({"permissions": _settings(kind, count)}))
+            times.append(min(bench.run([bench.command, "import", "settings.json"], root)[0] for _ in range(2)))
+        ratio = times[1] / times[0]
+        bench.report(f"import: {kind}, 500 to 5,000 rules", f"{ratio:.1f}x ({times[1]:.2f} s)", "12x", ratio <= 12)

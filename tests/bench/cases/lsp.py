@@ -51,7 +51,32 @@ def follow_edits(bench, case, root):
     bench.report(case, f"{ratio:.1f}x ({median(samples) * 1000:.0f} ms)", f"{TARGET}x", ratio <= TARGET)
 
 
+def whole_file_actions(bench):
+    root = bench.workspace(3, 5)
+    config = root / ".contenox/agents.toml"
+    text = config.read_text() + "".join(FINDING.format(n).replace("edited", f"e{n}") for n in range(300))
+    document = {"uri": config.as_uri()}
+    whole = {"start": {"line": 0, "character": 0}, "end": {"line": text.count("\n"), "character": 0}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([bench.command, "lsp"], cwd=root, env=bench.env, **pipes) as server:
+        send(server, "initialize", {"capabilities": {}}, id=1)
+        send(
+            server,
+            "textDocument/didOpen",
+            {"textDocument": document | {"languageId": "toml", "version": 0, "text": text}},
+        )
+        context = {"diagnostics": diagnostics_of(server, 0)}
+        started = time.perf_counter()
+        send(server, "textDocument/codeAction", {"textDocument": document, "range": whole, "context": context}, id=2)
+        while (answer := receive(server)).get("id") != 2:
+            pass
+        seconds = time.perf_counter() - started
+    assert answer["result"]
+    bench.report("lsp: code actions for a file of 300 findings", f"{seconds:.1f} s", "15 s", seconds < 15)
+
+
 def measure(bench):
+    whole_file_actions(bench)
     usual = bench.workspace(3, 5)
     follow_edits(bench, "lsp: diagnostics after an edit", usual)
     bench.run([bench.command, "init"], usual)

@@ -7,7 +7,7 @@ renamed, last of all.
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from contenox_render.edit.toml_editor import line_end, with_key_renamed
+from contenox_render.edit.toml_editor import TomlEditor, envelope_spans, line_end, with_key_renamed
 from contenox_render.files.disk import MISSING
 from contenox_render.files.file_system import FileSystem
 from contenox_render.files.text_file import BOM, read_text
@@ -19,6 +19,9 @@ from contenox_render.syntax.toml_file import MAX_TOML_BYTES, parse_toml
 from contenox_render.syntax.toml_text import needs_header
 
 _ABSENT: Any = object()
+_MOST_GROUPS_AT_ONCE = 3
+
+KeyEdit = SetValue | AppendItems | RemoveValue | RenameKey
 
 
 def _plain(value: object) -> Any:
@@ -50,8 +53,6 @@ class _TomlEditor:
     """Makes each edit in the text and in its parsed data, and checks at the end that the two still agree."""
 
     def __init__(self, source: Source, text: str) -> None:
-        from contenox_render.edit.toml_editor import TomlEditor
-
         self.source = source
         self.data = _data(source, text)
         self.draft = TomlEditor(text)
@@ -153,7 +154,7 @@ class _TomlEditor:
                 if len(each.path) == depth:
                     self.rename(each.path, each.name)
 
-    def apply(self, edits: Sequence[Edit]) -> str:
+    def apply(self, edits: Sequence[KeyEdit]) -> str:
         for edit in edits:
             if isinstance(edit, SetValue):
                 self.set(edit.path, _plain(edit.value), edit.comment)
@@ -173,6 +174,23 @@ class _TomlEditor:
         if _without_empty_tables(written) != _without_empty_tables(self.data):
             raise _cannot(self.source, "its layout is one that this change cannot be made in safely")
         return text
+
+
+def _with_keys_edited(source: Source, text: str, edits: Sequence[KeyEdit]) -> str:
+    """Each envelope is edited in its own piece of the text, or hundreds of fixes would each parse the whole file."""
+    groups: dict[KeyPath, list[KeyEdit]] = {}
+    for edit in edits:
+        groups.setdefault(edit.path[:2], []).append(edit)
+    spans = envelope_spans(text) if len(groups) > _MOST_GROUPS_AT_ONCE and ("envelopes",) not in groups else {}
+    whole, newline = _data(source, text), line_end(text)
+    for path in sorted(groups.keys() & spans.keys(), key=spans.__getitem__, reverse=True):
+        start, end = spans[path]
+        is_all_here = _data(source, text[start:end])["envelopes"][path[1]] == whole["envelopes"][path[1]]
+        if is_all_here and all(len(edit.path) > 2 for edit in groups[path]):
+            piece = _TomlEditor(source, text[start:end]).apply(groups.pop(path))
+            needs_gap = piece.count("\n[") > text.count("\n[", start, end) and text[end : end + 1].strip()
+            text = text[:start] + piece + newline * bool(needs_gap) + text[end:]
+    return _TomlEditor(source, text).apply([edit for edit in edits if edit.path[:2] in groups])
 
 
 def _offset_as_saved(text: str, offset: int) -> int:
@@ -198,8 +216,8 @@ def _edited_file(fs: FileSystem, path: str, edits: Sequence[Edit]) -> bytes:
     saved = "" if fs.kind(path) == MISSING else read_text(source, fs.read, MAX_TOML_BYTES)
     replacements = [edit for edit in edits if isinstance(edit, ReplaceText)]
     text = _with_spans_replaced(source, saved.removeprefix(BOM), replacements)
-    if len(replacements) < len(edits):
-        text = _TomlEditor(source, text).apply(edits)
+    if by_key := [edit for edit in edits if not isinstance(edit, ReplaceText)]:
+        text = _with_keys_edited(source, text, by_key)
     return (BOM * saved.startswith(BOM) + text).encode()
 
 

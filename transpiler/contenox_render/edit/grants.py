@@ -5,7 +5,7 @@ it would replace. The workspace's file is shared, so what is restated comes from
 from home. Such an edit can drop something that home adds: prove it on each of `with_and_without_home`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -14,14 +14,11 @@ from attrs import evolve
 from contenox_render.emit.build import Build
 from contenox_render.model.diagnostic import Invalid
 from contenox_render.model.edit import AppendItems, Edit, SetValue
-from contenox_render.model.envelope import Grant
 from contenox_render.model.origin import KeyPath, Layer, Stated
 from contenox_render.model.policy import Condition, Tool
-from contenox_render.model.table import stated_keys
 from contenox_render.model.text import listing
 from contenox_render.project import Project
 from contenox_render.read.config import merge
-from contenox_render.read.duration import wait_in_words
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.resolve.envelopes import MAX_CHAIN
 from contenox_render.syntax.nodes import Node, lookup, plain
@@ -170,32 +167,3 @@ def add_denies(build: Build, owner: KeyPath, rules: Sequence[RuleTable], comment
         present |= fresh.keys()
         edits += [AppendItems(file, path, tuple(fresh.values()), said)] if fresh else []
     return edits
-
-
-def as_written(grant: Grant) -> dict[str, Any]:
-    written: dict[str, Any] = {}
-    for key, stated in stated_keys(grant).items():
-        if isinstance(stated, Stated):
-            written[key] = wait_in_words(stated.value) if key == "timeout" else stated.value
-        elif stated:
-            written[key] = [entry.value for entry in stated]
-    return written
-
-
-def grant_edits(
-    build: Build, path: KeyPath, grant: Grant | None, changes: Mapping[str, object], comment: str
-) -> Iterator[Edit]:
-    """`path` leads to the grant in one envelope, and `grant` is what is in force there."""
-    file = build.inputs.places.state(CONFIG_NAME)
-    stated = [node for each in build.inputs.files if (node := lookup(each, path))]
-    if stated and isinstance(stated[-1].value, dict):  # Files merge key by key, so the rest stays where it is.
-        # The workspace's file must also load for those who have another home folder.
-        only_at_home = all(node.origin.source.layer == "home" for node in stated)
-        needed = {"grant": grant.grant.value} if grant and only_at_home else {}
-        for number, (key, value) in enumerate({**needed, **changes}.items()):
-            yield SetValue(file, (*path, key), value, "" if number else comment)
-        return
-    table = {key: value for key, value in ((as_written(grant) if grant else {}) | dict(changes)).items() if value}
-    if len(table) > 1 and grant and not stated and (parent := grant.origin.envelope):
-        comment += f" The rest restates {parent}'s grant, which this replaces."
-    yield SetValue(file, path, table if len(table) > 1 else table["grant"], comment)

@@ -92,13 +92,13 @@ def refuse_homes_file(project: Project, path: str) -> None:
             raise _refusal(path, message, "replace the link with a file of the project's own")
 
 
-def _check_unchanged(changes: Sequence[FileChange], project: Project | None) -> None:
+def _check_unchanged(changes: Sequence[FileChange], project: Project) -> None:
     def stale_files() -> Iterator[str]:
         for path, before, _ in changes:
             with _writing(path):
                 if (read_file(path, len(before or b"")) if os.path.exists(path) else None) != before:
                     yield path
-        if project and isinstance(project.fs, Snapshot):
+        if isinstance(project.fs, Snapshot):
             yield from project.fs.changed_files()
 
     if path := next(stale_files(), None):
@@ -136,7 +136,7 @@ def _remove_staged_files(folder: str) -> None:
             os.unlink(os.path.join(folder, name))
 
 
-def save(changes: Iterable[FileChange], project: Project | None = None) -> None:
+def save(changes: Iterable[FileChange], project: Project) -> None:
     """Save the changes under a lock, each file atomically. A link is written through.
 
     `project` is the one from `for_editing`. Raises `Invalid`, with nothing saved, if a file that was read through it
@@ -145,11 +145,10 @@ def save(changes: Iterable[FileChange], project: Project | None = None) -> None:
     wanted = [change for change in changes if change.before != change.after]
     targets = {change.path: os.path.realpath(change.path) for change in wanted}
     folders = {os.path.dirname(target): path for path, target in targets.items()}
-    if project:
-        for change in wanted:
-            refuse_homes_file(project, change.path)
-        if os.path.isdir(state := os.path.realpath(project.places.state())):
-            folders.setdefault(state, state)
+    for change in wanted:
+        refuse_homes_file(project, change.path)
+    if os.path.isdir(state := os.path.realpath(project.places.state())):
+        folders.setdefault(state, state)
     with ExitStack() as held:
         for folder in sorted(folders):  # In one order for everyone, so that no two runs wait for each other.
             with _writing(folders[folder]):

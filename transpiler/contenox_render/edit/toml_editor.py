@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import Any
 
 import tomlrt
@@ -80,6 +80,20 @@ def _place_for(text: str, path: KeyPath) -> int:
     if kinship == 0 or index == len(headers) - 1:
         return len(text)
     return _end_of_section_before(text, headers[index + 1][0])
+
+
+def envelope_spans(text: str) -> dict[KeyPath, Span]:
+    """Return where each envelope's last run of consecutive tables lies, by the envelope's key path."""
+    headers, spans = _headers(text), dict[KeyPath, Span]()
+    starts = [next(run) for _, run in groupby(headers, key=lambda header: header[1][:2])]
+    for (start, path), following in zip(starts, [*starts[1:], None], strict=False):
+        start = text.rfind("\n", 0, start) + 1
+        end = (
+            start + _end_of_section_before(text[start : following[0]], following[0] - start) if following else len(text)
+        )
+        if path[0] == "envelopes" and len(path) > 1:
+            spans[path[:2]] = start, end
+    return spans
 
 
 def with_sections(text: str, path: KeyPath, sections: Sequence[str], comments: Sequence[str]) -> str:

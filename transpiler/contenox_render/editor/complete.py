@@ -69,9 +69,9 @@ def _envelopes(names: Names) -> dict[str, str]:
 
 
 def _other_envelopes(word: Word, names: Names) -> Candidates:
-    """None extends itself, and a name that is being typed is not yet one to offer."""
+    """Every envelope but the one that is being extended or named here."""
     if word.is_value:
-        return {name: about for name, about in _envelopes(names).items() if name != word.path[1]}
+        return {name: about for name, about in _envelopes(names).items() if (name,) != word.path[1:2]}
     places = names.under("envelopes")
     return {name: about for name, about in _envelopes(names).items() if [p.span for p in places[name]] != [word.span]}
 
@@ -87,10 +87,12 @@ def _entries(names: Names, table: str) -> dict[str, str]:
 
 
 def candidates(topic: Topic, draft: TypedFile, word: Word, words: Sequence[Word], names: Names) -> Candidates:
-    """`words` are the file's: which tools and arguments fit depends on the keys around."""
+    """Return the names that fit a topic, each with a description. `words` are the rest of the file."""
     match topic:
         case "envelope":
             return _other_envelopes(word, names)
+        case "sandboxed":
+            return _envelopes(names)
         case "policy":
             return _policies(names)
         case "section":
@@ -127,6 +129,8 @@ Sort = Literal["key", "choice", "name"]
 
 
 class Completion(NamedTuple):
+    """One thing that can be typed."""
+
     sort: Sort
     label: str
     about: str
@@ -194,7 +198,7 @@ def _lacks_its_brackets(draft: TypedFile, word: Word) -> bool:
 
 
 def complete(project: Project, draft: TypedFile, offset: int) -> list[Completion]:
-    """All that fits, whatever letters are typed: the editor narrows it down."""
+    """Return everything that can be typed at an offset. The editor filters it by the letters that are there."""
     word, others = word_being_typed(draft.scan, draft.text, offset)
     if word is None or _lacks_its_brackets(draft, word):
         return []

@@ -9,6 +9,7 @@ from contenox_render.editor.loose_text import Word, word_at
 from contenox_render.editor.names import Names, Place, TypedFile
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Source, Span
+from contenox_render.model.sandbox import Sandbox
 from contenox_render.project import Project
 from contenox_render.reach.audit import AuditReport, audit, questions_for
 from contenox_render.reach.vouches import Vouch, Vouches
@@ -17,12 +18,16 @@ from contenox_render.shell.catalogue import Program, program_for
 
 
 class AboutWord(NamedTuple):
+    """What a key or a built-in name means."""
+
     name: str
     meaning: str
     choices: tuple[str, ...] = ()
 
 
 class AboutPolicy(NamedTuple):
+    """Where a policy comes from, and what it lets an agent do."""
+
     name: str
     is_agent: bool
     description: str
@@ -31,14 +36,19 @@ class AboutPolicy(NamedTuple):
     hand_written: Source | None
     """Enforced in place of whatever else has the name."""
     audit: AuditReport
+    sandbox: Sandbox | None
 
 
 class NotLoaded(NamedTuple):
+    """A policy that an error keeps from loading."""
+
     name: str
     errors: tuple[Diagnostic, ...]
 
 
 class AboutCommand(NamedTuple):
+    """What is known, or vouched for, about a command."""
+
     words: tuple[str, ...]
     program: Program | None
     vouch: Vouch | None
@@ -58,7 +68,7 @@ def _policy(project: Project, wanted: str) -> AboutPolicy:
     else:
         description, parents = (build.config.envelopes[name].description or "") if base else "", lineage[1:]
     report = audit(project, [name], questions_for())
-    return AboutPolicy(name, bool(agent), description, parents, build.inputs.hand_written.get(name), report)
+    return AboutPolicy(name, bool(agent), description, parents, build.inputs.hand_written.get(name), report, build.sandbox(name))
 
 
 def _policy_if_any(project: Project, names: Names, wanted: str) -> About | None:
@@ -82,7 +92,7 @@ def _named(project: Project, draft: TypedFile, word: Word, words: list[Word]) ->
     match topic := draft.topic(word):
         case None:
             return None
-        case "envelope" | "policy":
+        case "envelope" | "sandboxed" | "policy":
             return _policy_if_any(project, names, name)
         case "posture":
             return _policy_if_any(project, names, name.lower())
@@ -114,6 +124,7 @@ def _key(draft: TypedFile, word: Word) -> AboutWord | None:
 
 
 def describe(project: Project, draft: TypedFile, offset: int) -> tuple[About, Span] | None:
+    """Describe the word at an offset, and return its span too."""
     words = draft.scan(draft.text)
     if (word := word_at(words, offset)) is None:
         return None
@@ -123,13 +134,13 @@ def describe(project: Project, draft: TypedFile, offset: int) -> tuple[About, Sp
 
 
 def define(project: Project, draft: TypedFile, offset: int) -> list[Place]:
-    """An envelope may be stated in several files. The strongest comes first."""
+    """Return where the name at an offset is defined. Of several files, the strongest comes first."""
     word, names = word_at(draft.scan(draft.text), offset), Names(project)
     if word is None:
         return []
     name = word.text.strip()
     match draft.topic(word):
-        case "envelope":
+        case "envelope" | "sandboxed":
             return names.under("envelopes").get(name, [])
         case "policy":
             return names.of_policy(name)

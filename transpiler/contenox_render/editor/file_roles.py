@@ -1,4 +1,4 @@
-"""Say what a file is to us, what may stand at a key path in it, and what a declaration's fields mean."""
+"""Tell which of our files a path is, which keys and values it takes, and what a declaration's fields mean."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -20,6 +20,8 @@ Kind = Literal["config", "tests", "declaration"]
 
 
 class Role(NamedTuple):
+    """Which of our files a path is, and of which workspace."""
+
     kind: Kind
     root: str
     """The folder that a command would start from to read the file."""
@@ -40,7 +42,7 @@ def _holds(place: str, role: Role, path: str) -> bool:
 
 
 def role_of(path: str, fs: FileSystem, roots: Iterable[str] = ()) -> Role | None:
-    """By the path as it is spelt; failing that, by a link that leads to the file from above it or from `roots`."""
+    """Return a file's role by its path or, failing that, by a link to it from a folder above it or in `roots`."""
     above = ancestors(os.path.dirname(path))
     for root in above:
         for place, role in _places(root):
@@ -52,8 +54,10 @@ def role_of(path: str, fs: FileSystem, roots: Iterable[str] = ()) -> Role | None
 
 
 class Slot(NamedTuple):
+    """What may stand at one key path."""
+
     kind: Any
-    """Of the value; in a list, of each entry."""
+    """The type of the value or, for a list, of each entry."""
     is_list: bool = False
     owner: type[Table] | None = None
     key: str = ""
@@ -72,7 +76,7 @@ class Slot(NamedTuple):
 
     @property
     def is_grant(self) -> bool:
-        """Then an action may stand for the whole table."""
+        """Whether it is a grant, for which a bare action may be written."""
         return self.table is not None and issubclass(self.table, Grant)
 
     @property
@@ -120,7 +124,7 @@ MEANINGS = {
     "name": "The agent's name. Its id, and the names of its files, are made from it.",
     "description": "What the agent is for.",
     "tools": "The tools that it gets, each with the rest of its toolset. Left out or left empty, it gets them all.",
-    "permissionMode": "Picks the posture: the envelope that the agent's policy starts from.",
+    "permissionMode": "Chooses the envelope that the agent's policy starts from (its posture).",
     "model": "A name from [models]. It counts only with routing.pin_model.",
     "disallowedTools": "Tools that are hidden from the agent.",
     "posture": "The envelope that the agent's policy starts from. It overrides permissionMode.",
@@ -136,7 +140,7 @@ FLAGS = ("mainAgent", "subagent")
 
 
 def fields_in(tool_folder: str) -> list[str]:
-    """Only the shared folder takes both formats."""
+    """Return the fields that a declaration in this folder may have. Only `.agents` takes both formats."""
     formats = FIELDS.values() if tool_folder == SHARED_FOLDER else [FIELDS["claude-code"]]
     return list(dict.fromkeys(name for fields in formats for name in fields))
 

@@ -1,4 +1,4 @@
-"""What a word means, as Markdown that also reads well as plain text."""
+"""Write the text of a hover, as Markdown that also reads well as plain text."""
 
 import re
 import shlex
@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from contenox_render.editor.describe import About, AboutCommand, AboutPolicy, AboutWord, NotLoaded
 from contenox_render.model.text import clip, hide_credentials, listing, markdown_code, mask_secrets, visible
-from contenox_render.reach.routes import CELLS, Answer, route_in_words, vouches_in_words
+from contenox_render.model.sandbox import Sandbox
+from contenox_render.read.written import unstructure
+from contenox_render.reach.routes import Answer, cell_of, route_in_words, vouches_in_words
+from contenox_render.reach.vouches import hidden_by
 from contenox_render.shell.catalogue import Effect, Program, fill
 
 _LONGEST_DESCRIPTION = 300
@@ -17,6 +20,8 @@ _EFFECTS = {
     "stages": "puts a file into git",
     "writes": "creates, changes or removes files",
     "network": "reaches another host",
+    "environment": "prints environment variables",
+    "links": "makes a link to any file",
 }
 
 
@@ -37,11 +42,17 @@ def _word(about: AboutWord) -> Iterator[str]:
 
 def _cell(ability: str, answer: Answer) -> str:
     if not answer.exceeds("approve"):
-        return f"- {ability}: {CELLS[answer.action]}"
+        return f"- {ability}: {cell_of(answer)}"
     route = answer.routes[0]
-    reading = ", only as the runtime reads the files" if route.runtime_only else ""
+    reading = ", only with --as-runtime" if route.runtime_only else ""
     place = f" ({_code(route.origin.place())})" if route.origin else ""
-    return f"- {ability}: **{CELLS[answer.action]}**: {route_in_words(route, markdown_code)}{reading}{place}"
+    return f"- {ability}: **{cell_of(answer)}**: {route_in_words(route, markdown_code)}{reading}{place}"
+
+
+def _sandbox(sandbox: Sandbox) -> Iterator[str]:
+    lists = ((key, entries) for key, entries in unstructure(sandbox).items() if entries)
+    opened = "; ".join(f"{key}: {listing(map(_code, entries), most=4)}" for key, entries in lists)
+    yield f"Its commands run in {_code(f'[sandbox.{sandbox.envelope}]')}{f' ({opened})' * bool(opened)}."
 
 
 def _policy(about: AboutPolicy) -> Iterator[str]:
@@ -53,6 +64,8 @@ def _policy(about: AboutPolicy) -> Iterator[str]:
         yield f"{'Agent' if about.is_agent else 'Envelope'} {_code(about.name)}{link}{parents}."
         if about.description:
             yield _prose(clip(mask_secrets(about.description), _LONGEST_DESCRIPTION))
+    if about.sandbox:
+        yield from _sandbox(about.sandbox)
     yield "\n".join(_cell(ability, answer) for ability, answer in about.audit.policies[about.name].items())
     if about.audit.vouches:
         yield vouches_in_words(about.audit.vouches, markdown_code)
@@ -61,7 +74,7 @@ def _policy(about: AboutPolicy) -> Iterator[str]:
 def _not_loaded(about: NotLoaded) -> Iterator[str]:
     origin = about.errors[0].origin
     place = f" at {_code(origin.place())}" if origin else ""
-    yield f"Cannot tell what {_code(about.name)} allows until the error{place} is mended."
+    yield f"Cannot tell what {_code(about.name)} allows until the error{place} is fixed."
     yield _prose(about.errors[0].message)
 
 
@@ -88,7 +101,10 @@ def _catalogued(command: str, program: Program) -> Iterator[str]:
 
 def _command(about: AboutCommand) -> Iterator[str]:
     command = _code(" ".join(about.words))
-    if about.vouch:
+    hidden = about.vouch and hidden_by(about.vouch)
+    if hidden:
+        yield f"Your vouch for {command} does not count: it leaves out **{hidden.effect}**."
+    if about.vouch and not hidden:
         yield f"{command} has {'these effects:' if about.vouch.effects else 'no effect that counts.'}"
         yield _effects(dict.fromkeys(about.vouch.effects, ""))
         yield vouches_in_words([about.vouch], markdown_code)
@@ -115,4 +131,5 @@ def _paragraphs(about: About) -> Iterator[str]:
 
 
 def hover_markdown(about: About) -> str:
+    """Return the hover's text, with credentials hidden."""
     return "\n".join(map(hide_credentials, "\n\n".join(filter(None, _paragraphs(about))).split("\n")))

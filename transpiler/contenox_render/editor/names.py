@@ -1,4 +1,4 @@
-"""A file as an editor holds it, and the names that its workspace defines, found even while they do not load."""
+"""Find the names that a workspace defines, and what kind of name belongs at a place. The files need not load."""
 
 import os
 from collections.abc import Iterator
@@ -27,13 +27,14 @@ from contenox_render.read.places import CONFIG_NAME, STATE_FOLDER, shipped_file
 from contenox_render.syntax.toml_file import MAX_TOML_BYTES
 
 Topic = Literal[
-    "envelope", "policy", "section", "posture", "mode", "model", "declared-tool",
+    "envelope", "sandboxed", "policy", "section", "posture", "mode", "model", "declared-tool",
     "tools-pattern", "tool", "toolset", "tool-of-toolset", "argument", "setting", "command", "program",
 ]  # fmt: skip
 
 # By the class and key that lead to the table, and by how deep in it the name stands.
 _OF_NAMES: dict[tuple[type[Table] | None, str, int], Topic] = {
     (Config, "envelopes", 1): "envelope",
+    (Config, "sandbox", 1): "sandboxed",
     (Config, "agents", 1): "section",
     (Config, "tools_policies", 1): "toolset",
     (Config, "tools_policies", 2): "setting",
@@ -56,6 +57,7 @@ _OF_VALUES: dict[tuple[type[Table] | None, str], Topic] = {
     (PolicyTest, "policy"): "policy",
     (PolicyTest, "call"): "tool",
     (Invariant, "policy"): "policy",
+    (Invariant, "within"): "envelope",
     (Invariant, "call"): "tools-pattern",
     (Invariant, "run"): "command",
 }
@@ -69,6 +71,8 @@ _OF_FIELDS: dict[str | int, Topic] = {
 
 
 class TypedFile(NamedTuple):
+    """A file as the editor holds it, which may not parse."""
+
     role: Role
     text: str
     """With no byte order mark, and LF line ends."""
@@ -82,10 +86,11 @@ class TypedFile(NamedTuple):
         return frontmatter_words if self.is_declaration else toml_words
 
     def slot(self, path: KeyPath) -> Slot | None:
-        """In a TOML file."""
+        """Return what may stand at a key path of a TOML file."""
         return slot_at(Config if self.role.kind == "config" else PolicyTests, path)
 
     def topic(self, word: Word) -> Topic | None:
+        """Return the kind of name that this word is, if it is one."""
         if self.is_declaration:
             return _OF_FIELDS.get(word.path[0]) if word.is_value else None
         if (slot := self.slot(word.path)) is None:
@@ -105,6 +110,8 @@ def _declared_at(agent: DeclaredAgent) -> Place:
 
 
 class Names:
+    """The envelopes, agents and other names of a workspace, with where each is written."""
+
     def __init__(self, project: Project) -> None:
         self.project = project
 
@@ -132,7 +139,7 @@ class Names:
         return self._values.get(path, "")
 
     def under(self, *table: str) -> dict[str, list[Place]]:
-        """Each key of a table, with its first mention in each file."""
+        """Return each key of a table, with its first mention in each file."""
         found: dict[str, dict[Source, Place]] = {}
         for source, word in self._words:
             if not word.is_value and word.path[:-1] == table:
@@ -159,7 +166,7 @@ class Names:
         return self.under("envelopes").get(posture) or self.under("policy", "postures").get(posture, [])
 
     def of_policy(self, wanted: str) -> list[Place]:
-        """What is enforced under a name: a hand-written file, else an envelope, else an agent."""
+        """Return where the policy of this name is defined: a hand-written file, else an envelope, else an agent."""
 
         def is_meant(name: str) -> bool:
             return wanted in (name, policy_file_name(name))

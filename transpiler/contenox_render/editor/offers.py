@@ -10,7 +10,7 @@ from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
 from contenox_render.edit.saving import FileChange, file_changes
 from contenox_render.editor.loose_text import frontmatter_words, toml_words
-from contenox_render.lint.lint import lint, safe_fixes
+from contenox_render.lint.lint import FixReport, lint, safe_fixes
 from contenox_render.model.codes import FINDINGS
 from contenox_render.model.diagnostic import Diagnostic, Invalid, unsilenced
 from contenox_render.model.edit import Fix, ReplaceText
@@ -38,7 +38,7 @@ def _is_inside_a_string(source: Source, offset: int) -> bool:
 
 
 def silencing(diagnostic: Diagnostic) -> Fix | None:
-    """None for an error, and where no comment would be read."""
+    """Return the fix that adds a `# lint: allow` comment; None for an error, or where no comment is read."""
     source = diagnostic.origin and diagnostic.origin.source
     if diagnostic.severity == "error" or not source or not source.scan or source.path.endswith(".json"):
         return None
@@ -56,8 +56,10 @@ def silencing(diagnostic: Diagnostic) -> Fix | None:
 
 
 class Diagnosis(NamedTuple):
+    """Everything that there is to report about a workspace."""
+
     diagnostics: list[Diagnostic]
-    """No fix has been put to the proof, so none is called safe."""
+    """Their fixes are not yet proved, so none is marked safe."""
     may_have_safe_fixes: bool = False
 
 
@@ -98,7 +100,7 @@ def _of_each_file_alone(project: Project) -> Iterator[Diagnostic]:
 
 
 def diagnose(project: Project) -> Diagnosis:
-    """`project` is a tolerant one."""
+    """Return the errors, findings and failed tests of a project, which must be a tolerant one."""
     if faults := _faults_of(project.build):
         return Diagnosis([*faults, *_of_each_file_alone(project)])
     linted = _linted(project)
@@ -107,26 +109,27 @@ def diagnose(project: Project) -> Diagnosis:
 
 
 Risk = Literal["safe", "choice", "wider", "unknown"]
-"""A choice is a person's to make: it is no wider, or it mends an error, from which no policy came to compare with."""
+"""A `choice` widens nothing but is not clearly what was meant, or it fixes an error, so nothing can be compared."""
 
 
 class Offer(NamedTuple):
+    """An edit that an editor can show, and how far it is proved."""
+
     description: str
     changes: list[FileChange]
     risk: Risk
 
 
 class Offers:
-    """For one state of a project. Proofs are slow, so each is made when first needed, and once."""
+    """The edits on offer for one state of a project. Proofs are slow, so each is made once, when first needed."""
 
     def __init__(self, project: Project, diagnosis: Diagnosis) -> None:
         self.project, self.diagnosis = project, diagnosis
         self._offers: dict[Diagnostic, list[Offer]] = {}
 
     @cached_property
-    def _safely_fixed(self) -> set[Diagnostic]:
-        findings = lint(self.project).findings if self.diagnosis.may_have_safe_fixes else ()
-        return {each for each in findings if any(fix.safe for fix in each.fixes)}
+    def _safe_fixes(self) -> FixReport | None:
+        return safe_fixes(self.project) if self.diagnosis.may_have_safe_fixes else None
 
     def _risk(self, diagnostic: Diagnostic, files: dict[str, bytes]) -> Risk:
         if diagnostic.severity == "error":
@@ -137,7 +140,7 @@ class Offers:
             return "unknown"
         if not comparison.is_no_wider:  # `lint` may have proved it only together with other fixes.
             return "wider" if comparison.verdict == "wider" else "unknown"
-        return "safe" if diagnostic in self._safely_fixed else "choice"
+        return "safe" if self._safe_fixes and diagnostic in self._safe_fixes.fixed else "choice"
 
     def _offer(self, fix: Fix, mended: Diagnostic | None) -> Iterator[Offer]:
         with suppress(Invalid):  # The file has no place for the edit.
@@ -146,7 +149,7 @@ class Offers:
                 yield Offer(fix.description, changes, self._risk(mended, files) if mended else "choice")
 
     def of(self, diagnostic: Diagnostic) -> list[Offer]:
-        """Its fixes, and last of all silencing it."""
+        """Return a diagnostic's fixes, and last the comment that silences it."""
         if diagnostic not in self._offers:
             found = [offer for fix in diagnostic.fixes for offer in self._offer(fix, diagnostic)]
             comment = silencing(diagnostic)
@@ -156,7 +159,7 @@ class Offers:
     @cached_property
     def every_safe_fix(self) -> Offer | None:
         """What `lint --fix` would do."""
-        report = safe_fixes(self.project) if self.diagnosis.may_have_safe_fixes else None
+        report = self._safe_fixes
         if report is None or not report.changes:
             return None
         return Offer(f"fix all that is safe to fix ({count(len(report.fixed), 'finding')})", report.changes, "safe")

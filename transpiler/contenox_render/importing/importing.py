@@ -77,7 +77,8 @@ def search_notes(build: Build, globs: Sequence[str]) -> Iterator[str]:
 
     def lacks_some(access: ToolAccess) -> bool:
         present = access.entries(SEARCH_TOOLSET, DENIED_SUBSTRINGS)
-        return access.offers(SEARCH_TOOL) and not all(any(each in part for each in present) for part in needed)
+        others = set(needed).difference(present)
+        return access.offers(SEARCH_TOOL) and not all(any(each in part for each in present) for part in others)
 
     if lacks_some(root_access(build)):
         wanted = listing(map(quote, needed), most=8)
@@ -107,6 +108,8 @@ def refused_commands(build: Build, policy: Policy, name: str) -> Iterator[str]:
 
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,199}")
+# Leaving out entries that never apply changes no decision, and takes quadratic time.
+_MOST_RULES_TIDIED = 1000
 _WHY_SKIPPED = "A search ignores path rules, so this keeps it out of the files that the imported rules deny."
 
 
@@ -228,7 +231,7 @@ def import_rules(project: Project, file: str, name: str | None = None, *, write:
     project.progress(f"importing {importer.reads}")
     translation = importer.translate(Request(source, read, build, project.home))
     draft, remarks = translation.draft, _lost_remarks(translation, project.home)
-    if translation.original is None:
+    if translation.original is None and len(translation.rules) <= _MOST_RULES_TIDIED:
         draft = without_dead_entries(draft, Solver())
 
     free = next(each for n in count() if (each := f"imported-{n}") not in build.enforced_names) if owner else name

@@ -14,6 +14,8 @@ from contenox_render.syntax.nodes import Node, unchecked_nodes
 
 
 class Machine(NamedTuple):
+    """Where other tools' files are looked for."""
+
     fs: FileSystem
     environment: Mapping[str, str]
     start: str
@@ -31,6 +33,8 @@ Read = Callable[[str, int], bytes]
 
 
 class Parsed(NamedTuple):
+    """A file's data, and its source with the text."""
+
     data: Any
     source: Source
 
@@ -39,6 +43,7 @@ class Parsed(NamedTuple):
 
 
 def private_source(path: str, home: str | None, start: str) -> Source:
+    """Return a source whose lines are never quoted, named as the user would know it."""
     if home is not None and is_inside(path, home) and (not is_inside(path, start) or len(start) <= len(home)):
         return Source(path, "~/" + os.path.relpath(path, home), "home", private=True)
     if is_inside(path, start):

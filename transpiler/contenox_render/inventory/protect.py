@@ -21,14 +21,12 @@ from contenox_render.inventory.exposure import Exposures, shell_readers
 from contenox_render.inventory.secrets import Secret, declared_secrets
 from contenox_render.model.diagnostic import Diagnostic
 from contenox_render.model.edit import AppendItems
-from contenox_render.model.envelope import StandingRule, StandingRules
 from contenox_render.model.origin import KeyPath
 from contenox_render.model.policy import Condition
 from contenox_render.model.text import dotted, listing
 from contenox_render.project import Project
 from contenox_render.read.places import Places
 from contenox_render.report import Document
-from contenox_render.resolve.envelopes import stated_rules, without_duplicates
 from contenox_render.syntax.toml_text import Commented, comment_text, key_text, list_entry
 
 # ** cannot follow a wildcard, so for a name that needs one, this many levels below it are spelt out.
@@ -75,20 +73,6 @@ def portable_glob(path: str, places: Places) -> str:
     escaped = re.sub(r"[*?\[\\]", r"\\\g<0>", name)
     masked = "".join("?" if char in "{}" or not char.isprintable() else char for char in escaped)
     return f"**/{masked}{{{','.join('/*' * depth for depth in range(MAX_SPELT_DEPTH + 1))}}}"
-
-
-def rule_table(rule: StandingRule) -> dict[str, str]:
-    """As it is written."""
-    keys = ("tools", "tool", "when_key", "when_op", "when_value")
-    return {key: str(value) for key, value in zip(keys, rule.identity, strict=True) if value}
-
-
-def dropped_by_appending(rules: StandingRules | None) -> list[StandingRule]:
-    """The runtime takes a list from the strongest file alone, and that is about to be the workspace's."""
-    if rules is None:
-        return []
-    kept = stated_rules(rules, "runtime") if rules.origin.source.layer == "workspace" else ()
-    return list(without_duplicates(kept, rules.value)[len(without_duplicates(kept)) :])
 
 
 def _owners(build: Build, name: str) -> list[KeyPath]:

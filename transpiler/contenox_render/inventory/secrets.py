@@ -17,6 +17,8 @@ from contenox_render.project import Project
 
 
 class Secret(NamedTuple):
+    """A file or folder that another tool keeps a secret in."""
+
     path: str
     """Absolute; or as written, if that is relative or `~user/...`. With no home, `~/...` keeps its `~`."""
     origin: Origin
@@ -27,6 +29,8 @@ class Secret(NamedTuple):
 
 
 class DeclaredSecrets(NamedTuple):
+    """The secrets that were found, and the files that could not be read."""
+
     secrets: list[Secret]
     """One a path, sorted."""
     warnings: list[Diagnostic]
@@ -39,11 +43,12 @@ def _unreadable(fault: Diagnostic, what: str, detail: str, command: str) -> Diag
         severity="warning",
         code="unreadable-inventory",
         message=f"cannot tell everything that {what} declares: {detail}",
-        help=f"mend it, then check it with contenox-render {command}",
+        help=f"fix it, then check it with contenox-render {command}",
     )
 
 
 def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
+    """Return the secrets that agentcookie and cookie-agent declare on a machine."""
     found = discover(machine, extra_folders)
     secrets = [
         Secret(path, origin, f'agentcookie project "{project.name}"', is_folder=path in found.bus_folders)
@@ -69,5 +74,5 @@ def secrets_on(machine: Machine, extra_folders: Sequence[str] = ()) -> DeclaredS
 
 
 def declared_secrets(project: Project, extra_folders: Sequence[str] = ()) -> DeclaredSecrets:
-    """`extra_folders` hold more manifests, and count from the start folder."""
+    """Return the secrets that other tools declare. `extra_folders` hold more manifests."""
     return secrets_on(Machine.of(project), extra_folders)

@@ -85,6 +85,7 @@ class Subject:
         self.solver = Solver()
         self._accesses: dict[str, tuple[ToolAccess, ...]] = {}
         self._restatable: dict[str, set[str]] = {}
+        self._differences: dict[object, list[Call]] = {}
 
     def concerns(self, origin: Origin | None) -> bool:
         """Return whether findings at this place are wanted: the user wrote it, or asked for `--shipped`."""
@@ -203,6 +204,14 @@ class Subject:
     def written(self, *ops: str) -> Iterator[Use]:
         """Yield each condition with one of these operators once, however many policies inherit it."""
         return (use for use in self._written if use.condition.op in ops)
+
+    def differing_calls(self, old: Policy, new: Policy) -> list[Call]:
+        """Return examples of the calls that two policies decide differently. Equal pairs are compared only once."""
+        from contenox_render.diff.rules import compare_rules
+
+        if (key := (old.rules, old.default_action, new.rules, new.default_action)) not in self._differences:
+            self._differences[key] = [each.call for each in compare_rules(old, new, self.solver) if each.call]
+        return self._differences[key]
 
     def example(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions]) -> Call | None:
         """Find a call that meets `holding` and none of `unmatched`. None also if the solver cannot tell."""

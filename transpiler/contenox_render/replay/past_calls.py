@@ -1,4 +1,4 @@
-"""Where `replay` takes its calls from: the runtime's database, or a file of JSON lines."""
+"""Read past calls from contenox's database, or from a file of JSON lines."""
 
 import os
 import sqlite3
@@ -21,6 +21,8 @@ _CALLS_BETWEEN_REPORTS = 2000
 
 
 class PastCalls(NamedTuple):
+    """The calls that were read, and what was left out."""
+
     tally: Tally
     unreadable: int
     runs: int | None = None
@@ -51,11 +53,20 @@ def _workspace_id(project: Project) -> str:
     raise Invalid(error("history", Origin(source), f"cannot tell which runs are this workspace's: {fault}", help))
 
 
-def from_database(project: Project, written: str | None, everywhere: bool, new_tally: Callable[[], Tally]) -> PastCalls:
+def from_database(
+    project: Project, written: str | None, everywhere: bool, new_tally: Callable[[], Tally], required: bool = True
+) -> PastCalls:
+    """Read this workspace's runs, or every run and session. Raises `Invalid`.
+
+    Unless `required`, a missing database, or a workspace with no id to find its runs by, gives no calls.
+    """
     source = _database(project, written)
+    has_id = everywhere or project.fs.kind(project.places.state(MARKER_NAME)) != MISSING
+    if not required and (project.fs.kind(source.path) == MISSING or not has_id):
+        return PastCalls(new_tally(), 0, 0)
 
     def refuse(message: str) -> Invalid:
-        help = "--db names the database of contenox 1.0, and --calls a file of JSON lines"
+        help = "run an agent first, or name a database of contenox 1.0 with --db or a file of JSON lines with --calls"
         return Invalid(error("history", Origin(source), message, help))
 
     def read(connection: sqlite3.Connection) -> PastCalls:
@@ -68,7 +79,10 @@ def from_database(project: Project, written: str | None, everywhere: bool, new_t
         return PastCalls(tally, history.unreadable, history.runs, history.other_runs)
 
     if (kind := project.fs.kind(source.path)) != FILE:
-        raise refuse("there is no history: " + ("no such file" if kind == MISSING else "this is not a regular file"))
+        no_log = "" if written else ", and the hook has logged no call here"
+        raise refuse(
+            "there is no history: " + (f"no such file{no_log}" if kind == MISSING else "this is not a regular file")
+        )
     try:
         return read_database(source.path, read)
     except (sqlite3.Error, OSError) as fault:
@@ -76,7 +90,7 @@ def from_database(project: Project, written: str | None, everywhere: bool, new_t
 
 
 def from_lines(project: Project, stream: BinaryIO, source: Source, tally: Tally) -> PastCalls:
-    """Each call is taken to have run. Raises `Invalid` if no line is a call."""
+    """Read one call from each line, and take it to have run. Raises `Invalid` if no line is a call."""
     read, unreadable, first_fault = 0, 0, None
     while True:
         try:

@@ -1,10 +1,11 @@
-"""Judge each distinct past call once and count how it ended, keeping nothing that it wrote or sent."""
+"""Judge each distinct past call once, and count how it ended. File contents and other payloads are not kept."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
+from typing import NamedTuple
 
 import orjson
 
@@ -15,6 +16,8 @@ from contenox_render.model.policy import SHELL_OPERATORS, WILDCARDS, Action, Cal
 from contenox_render.model.text import HIDDEN, clip, hide_credentials, hide_in_words, names_a_secret
 from contenox_render.runtimes.contenox.history import UNKNOWN_TOOLSET, CallEnding
 from contenox_render.runtimes.contenox.tools import MISSING_TOOLSETS, built_in_toolsets
+from contenox_render.runtimes.hook_log import Entry
+from contenox_render.runtimes.requests import Ruling
 
 # A connected tool may take a file's contents under any name, so text is shown only under these.
 _SAYS_WHAT = frozenset(
@@ -46,7 +49,7 @@ def _is_shown(key: str, value: object) -> bool:
 
 
 def without_contents(call: Call) -> Call:
-    """A command stays whole, so that it can be judged again."""
+    """Return a call without arguments that may hold content. A command stays whole, to be judged again."""
     if call.args.keys() <= _SAYS_WHAT:
         return call
     return Call(call.tools, call.tool, {k: v if _is_shown(k, v) else HIDDEN for k, v in call.args.items()})
@@ -74,6 +77,7 @@ def _shown_words(words: list[str], program: str) -> list[str]:
 
 
 def shown_call(call: Call) -> Call:
+    """Return a call as it may be printed: without credentials, or anything that it writes or sends."""
     program = str(call.args.get("command")).rpartition("/")[2] if call[:2] == SHELL_TOOL else ""
 
     def shown(key: str, value: object) -> object:
@@ -88,13 +92,25 @@ def shown_call(call: Call) -> Call:
     return Call(clip(call.tools), clip(call.tool), {clip(key): shown(key, value) for key, value in call.args.items()})
 
 
+class Logged(NamedTuple):
+    """What a call from the hook's log has that one from contenox's history lacks."""
+
+    entry: Entry
+    ruling: Ruling
+    """The hook's answer under the policy that is replayed."""
+    commands: list[Sequence[str]]
+    """The words of each command in its line that gets that answer."""
+
+
 @dataclass(slots=True, eq=False)
 class PastCall:
+    """One distinct call, with the policy's decision and a count of each way in which it ended."""
+
     packed: bytes
     """As JSON, without the arguments that hold contents: a history has too many calls to keep them as objects."""
     decision: Decision
     other_reading: Action | None
-    """Where it differs."""
+    """The action under the other reading of `agents.toml`, if that differs."""
     count: int = 0
     ran: int = 0
     asked: int = 0
@@ -103,6 +119,7 @@ class PastCall:
     refused: int = 0
     """By a person."""
     failed_unasked: int = 0
+    logged: Logged | None = None
 
     @property
     def call(self) -> Call:
@@ -119,7 +136,8 @@ class PastCall:
             self.failed_unasked += outcome.failed
 
 
-def _packed(call: Call) -> bytes:
+def packed_call(call: Call) -> bytes:
+    """Return a call as JSON. Raises `ValueError`."""
     try:
         return orjson.dumps(tuple(call), option=orjson.OPT_SORT_KEYS)
     except orjson.JSONEncodeError:
@@ -132,6 +150,8 @@ def _shared(decision: Decision) -> Decision:
 
 
 class Tally:
+    """The distinct calls of contenox's history or of a file, each judged by the policy."""
+
     def __init__(self, policy: Policy, other_reading: Policy | None) -> None:
         self.evaluator = Evaluator(policy)
         other = other_reading or policy
@@ -150,8 +170,8 @@ class Tally:
         return iter(self._calls.values())
 
     def judged(self, call: Call) -> PastCall:
-        """Calls are told apart, and judged, by all of their arguments as they were sent. Raises `ValueError`."""
-        whole = _packed(call)
+        """Return the record of this call, judging it if it is new. Raises `ValueError`."""
+        whole = packed_call(call)
         key = blake2b(whole, digest_size=16).digest()
         if (known := self._calls.get(key)) is None:
             known = self._calls[key] = self._first_seen(call, whole)
@@ -160,7 +180,7 @@ class Tally:
     def _first_seen(self, call: Call, whole: bytes) -> PastCall:
         kept = without_contents(call)
         # orjson's bytes hold on to a whole buffer, which a copy lets go.
-        packed = bytes(memoryview(whole if kept is call else _packed(kept)))
+        packed = bytes(memoryview(whole if kept is call else packed_call(kept)))
         # Writes to one file differ in their contents alone, which a rule rarely looks at.
         can_share = kept is not call and not self._looks_at_contents(call, kept)
         if can_share and (alike := self._by_packed.get(packed)):

@@ -25,9 +25,9 @@ from contenox_render.replay.suggestions import Paste, Suggestion
 JOB = "review"
 SUMMARY = "try a policy on what agents really did"
 DESCRIPTION = """
-Judge past calls by a policy: which of those that a person refused would now run, which of those
-that ran would now be denied, and which questions could be spared. It exits 1 if a refused call
-would run unasked. The history is only read, and nothing is applied.
+Judge the calls in contenox's history and in the hook's log (Claude Code, Copilot) by a policy: what
+it would deny, what it would ask about, and which questions an allowlist entry would save. Exits 1
+if a call that a person refused would now run without asking. It changes nothing.
 """
 EXAMPLES = """
   contenox-render replay default
@@ -66,6 +66,8 @@ def _call_row(report: ReplayReport, each: ListedCall) -> tuple[str, ...]:
     notes = [] if each.certain else ["uncertain"]
     notes += [f"{PARTICIPLES[each.other_reading]} {_other_reading(report)}"] if each.other_reading else []
     what = _in_words(each.call) + (f" ({'; '.join(notes)})" if notes else "")
+    if each.why and each.origin is None:
+        return f"{each.times}x", "the hook", f"{what}: {each.why}"
     return f"{each.times}x", source_in_words(each.origin), what
 
 
@@ -80,7 +82,7 @@ def _print_changes(console: Console, report: ReplayReport) -> None:
         _print_calls(console, report, report.refused_now_allowed, "that a person refused would now run unasked", "red")
     if report.refused_maybe_allowed.total:
         _print_calls(console, report, report.refused_maybe_allowed, "that a person refused may run unasked", "yellow")
-    elif not report.refused_now_allowed.total and report.runs is not None:
+    elif not report.refused_now_allowed.total and report.runs:
         console.line("No call that a person refused would now run unasked.", "green")
     that_ran = "" if report.runs is None else "that ran "
     if report.ran_now_denied.total:
@@ -89,12 +91,20 @@ def _print_changes(console: Console, report: ReplayReport) -> None:
         console.line(f"No call {that_ran}would now be denied.", "green")
 
 
+def _print_groups(console: Console, groups: list[tuple[str, int]]) -> None:
+    console.table([(f"{times}x", what) for what, times in groups[:_MOST_ROWS]], "  ")
+    _more(console, len(groups) - _MOST_ROWS)
+
+
 def _print_questions(console: Console, report: ReplayReport) -> None:
     before, now, saved, added = (report.questions[key] for key in ("before", "now", "saved", "added"))
     change = "" if report.runs is None else f" instead of {before} ({saved} saved, {added} added)"
     console.line(f"{report.policy} would ask {count(now, 'question')}{change}{':' if now else '.'}")
-    console.table([(f"{times}x", what) for what, times in report.asks[:_MOST_ROWS]], "  ")
-    _more(console, len(report.asks) - _MOST_ROWS)
+    _print_groups(console, report.asks)
+    # If every denied call is one that ran, they are all listed already.
+    if report.actions["deny"] > report.ran_now_denied.total:
+        console.line(f"{report.policy} would deny {count(report.actions['deny'], 'call')}:")
+        _print_groups(console, report.denies)
 
 
 def _headline(suggestion: Suggestion) -> str:
@@ -106,12 +116,15 @@ def _headline(suggestion: Suggestion) -> str:
 
 
 def _cautions(suggestion: Suggestion) -> Iterator[str]:
+    if suggestion.logged:
+        approved = f"; people approved {suggestion.approved} in contenox" if suggestion.approved else ""
+        yield f"This rests on how often the hook asked ({suggestion.logged}), as its log has no answers{approved}."
     if suggestion.also_changes:
         yield f"It also changes {listing(suggestion.also_changes, most=4)}."
     if suggestion.overrides_ask_always:
         yield "It overrides ask_always, which lists this program."
     if suggestion.stopped_by:
-        yield f"The shell tool would refuse it all the same, by {suggestion.stopped_by} in tools_policies."
+        yield f"contenox's shell tool would still refuse it, because of {suggestion.stopped_by} in tools_policies."
 
 
 def _change_lines(suggestion: Suggestion) -> Iterator[str]:
@@ -142,15 +155,19 @@ def _print_suggestions(console: Console, report: ReplayReport) -> None:
         console.lines(f"  {line}".rstrip() for line in lines)
     _more(console, len(report.suggestions) - _MOST_ROWS)
     if len(report.suggestions) > 1:
-        console.lines(("", "Apply one, then replay again: each is for the file as it is. --format json has them all."))
+        console.lines(
+            ("", "Apply one, then replay again: the line numbers will have changed. --format json has them all.")
+        )
 
 
 def _summary(report: ReplayReport) -> Iterator[str]:
-    runs = "" if report.runs is None else f" of {count(report.runs, 'run')}"
+    sources = [count(report.runs, "run")] if report.runs else []
+    sources += ["the hook's log"] if report.logged else []
+    runs = f" of {listing(sources)}" if sources else ""
     actions = ", ".join(f"{times} {PARTICIPLES[action]}" for action, times in report.actions.items())
     yield f"Replayed {count(report.calls, 'call')}{runs}: {actions}."
     if report.shadowed_by:
-        yield f"They were judged by the hand-written {report.shadowed_by}, which shadows the generated policy."
+        yield f"They were judged by the hand-written {report.shadowed_by}, not by the generated policy."
     if report.uncertain:
         yield f"For {count(report.uncertain, 'call')} the decision is a best guess."
     if report.differ_by_reading:
@@ -182,9 +199,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", metavar="POLICY", help="an envelope, an agent, or the path of a policy file")
-    add("--db", metavar="FILE", help="the runtime's database, if not ~/.contenox/local.db")
-    add("--everywhere", action="store_true", help="take sessions and other workspaces' runs too")
-    add("--calls", metavar="FILE", help="take these JSON lines instead of the history; - is stdin")
+    add("--db", metavar="FILE", help="contenox's database, if not ~/.contenox/local.db")
+    add("--everywhere", action="store_true", help="also take sessions, and other workspaces' runs and logs")
+    add("--calls", metavar="FILE", help="take these JSON lines instead of the history and the log; - is stdin")
 
 
 def run(run: Invocation) -> int:

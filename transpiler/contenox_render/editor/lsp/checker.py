@@ -1,4 +1,4 @@
-"""Keep the client's diagnostics true of its buffers and of the disk, whatever fails on the way."""
+"""Check workspaces in the background, and keep the client's diagnostics up to date with its buffers and the disk."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ _DEBUG = "CONTENOX_RENDER_DEBUG"
 
 
 def silence_logs() -> None:
-    """pygls logs whole messages, with the user's text in them."""
+    """Turn logging off unless debugging: pygls logs whole messages, with the user's text in them."""
     if not os.environ.get(_DEBUG):
         logging.disable()
 
@@ -55,7 +55,7 @@ class _Superseded(Exception):
 
 
 class Checker:
-    """Edits that come during a check are checked together, after it. No stale result is sent."""
+    """Runs one check at a time. Edits that come during one are checked together after it; no stale result is sent."""
 
     def __init__(self, view: View, publish: Callable[[types.PublishDiagnosticsParams], None]) -> None:
         self.view, self._publish = view, publish
@@ -68,19 +68,19 @@ class Checker:
         self._worker = ThreadPoolExecutor(max_workers=1)
 
     async def work(self, job: Callable[[], T]) -> T | None:
-        """None when an edit cuts it short, as it does a check or the proof of a fix."""
+        """Run a job on the worker thread. Return None if an edit makes it pointless meanwhile."""
         try:
             return await asyncio.get_running_loop().run_in_executor(self._worker, job)
         except _Superseded:
             return None
 
     async def settled(self) -> None:
-        """Once this returns, `checked` is true of `view`."""
+        """Wait until `checked` is up to date with `view`."""
         while self._checking and not self._checking.done():
             await asyncio.shield(self._checking)
 
     def refresh(self, roots: Iterable[str]) -> None:
-        """The first of them is checked first."""
+        """Have these workspaces checked again, in this order."""
         fresh = dict.fromkeys(roots)
         self._stale = fresh | self._stale
         self._changes.update(fresh.keys())
@@ -88,7 +88,7 @@ class Checker:
             self._checking = asyncio.create_task(self._check_the_stale())
 
     def readers_of(self, buffer: Buffer) -> list[str]:
-        """Its own workspace, then any other that may have read it."""
+        """Return a file's own workspace, then any other that may have read it."""
         own = [os.path.realpath(buffer.role.root)] if buffer.role else []
         known = self.checked
         return own + [root for root in self.view.roots if root not in known or known[root].has_read(buffer.path)]

@@ -1,4 +1,4 @@
-"""One workspace checked, and its diagnostics in the protocol's terms."""
+"""Check one workspace, and convert its diagnostics to the protocol's."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ class Checked(NamedTuple):
     offers: Offers | None
     """None when the check itself failed."""
     looks: dict[tuple[str | int, ...], object]
-    """At the disk, with what each saw."""
+    """Each look at the disk, with what it saw."""
 
     def has_read(self, real_path: str) -> bool:
         return any(look[0] == "real" and seen == real_path for look, seen in self.looks.items())
@@ -95,7 +95,7 @@ def check(view: View, root: str, progress: Callable[[str], None]) -> Checked:
 
 
 def failed_check(view: View, root: str, message: str) -> Checked:
-    """Old diagnostics would mislead, and none at all would read as a clean bill."""
+    """Return one diagnostic that says the check failed. Keeping the old ones, or sending none, would mislead."""
     top = types.Range(types.Position(0, 0), types.Position(0, 0))
     said = f"this file was not checked: {message}"
     sent = types.Diagnostic(top, said, types.DiagnosticSeverity.Error, source=NAME)

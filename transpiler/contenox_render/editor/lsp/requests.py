@@ -20,6 +20,8 @@ from contenox_render.project import Project
 QUICK_FIX = types.CodeActionKind.QuickFix
 FIX_ALL = types.CodeActionKind.SourceFixAll
 
+# Each fix is proved on the whole workspace. A larger selection is what "fix all" is for.
+_MOST_DIAGNOSTICS = 5
 _MARKS: dict[Risk, str] = {
     "safe": "",
     "choice": "",
@@ -63,11 +65,15 @@ def _is_asked_for(kind: types.CodeActionKind, context: types.CodeActionContext) 
 def _offers(checked: Checked, params: types.CodeActionParams) -> Iterator[tuple[Offer, types.Diagnostic | None]]:
     if checked.offers is None:
         return
-    for uri, diagnostic, sent in checked.placed if _is_asked_for(QUICK_FIX, params.context) else ():
-        is_in_range = sent.range.start <= params.range.end and params.range.start <= sent.range.end
-        is_named = any((each.range, each.code) == (sent.range, sent.code) for each in params.context.diagnostics)
-        if uri == params.text_document.uri and (is_in_range or is_named):
-            yield from ((offer, sent) for offer in checked.offers.of(diagnostic))
+    named = {(str(each.range), each.code) for each in params.context.diagnostics}
+    selected = [
+        (diagnostic, sent)
+        for uri, diagnostic, sent in checked.placed
+        if uri == params.text_document.uri
+        and ((sent.range.start <= params.range.end and params.range.start <= sent.range.end) or (str(sent.range), sent.code) in named)
+    ]
+    for diagnostic, sent in selected[:_MOST_DIAGNOSTICS] if _is_asked_for(QUICK_FIX, params.context) else ():
+        yield from ((offer, sent) for offer in checked.offers.of(diagnostic))
     if _is_asked_for(FIX_ALL, params.context) and (everything := checked.offers.every_safe_fix):
         yield everything, None
 
@@ -75,6 +81,7 @@ def _offers(checked: Checked, params: types.CodeActionParams) -> Iterator[tuple[
 def code_actions(
     checked: Checked, params: types.CodeActionParams, client: types.WorkspaceEditClientCapabilities
 ) -> list[types.CodeAction]:
+    """Return the fixes for the diagnostics in a range, and "fix all" if it is asked for."""
     actions = []
     for offer, mended in _offers(checked, params):
         if edit := _workspace_edit(checked.view, offer.changes, client):
@@ -94,6 +101,8 @@ _KINDS: dict[Sort, types.CompletionItemKind] = {
 
 
 class Cursor(NamedTuple):
+    """A place in an open file, which answers hover, completion and definition."""
+
     view: View
     project: Project
     draft: TypedFile
@@ -125,7 +134,7 @@ class Cursor(NamedTuple):
 
 
 def cursor_at(view: View, uri: str, position: types.Position) -> Cursor | None:
-    """None in a file that is not ours."""
+    """Return the cursor at a position; None in a file that is not ours."""
     buffer = view.buffers.get(uri)
     if buffer is None or buffer.role is None:
         return None

@@ -29,7 +29,7 @@ class Documents:
     def __init__(self, checker: Checker) -> None:
         self.checker = checker
         self.folders: list[str] = []
-        """The client's. A link in one of them may be what makes a file ours."""
+        """The client's workspace folders. A link in one of them may be what makes a file ours."""
 
     def _role(self, path: str) -> Role | None:
         view = self.checker.view
@@ -167,7 +167,7 @@ class Server(LanguageServer):
 
 
 def serve(template: Project) -> bool:
-    """On stdin and stdout, until the client leaves. Says whether it asked for a shutdown first."""
+    """Serve on stdin and stdout until the client leaves. Return whether it asked for a shutdown first."""
     silence_logs()
     server = Server(template)
     # A command collects no garbage, as it soon ends. What is loaded by now stays, and need not be looked at again.

@@ -22,7 +22,7 @@ from contenox_render.project import Project
 
 
 def plain_source(text: str) -> Source:
-    """The text as our readers see it."""
+    """Return a text as our readers see it: with no byte order mark, and LF line ends."""
     return Source("", "", "workspace", text.removeprefix(BOM).replace("\r\n", "\n"))
 
 
@@ -44,7 +44,7 @@ def _differences(before: Source, after: Source) -> Iterator[tuple[Span, str]]:
 
 
 class Ruler(NamedTuple):
-    """For one text. pygls's own conversions also end a line at U+2028 or a form feed, which no client does."""
+    """Converts between offsets and positions in one text. pygls would also end a line at U+2028; no client does."""
 
     source: Source
     codec: PositionCodec
@@ -77,7 +77,7 @@ class Ruler(NamedTuple):
 class Buffer(NamedTuple):
     uri: str
     path: str
-    """Without links."""
+    """The real path, with links resolved."""
     role: Role | None
     """None for a file that is not ours to check. It may still be read, as a hand-written policy is."""
     text: str
@@ -94,7 +94,7 @@ class Buffer(NamedTuple):
 
 
 class View(NamedTuple):
-    """It never changes, so that work on it can go on while the user types."""
+    """The open files at one moment. It never changes, so work on it can go on while the user types."""
 
     template: Project
     codec: PositionCodec
@@ -113,7 +113,7 @@ class View(NamedTuple):
         return [each for each in reversed(list(self.buffers.values())) if each.path == real]
 
     def uris(self, path: str) -> list[str]:
-        """Those that the file is open under, or else the one that the client would open it by."""
+        """Return the URIs that a file is open under, or else the one that the client would open it by."""
         if buffers := self.buffers_of(path):
             return [each.uri for each in buffers]
         if root := max((each for each in self.roots if is_inside(path, each)), key=len, default=None):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -32,11 +32,31 @@ class Stop(NamedTuple):
     line: str = ""
     """The whole pattern, tidied, if it names a program."""
 
-    def overlaps(self, entry: Words) -> bool:
-        """Return whether it stops some command that starts with the entry's words."""
-        spellings = (" ".join((name, *entry[1:], "")) for name in {entry[0], posixpath.basename(entry[0])})
-        head = self.head if self.is_open else f"{self.head} "
-        return any(head.startswith(text) or (self.is_open and text.startswith(head)) for text in spellings)
+    @property
+    def start(self) -> "Start":
+        """Equal for stops that overlap the same allowlist entries."""
+        return self.head if self.is_open else f"{self.head} ", self.is_open
+
+
+Start = tuple[str, bool]
+
+
+class StopIndex:
+    """Finds the stops that overlap an allowlist entry, without trying each."""
+
+    def __init__(self, stops: Iterable[Stop]) -> None:
+        self.starts = dict.fromkeys(stop.start for stop in stops)
+        self._by_first_words: dict[str, list[Start]] = {}
+        for start in self.starts:
+            for blank in re.finditer(" ", start[0]):
+                self._by_first_words.setdefault(start[0][: blank.end()], []).append(start)
+
+    def overlapping(self, entry: Words) -> Iterator[Start]:
+        """Yield the starts of the stops that match some command which begins with the entry's words."""
+        for name in dict.fromkeys((entry[0], posixpath.basename(entry[0]))):
+            text = " ".join((name, *entry[1:], ""))
+            yield from self._by_first_words.get(text, ())
+            yield from (start for length in range(len(text)) if (start := (text[:length], True)) in self.starts)
 
 
 def why_dead(spec: str) -> str | None:

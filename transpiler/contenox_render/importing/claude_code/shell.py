@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from contenox_render.edit.grants import prefix_condition
 from contenox_render.engine.glob import glob_matcher
@@ -11,7 +12,9 @@ from contenox_render.importing.claude_code import ledger as built_ins
 from contenox_render.importing.claude_code.command_denies import CommandDeny, command_deny
 from contenox_render.importing.claude_code.command_rules import (
     Prefix,
+    Start,
     Stop,
+    StopIndex,
     Words,
     prefix_for,
     reads_files,
@@ -60,37 +63,45 @@ def _stops(ledger: Ledger) -> Iterator[tuple[Meant, Stop]]:
             yield from ((rule, Stop(s.head, s.is_open) if holds_credential(s.program) else s) for s in stops)
 
 
+class _Obstacles(NamedTuple):
+    """What keeps an entry off the allowlist."""
+
+    starts: list[Start]
+    """Of the denies and asks on commands."""
+    path_deny: Meant | None
+
+
 class _Shell:
     def __init__(self, ledger: Ledger, draft: DraftEnvelope, paths: PathDenies) -> None:
         self.ledger, self.draft, self.paths = ledger, draft, paths
         self.stops = list(_stops(ledger))
         self.allows = [r for r in ledger.on(*built_ins.SHELL_TOOLS) if not r.restricts and not why_dead(r.spec or "")]
         self.allows_all = any(rule[2:] == ("Bash", None) for rule in self.allows)
-        self.against_all = [
-            *paths.reading,
-            *paths.writing,
-            *(rule for rule, stop in self.stops if not stop.program or (stop.program_glob and rule.action != "deny")),
-        ]
+        unlistable = (s for rule, s in self.stops if not s.program or (s.program_glob and rule.action != "deny"))
+        path_deny = next(iter(paths.reading or paths.writing), None)
+        self.against_all = _Obstacles([stop.start for stop in unlistable], path_deny)
         """The rules that no list could enforce under a grant of allow."""
-        loosest: Action = "allow" if self.allows_all and not self.against_all else ledger.asking
+        loosest: Action = "allow" if self.allows_all and not any(self.against_all) else ledger.asking
         self.grant = DraftGrant(strictest([loosest, *(r.action for r, _ in self.stops if r[2:] == ("Bash", None))]))
-        self.everyday_words = {*_EVERYDAY_WORDS, *(word for each in catalogue() for word in each[1:])}
-        self.everyday_words |= {word for rule in self.allows for word in re.findall(r"[\w.-]+", rule.spec or "")}
+        words = {*_EVERYDAY_WORDS, *(word for each in catalogue() for word in each[1:])}
+        words |= {word for rule in self.allows for word in re.findall(r"[\w.-]+", rule.spec or "")}
+        self.everyday_words = "\n".join(words)
         self.denies = self._narrow_denies()
         self.listed = self._listed_programs()
         """The programs for `blacklist` and `ask_always`, each with its action."""
         self.denied_prefixes = self._denied_prefixes()
-        self.stops_by_program: dict[str, list[tuple[Meant, Stop]]] = {}
-        for rule, stop in self.stops:
-            self.stops_by_program.setdefault("" if stop.program_glob else stop.program, []).append((rule, stop))
+        self.index = StopIndex(stop for _, stop in self.stops)
+        self.first_rules = {stop.start: rule for rule, stop in reversed(self.stops)}
+        self.whole = {(stop.program, rule.action) for rule, stop in self.stops if stop.is_whole}
         self.can_deny_operands = self._can_deny_operands()
         self.entries: dict[Words, None] = {}
-        self.costs: dict[Meant, list[Meant]] = {}
-        """For each deny or ask, the allows that were dropped for its sake."""
+        self.costs: dict[Start | str, list[Meant]] = {}
+        """The allows that were lost to the stops with this start, or to the listing of this program."""
 
     def _is_rare(self, glob: str) -> bool:
         """A deny on arguments applies to every command, so it must not match ordinary ones such as `build`."""
-        return not any(map(glob_matcher(glob), self.everyday_words))
+        longest = max(re.findall(r"[\w.-]+", glob) or [""], key=len) if not re.search(r"[{\[]", glob) else ""
+        return longest not in self.everyday_words or not any(map(glob_matcher(glob), self.everyday_words.split("\n")))
 
     def _narrow_denies(self) -> dict[Stop, CommandDeny]:
         """The denies that standing rules can cover. A program that is blacklisted anyway needs none."""
@@ -102,16 +113,11 @@ class _Shell:
             return {}
         return {stop: deny for stop, deny in found.items() if deny is not None and stop.program not in blacklisted}
 
-    def _denied_prefixes(self) -> dict[Words, Meant]:
-        denies = ((rule, self.denies[stop]) for rule, stop in self.stops if self._is_narrow(rule, stop))
-        return {prefix: rule for rule, deny in denies for prefix in deny.prefixes}
+    def _denied_prefixes(self) -> dict[Words, Start]:
+        return {prefix: stop.start for stop, deny in self.denies.items() for prefix in deny.prefixes}
 
     def _is_narrow(self, rule: Meant, stop: Stop) -> bool:
         return rule.action == "deny" and stop in self.denies
-
-    def _stops_near(self, program: str) -> list[tuple[Meant, Stop]]:
-        """The stops that may match a command of this program."""
-        return [*self.stops_by_program.get(program, ()), *self.stops_by_program.get("", ())]
 
     def _listed_programs(self) -> dict[str, Action]:
         listed: dict[str, Action] = {}
@@ -131,43 +137,48 @@ class _Shell:
         is_vague = any("*" in name and "." not in name for name in names)
         return bool(globs) and not is_vague and all(map(self._is_rare, any_of(globs)))
 
-    def _got_round(self, entry: Words) -> list[Meant]:
+    def _path_deny_bypassed_by(self, entry: Words) -> Meant | None:
+        program = _program(entry)
+        if program in built_ins.SEEN_THROUGH or program in built_ins.CHECKED_WRITERS:
+            return next(iter(self.paths.reading or self.paths.writing), None)
+        is_checked = program in built_ins.CHECKED_LISTERS and not self.can_deny_operands
+        return self.paths.reading[0] if self.paths.reading and (is_checked or reads_files(entry)) else None
+
+    def _obstacles(self, entry: Words) -> _Obstacles | None:
         """The denies and asks that an allowlist entry would bypass, or that leave it nothing to allow."""
         program = _program(entry)
-        is_wrapper = program in built_ins.SEEN_THROUGH
         # An entry may not overlap even a standing deny: that misses a chain such as `git log && git push`.
-        stops = self.stops if is_wrapper else self._stops_near(program)
-        found = [rule for rule, stop in stops if is_wrapper or stop.overlaps(entry)]
-        starts = ((program, *entry[1:length]) for length in range(2, len(entry) + 1))
-        found += filter(None, map(self.denied_prefixes.get, starts))
-        if is_wrapper or program in built_ins.CHECKED_WRITERS:
-            return found + self.paths.reading + self.paths.writing
-        is_checked = program in built_ins.CHECKED_LISTERS and not self.can_deny_operands
-        return found + self.paths.reading if self.paths.reading and (is_checked or reads_files(entry)) else found
+        starts = list(self.index.starts if program in built_ins.SEEN_THROUGH else self.index.overlapping(entry))
+        prefixes = ((program, *entry[1:length]) for length in range(2, len(entry) + 1))
+        starts += filter(None, map(self.denied_prefixes.get, prefixes))
+        found = _Obstacles(list(dict.fromkeys(starts)), self._path_deny_bypassed_by(entry))
+        return found if any(found) else None
 
     def _keep_subcommands(self, entry: Words) -> list[Words]:
-        kept = [words for words in subcommands(entry) if not self._got_round(words)]
+        kept = [words for words in subcommands(entry) if not self._obstacles(words)]
         self.entries |= dict.fromkeys(kept)
         return kept
 
-    def _charge(self, rule: Meant, obstacles: Sequence[Meant]) -> None:
-        for obstacle in obstacles:
-            self.costs.setdefault(obstacle, []).append(rule)
+    def _charge(self, rule: Meant, causes: Iterable[Start | str]) -> None:
+        for cause in causes:
+            self.costs.setdefault(cause, []).append(rule)
 
-    def _drop(self, rule: Meant, obstacles: Sequence[Meant], kept: Sequence[Words]) -> None:
-        self._charge(rule, obstacles)
-        paths = [each for each in obstacles if each.tool not in built_ins.SHELL_TOOLS]
-        instead = f"; kept in its place: {listing(map(' '.join, kept), most=3)}" if kept else ""
-        how = "with a file as its operand, it" if len(paths) == len(obstacles) else "it"
-        self.ledger.settle(rule, "dropped", f"{how} would bypass {in_words(obstacles[:1])}{instead}")
+    def _drop(self, rule: Meant, obstacles: _Obstacles, kept: Sequence[Words]) -> None:
+        self._charge(rule, obstacles.starts)
+        if obstacles.starts:
+            why = f"it would bypass {in_words([self.first_rules[obstacles.starts[0]]])}"
+        else:
+            why = f"with a file as its argument, it would bypass {in_words(filter(None, [obstacles.path_deny]))}"
+        instead = f"; allowed instead: {listing(map(' '.join, kept), most=3)}" if kept else ""
+        self.ledger.settle(rule, "dropped", why + instead)
 
     def _allow_all(self, rule: Meant) -> None:
         kept = [words for program in self.listed for words in self._keep_subcommands((program,))]
-        self._charge(rule, [each for each, stop in self.stops if stop.program in self.listed and not stop.is_whole])
+        self._charge(rule, (stop.start for _, stop in self.stops if stop.program in self.listed and not stop.is_whole))
         if self.grant.action != "allow":
             self._drop(rule, self.against_all, kept)
         elif self.listed:
-            self.ledger.settle(rule, "stricter", "commands are allowed, but for the listed programs and for wrappers")
+            self.ledger.settle(rule, "stricter", "commands are allowed, except the listed programs and wrappers")
         else:
             self.ledger.settle(rule, "carried", "every command is allowed")
 
@@ -177,7 +188,7 @@ class _Shell:
             self.ledger.settle(rule, "carried", "the grant allows it")
         elif program in built_ins.ASKS_DESPITE_A_PREFIX | built_ins.LOOKED_PAST:
             self.ledger.settle(rule, "dropped", "it would run anything here, where Claude Code checks what it runs")
-        elif obstacles := self._got_round(prefix.words):
+        elif obstacles := self._obstacles(prefix.words):
             self._drop(rule, obstacles, self._keep_subcommands(prefix.words))
         else:
             self.entries[prefix.words] = None
@@ -211,15 +222,19 @@ class _Shell:
                 lines.append((rule, rule.spec, prefix))
         for words in (tuple(command.split()) for command in built_ins.UNASKED_COMMANDS):
             sees_files = words[0] in built_ins.CHECKED_LISTERS or shows_tracked_files(words)
-            if not self._got_round(words) and not (self.paths.reading and sees_files):
+            if not self._obstacles(words) and not (self.paths.reading and sees_files):
                 self.entries[words] = None
         for line in lines:
             self._allow_line(*line)
         for rule in filter(self.ledger.is_dropped, self.allows):
             # With its program on the blacklist, it is not even asked about.
             program = stop_for(rule.spec or "").program
-            near = self._stops_near(program) if self.listed.get(program) == "deny" else ()
-            self._charge(rule, [each for each, stop in near if stop.program == program and each.action == "deny"])
+            self._charge(rule, [program] if self.listed.get(program) == "deny" else [])
+
+    @cached_property
+    def _costs_in_words(self) -> dict[Start | str, str]:
+        """Valid once every allow is settled."""
+        return {cause: f"; it costs {in_words(allows)}" for cause, allows in self.costs.items()}
 
     @cached_property
     def _allowlisted_programs(self) -> set[str]:
@@ -237,15 +252,14 @@ class _Shell:
         self.ledger.settle(rule, fate, f"always_deny has {listing(denied, most=4)}{rest}{cost}")
 
     def _settle_stop(self, rule: Meant, stop: Stop) -> None:
-        cost = f"; it costs {in_words(self.costs[rule])}" if rule in self.costs else ""
+        costs = self._costs_in_words
+        cost = costs.get(stop.start) or (costs.get(stop.program, "") if rule.action == "deny" else "")
         action = self.listed.get(stop.program, self.grant.action)
-        near = self._stops_near(stop.program) if stop.program in self.listed else ()
-        is_named_whole = any(s.is_whole and s.program == stop.program and r.action == action for r, s in near)
         if self._is_narrow(rule, stop):
             self._settle_narrow_deny(rule, self.denies[stop], cost)
         elif stop.program_glob and rule.action == "deny" and action != self.grant.action:
             self.ledger.settle(rule, "carried" if stop.is_whole else "stricter", f"{stop.program}* is denied{cost}")
-        elif stop.program in self.listed and is_named_whole:
+        elif stop.program in self.listed and (stop.program, action) in self.whole:
             self.ledger.settle(rule, "carried", f"{stop.program} is in {_LISTS[action]}")
         elif stop.program in self.listed:
             kept = stop.program in self._allowlisted_programs

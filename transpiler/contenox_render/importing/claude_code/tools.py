@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from contenox_render.importing.claude_code import ledger as built_ins
 from contenox_render.importing.claude_code.ledger import MCP, Ledger, Meant, in_words, matches_name, strictest
@@ -70,6 +71,7 @@ def _halves(rule: Meant) -> Tool:
     return server, tool or "*"
 
 
+@cache
 def _can_name(half: str) -> bool:
     return PATTERN_HALF.fullmatch(half) is not None and not holds_credential(half)
 
@@ -138,8 +140,17 @@ def import_servers(ledger: Ledger, draft: DraftEnvelope) -> None:
             ledger.mark_dead(rule.written, "an allow must name its server, and takes no argument")
         else:
             rules.append(rule)
+    by_server: dict[str, dict[str, list[Meant]]] = {"*": {}}
     for rule in rules:
-        (_restrict_server if rule.restricts else _allow_server)(ledger, draft, rule, rules)
+        server, tool = _pattern_for(rule)
+        by_server.setdefault(server, {}).setdefault(tool, []).append(rule)
+    for rule in rules:
+        # Only rules on the same server and tool, or with a wildcard there, can meet this one.
+        server, tool = _pattern_for(rule)
+        tools = by_server[server]
+        lists = [*(tools.values() if tool == "*" else (tools[tool], tools.get("*", []))), *by_server["*"].values()]
+        near = rules if server == "*" else [each for found in lists for each in found]
+        (_restrict_server if rule.restricts else _allow_server)(ledger, draft, rule, near)
 
 
 def import_other_tools(ledger: Ledger, draft: DraftEnvelope) -> None:

@@ -39,13 +39,15 @@ _RESERVED_SOURCES = ("command", "keychain")
 
 
 class Checked(NamedTuple):
+    """A valid manifest, with its warnings and the secret paths that it declares."""
+
     manifest: Manifest
     secret_paths: SecretPaths
     warnings: list[Diagnostic]
 
 
 def read_nodes(source: Source, fs: FileSystem, home: str | None, *, named: bool = False) -> Node:
-    """A file that the user `named` may be a pipe."""
+    """Parse a manifest. A file that the user `named` may be a pipe. Raises `Invalid`."""
     if is_in_a_bus_folder(source.path, fs, home):
         message = "this file is in one of agentcookie's bus folders, which hold secrets and are never read"
         help = "a file there with schema_version 1 is the older per-tool sync file, not a manifest"
@@ -94,6 +96,7 @@ def _warnings(manifest: Manifest, home: str | None) -> Iterator[Diagnostic]:
 
 
 def check_manifest(root: Node, home: str | None) -> Checked:
+    """Validate a parsed manifest. Raises `Invalid`."""
     found: list[Diagnostic] = []
     try:
         manifest = reader().read(root, Manifest)
@@ -153,6 +156,7 @@ def _shipped_keys(tool: Metadata) -> dict[str, bool]:
 
 
 def derive_manifest(source: Source, read: Read, home: str) -> Checked:
+    """Build the manifest that a Printing Press tool's own description implies. Raises `Invalid`."""
     tool = _read_metadata(parse_json(source, read).nodes())
     origin = tool.origin
     path = SourcePath(f"~/.config/{tool.cli_name}/config.toml")

@@ -30,11 +30,14 @@ def _opted_in(name: str, fs: FileSystem, home: str) -> set[str]:
 
 
 def carried_keys(manifest: Manifest, fs: FileSystem, home: str) -> set[str]:
+    """Return the keys of the `[[files]]` items that are synced: the required ones, and those opted in."""
     listed = _opted_in(manifest.name, fs, home) if any(item.optional for item in manifest.files) else set()
     return {item.key for item in manifest.files if not item.optional or item.key in listed}
 
 
 class ManifestReport(NamedTuple):
+    """The result of `agentcookie check`."""
+
     checked: Checked
     carried: set[str]
     """The keys of the files that travel."""
@@ -67,6 +70,8 @@ class ManifestReport(NamedTuple):
 
 
 class DiscoveryReport(NamedTuple):
+    """The result of `agentcookie discover`."""
+
     found: FoundProjects
     manifests: dict[str, ManifestReport]
     """By the file that each was read from."""
@@ -99,11 +104,13 @@ def _report(project: Project, checked: Checked) -> ManifestReport:
 
 
 def read_manifest(project: Project, file: str) -> ManifestReport:
+    """Read and validate the manifest that the user named. Raises `Invalid`."""
     nodes = read_nodes(evolve(project.source(file), private=True), project.fs, project.home, named=True)
     return _report(project, check_manifest(nodes, project.home))
 
 
 def discover_projects(project: Project, extra_folders: Sequence[str] = ()) -> DiscoveryReport:
+    """Find every agentcookie project on this machine."""
     found = discover(Machine.of(project), extra_folders)
     manifests = {each.source: _report(project, each.checked) for each in found.projects if each.checked}
     return DiscoveryReport(found, manifests)
@@ -118,7 +125,7 @@ def _texts(manifest: Manifest) -> Iterator[tuple[KeyPath, str]]:
 
 
 def formatted(manifest: Manifest) -> str:
-    """The text is meant to be saved, so a credential in it can be neither hidden nor printed."""
+    """Return the canonical TOML. It is meant to be saved, so a credential in it is refused, not hidden."""
     help = "a manifest holds the names of secrets, never their values: remove it, and replace the credential"
     faults = [
         error("bad-value", manifest.origin.child(*path), f"{dotted(path)} holds what looks like a credential", help)

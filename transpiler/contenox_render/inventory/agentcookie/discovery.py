@@ -1,4 +1,4 @@
-"""Finding every agentcookie project on a machine, and settling which one holds each name.
+"""Find every agentcookie project on a machine, and decide which one gets each name.
 
 `lint` always comes here and mostly finds nothing, so each reader is imported where its first file turns up.
 """
@@ -31,6 +31,8 @@ MACHINE_ROOT = "/usr/local/share/agentcookie/manifests"
 
 
 class Project(NamedTuple):
+    """One agentcookie project, and the secrets that it declares."""
+
     name: str
     tier: Literal["explicit-manifest", "pp-cli-derived", "legacy-v1"]
     source: str
@@ -39,6 +41,8 @@ class Project(NamedTuple):
 
 
 class Skipped(NamedTuple):
+    """A file that gives no project, and why."""
+
     source: str
     reason: Literal["invalid", "name_collision"]
     errors: Sequence[Diagnostic]
@@ -50,6 +54,8 @@ class Skipped(NamedTuple):
 
 
 class FoundProjects(NamedTuple):
+    """Everything that a search of the machine found."""
+
     projects: list[Project]
     skipped: list[Skipped]
     warnings: list[Diagnostic]
@@ -165,7 +171,7 @@ class _Scan:
 
 
 def discover(machine: Machine, extra_folders: Sequence[str] = ()) -> FoundProjects:
-    """With no home, only `extra_folders` are read. They count from the start folder."""
+    """Find all projects. With no home, only `extra_folders` are read; they count from the start folder."""
     scan, home = _Scan(machine), machine.home
     extra_roots = [clean(os.path.join(machine.start, folder)) for folder in extra_folders]
     if home is None:

@@ -101,12 +101,12 @@ PROJECT_KINDS = ("cli", "skill", "service", "other")
 
 
 def quoted(text: str) -> str:
-    """Long enough for any real path to be shown whole."""
+    """Quote a value for a message, leaving room for any real path."""
     return toml_string(clip(text, MAX_QUOTED_CHARACTERS))
 
 
 def broken_rule(origin: Origin, text: str, complaint: str, help: str = "") -> Diagnostic:
-    """The one kind of error that quotes a value: a name or a path, in a place that is meant for one."""
+    """Return the error for a bad name or path. No other error quotes a value of a manifest."""
     return error("bad-value", origin, f"{dotted(origin.path)}: {quoted(text)} {complaint}", help)
 
 
@@ -116,7 +116,7 @@ def not_an_env_name(origin: Origin, text: str) -> Diagnostic:
 
 
 def with_full_key(fault: Diagnostic) -> Diagnostic:
-    """Names a missing key by its whole path."""
+    """Return the error with a missing key named by its whole path."""
     if fault.code == "missing-key" and fault.origin:
         return evolve(fault, message=f"{dotted(fault.origin.path)} is missing")
     return fault
@@ -192,6 +192,7 @@ def _without_empty_strings(table: type[Table]) -> Callable[[Node], Node]:
 
 @cache
 def reader() -> StrictReader:
+    """Return the reader that turns parsed TOML into a `Manifest`."""
     strict = StrictReader()
     strict.register(SchemaVersion, _schema_version)
     strict.register(Slug, _slug)

@@ -18,21 +18,24 @@ SecretPaths = dict[str, Origin]
 
 
 def bus_root(home: str) -> str:
+    """Return the folder in which agentcookie keeps its own copies of secrets."""
     return os.path.join(home, STATE_FOLDER, "secrets")
 
 
 def is_in_a_bus_folder(path: str, fs: FileSystem, home: str | None) -> bool:
+    """Return whether a path lies below `bus_root`, where nothing may be opened."""
     if home is None:
         return False
     return is_inside(os.path.dirname(fs.real(path)), fs.real(bus_root(home)))
 
 
 def resolve_source(written: str, home: str | None) -> str:
-    """Only `~` and `~/...` change. With no home, they keep their `~`."""
+    """Expand `~` and `~/...` in a path. With no home, the `~` stays."""
     return clean(f"{home or '~'}/{written[2:]}") if written == "~" or written.startswith("~/") else written
 
 
 def resolve_target(written: str, home: str | None) -> str:
+    """Return where a synced file is put."""
     return resolve_source(f"~/{STATE_FOLDER}/{written}", home)
 
 
@@ -47,7 +50,7 @@ def _children(node: Node, *names: str) -> Iterator[Node]:
 
 
 def declared_paths(root: Node, home: str | None) -> SecretPaths:
-    """Each path that passes its own rule, whatever else is wrong with the manifest."""
+    """Return each secret path that is valid in itself, whatever else is wrong with the manifest."""
     from contenox_render.inventory.agentcookie.manifest import source_path, target_path
 
     found: SecretPaths = {}

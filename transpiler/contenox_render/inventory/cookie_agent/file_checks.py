@@ -34,6 +34,7 @@ MAX_ENDPOINT_BYTES = 2048
 
 
 def web_url(text: str, origin: Origin) -> SplitResult:
+    """Validate a URL that cookie-agent would connect to."""
     try:
         url = urlsplit(text)
         _ = url.port  # It is checked only when it is asked for.
@@ -90,6 +91,7 @@ _RESERVED_PREFIX = "x-amz-"
 
 
 def check_size(headers: Headers, origin: Origin, counting: str = "") -> None:
+    """Refuse a table of headers that is too large."""
     if len(headers) > MAX_HEADERS:
         raise refusal(origin, f"has {len(headers)} entries{counting}; the limit is {MAX_HEADERS}")
     if sum(len(name) + len(header.value.encode()) for name, header in headers.items()) > MAX_TABLE_BYTES:
@@ -97,6 +99,7 @@ def check_size(headers: Headers, origin: Origin, counting: str = "") -> None:
 
 
 def check_none_reserved(headers: Headers) -> None:
+    """Refuse a header that only cookie-agent itself may set."""
     for name, header in headers.items():
         if name in _RESERVED or name.startswith(_RESERVED_PREFIX):
             raise refusal(header.origin, f"cookie-agent does not let a file set the header {name}")
@@ -181,5 +184,6 @@ def _reader() -> StrictReader:
 
 
 def check_file(parsed: Parsed, environment: Mapping[str, str]) -> ConfigFile:
+    """Validate one `config.toml` by itself, and return its tables. Raises `Invalid`."""
     within_limits = to_nodes(parsed.data, parsed.source)
     return _reader().read(interpolate(within_limits, environment), ConfigFile)

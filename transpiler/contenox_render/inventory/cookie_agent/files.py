@@ -12,6 +12,7 @@ from contenox_render.model.origin import KeyPath, Layer, Origin, Source
 
 
 def refusal(origin: Origin, reason: str, help: str = "") -> Invalid:
+    """Return the exception for a bad value, without quoting it."""
     return Invalid(error("bad-value", origin, reason, help))
 
 
@@ -29,6 +30,7 @@ def _line(fault: Diagnostic, origin: Origin) -> int | None:
 
 
 def key_and_reason(fault: Diagnostic) -> str:
+    """Format a fault as `key: reason`."""
     if fault.origin is None or not fault.origin.path:
         return fault.message
     reason = (fault.reason or fault.message) + (f"; {fault.help}" if fault.help else "")
@@ -36,6 +38,7 @@ def key_and_reason(fault: Diagnostic) -> str:
 
 
 def fault_line(fault: Diagnostic) -> str:
+    """Format a fault as `file:line: key: reason`, as cookie-agent does."""
     assert fault.origin, "every fault is in a file"
     line = _line(fault, fault.origin)
     return f"{fault.origin.source.path}{f':{line}' if line else ''}: {key_and_reason(fault)}"
@@ -56,10 +59,10 @@ def _sources(machine: Machine) -> list[Source]:
 
 
 def has_no_folder(source: Source, machine: Machine) -> bool:
-    """Something else is in its folder's place."""
+    """Return whether something other than a folder stands where the file's folder should be."""
     return machine.fs.kind(os.path.dirname(source.path)) not in (FOLDER, MISSING)
 
 
 def config_files(machine: Machine) -> list[Source]:
-    """Those that are there, or whose absence is a fault."""
+    """Return the configuration files that exist, or that cannot exist because their folder is a file."""
     return [each for each in _sources(machine) if has_no_folder(each, machine) or machine.fs.kind(each.path) != MISSING]

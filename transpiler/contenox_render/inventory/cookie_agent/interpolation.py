@@ -27,6 +27,7 @@ _SYNTAX = "write $$ for a dollar sign, or ${env:NAME} or ${env:NAME:-fallback} w
 
 
 def use_at(path: KeyPath) -> Use:
+    """Return how cookie-agent treats the string at a key path."""
     if any(isinstance(step, int) for step in path):
         return "plain"
     match path:
@@ -89,7 +90,7 @@ def _interpolate_string(text: str, origin: Origin, environment: Mapping[str, str
 
 
 def interpolate(node: Node, environment: Mapping[str, str]) -> Node:
-    """Header templates are checked, but stay as written."""
+    """Expand the variables in every string. Header templates are checked, but stay as written."""
     value, origin = node
     if isinstance(value, dict):
         return Stated({name: interpolate(child, environment) for name, child in value.items()}, origin)
@@ -178,13 +179,14 @@ def _looks_like_a_secret(string: _String) -> bool:
 
 
 def redact(config: dict[str, Any]) -> None:
-    """In place. All are found first, as hiding a flag would hide that the next argument is a secret."""
+    """Hide every secret, in place. All are found first, as a hidden flag would no longer mark the next word."""
     hidden = [each for each in _strings(config) if _is_secret(each) or _is_hidden_as_a_precaution(each.path)]
     for path, _, holder in hidden:
         holder[path[-1]] = HIDDEN
 
 
 def first_literal_secret(written: dict[str, Any], is_valid: bool) -> KeyPath | None:
+    """Return the key path of the first secret that the file itself holds, if there is one."""
     for each in _strings(written):
         if _is_secret(each):
             if is_literal(each.text, use_at(each.path)):

@@ -1,4 +1,4 @@
-"""Taking cookie-agent's two files through both rounds of checks."""
+"""Load cookie-agent's configuration: check each of its two files, merge them, and check the result."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from contenox_render.model.origin import Origin, Source
 
 
 class Loaded(NamedTuple):
+    """The merged configuration or its first fault, and where literal secrets are written."""
+
     result: Merged | Diagnostic
     """The configuration, or its first fault."""
     credentials: list[Origin]
@@ -61,5 +63,6 @@ def _combine(results: list[ConfigFile | Diagnostic]) -> Merged | Diagnostic:
 
 
 def load_config(machine: Machine) -> Loaded:
+    """Read, check and merge cookie-agent's files."""
     files = [_read(source, machine) for source in config_files(machine)]
     return Loaded(_combine([file.result for file in files]), [file.credential for file in files if file.credential])

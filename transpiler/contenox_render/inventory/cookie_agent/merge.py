@@ -43,6 +43,8 @@ from contenox_render.model.table import Between, Table, stated_keys
 
 
 class Merged(NamedTuple):
+    """The configuration in force, after all layers."""
+
     settings: dict[str, Table]
     headers: Headers
     headers_origin: Origin
@@ -65,7 +67,7 @@ def _in_current_spelling(table: Table) -> Table:
 
 
 def merge(files: Sequence[ConfigFile]) -> Merged:
-    """`files` come weakest first."""
+    """Merge the layers, which come weakest first."""
     layers = [_built_in_layer(), *files]
     settings = {name: table for layer in layers for name in SETTINGS if (table := getattr(layer, name))}
     headers = {name: header for layer in layers for name, header in (layer.headers or {}).items()}
@@ -170,6 +172,7 @@ def _check_server(server: McpServer) -> None:
 
 
 def check_merged(merged: Merged) -> None:
+    """Run the checks that need the merged result. Raises `Invalid`."""
     for table in merged.settings.values():
         _check_settings(table)
     check_size(merged.headers, merged.headers_origin, " once merged with the weaker layers and the built-in ones")

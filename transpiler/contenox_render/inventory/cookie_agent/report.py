@@ -32,6 +32,7 @@ def _layers(entries: Mapping[str, Table | Stated[str]]) -> dict[str, str]:
 
 
 def redacted_config(merged: Merged) -> dict[str, Any]:
+    """Return the configuration as plain data, with its secrets hidden."""
     config: dict[str, Any] = _plain(
         {
             **merged.settings,
@@ -46,7 +47,7 @@ def redacted_config(merged: Merged) -> dict[str, Any]:
 
 
 def sources(merged: Merged) -> dict[str, Any]:
-    """The layer that each settings table, header and named entry comes from."""
+    """Return the layer that each settings table, header and named entry comes from."""
     return {
         **_layers(merged.settings),
         "headers": _layers(merged.headers),
@@ -61,6 +62,8 @@ def enabled_servers(merged: Merged) -> list[str]:
 
 
 class ConfigReport(NamedTuple):
+    """The result of `cookie-agent config`."""
+
     config: Document
     sources: Document
     """The layer that each part of `config` comes from."""
@@ -72,7 +75,7 @@ class ConfigReport(NamedTuple):
 
 
 def cookie_agent_config(project: Project) -> ConfigReport:
-    """Raises `Invalid` with the first fault alone, as cookie-agent stops there."""
+    """Load and report the configuration. Raises `Invalid` with only the first fault, as cookie-agent stops there."""
     result, credentials = load_config(Machine.of(project))
     if isinstance(result, Diagnostic):
         raise Invalid(result)

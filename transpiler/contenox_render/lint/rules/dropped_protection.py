@@ -81,12 +81,9 @@ def _lost_paths(subject: Subject, before: Evaluator, after: Evaluator, globs: li
             yield found
         else:
             unshown.add(origin)
-    if unshown:
-        from contenox_render.diff.rules import compare_rules
-
-        for change in compare_rules(before.policy, after.policy, subject.solver):
-            if change.call and change.old_origin in unshown and (found := loss(change.call)):
-                yield found
+    for call in subject.differing_calls(before.policy, after.policy) if unshown else ():
+        if (found := loss(call)) and found[-1] in unshown:
+            yield found
 
 
 def _lost_programs(before: Evaluator, after: Evaluator, protections: list[Stated[str]]) -> Iterator[Loss]:

@@ -1,4 +1,4 @@
-"""Find a file of permissions that seems to apply, and is never read."""
+"""`unread-config`: a file of permissions that seems to apply, but is never read or does not load."""
 
 import os
 import re
@@ -6,17 +6,22 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
+from attrs import evolve
+
+from contenox_render.project import Project
+from contenox_render.runtimes.by_name import RUNTIMES, Runtime
+from contenox_render.runtimes.exports import settings_files
 from contenox_render.emit.build import Build
 from contenox_render.engine.calls import call_in_words, short_form_calls
 from contenox_render.engine.glob_syntax import sample_patterns
-from contenox_render.files.disk import FILE
+from contenox_render.files.disk import FILE, MISSING
 from contenox_render.files.text_file import MIB
 from contenox_render.lint.finding import Finding, finding
 from contenox_render.lint.subject import Subject
 from contenox_render.lint.tool_names import unknown_tool
 from contenox_render.model.braces import brace_fault
 from contenox_render.model.codes import Code
-from contenox_render.model.diagnostic import Invalid
+from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import PARTICIPLES, Action, Call
 from contenox_render.model.text import count, quote
@@ -25,6 +30,12 @@ from contenox_render.runtimes.claude_code.settings_file import SettingsRule, rea
 from contenox_render.runtimes.contenox.tool_checks import refusal
 from contenox_render.solver.examples import example_of
 from contenox_render.syntax.toml_file import parse_toml
+
+CODE: Code = "unread-config"
+
+# The nearest are looked at first, so only the depths of a very large tree are left out.
+MAX_FOLDERS = 5000
+_NOT_THE_USERS = frozenset({"node_modules", "vendor", "target", "dist", "build", "venv", "__pycache__"})
 
 
 def _path(spec: str | None) -> str:
@@ -59,12 +70,12 @@ def _let_through(subject: Subject, agents: list[str], call: Call) -> tuple[str, 
     return None
 
 
-def lost_denies(subject: Subject, build: Build, source: Source) -> Iterator[Finding]:
+def _lost_denies(subject: Subject, build: Build, source: Source) -> Iterator[Finding]:
     folder = f"{os.sep}.claude{os.sep}"
     agents = [name for name, agent in build.agents.items() if folder in agent.declared.origin.source.path]
     try:
         rules = read_settings(source, subject.project.fs.read).rules
-    except Invalid:  # Claude Code ignores such a file too, so nothing is lost.
+    except Invalid:  # That is a finding of its own.
         return
     calls = ((rule, call) for rule in rules if rule.list == "deny" and (call := _example(rule)))
     lost = [(rule, call, found) for rule, call in calls if (found := _let_through(subject, agents, call))]
@@ -75,14 +86,7 @@ def lost_denies(subject: Subject, build: Build, source: Source) -> Iterator[Find
             f"such as {quote(rule.text)}: under {name}, {call_in_words(call)} is {PARTICIPLES[action]}"
         )
         help = "`contenox-render import` translates these rules; restate its denies in the agents' posture"
-        yield finding("unread-config", rule.origin, message, help, cause=source.path)
-
-
-CODE: Code = "unread-config"
-
-# The nearest are looked at first, so only the depths of a very large tree are left out.
-MAX_FOLDERS = 5000
-_NOT_THE_USERS = frozenset({"node_modules", "vendor", "target", "dist", "build", "venv", "__pycache__"})
+        yield finding(CODE, rule.origin, message, help, cause=source.path)
 
 
 def _ignored_names(places: Places) -> frozenset[str]:
@@ -121,11 +125,36 @@ def _nested(places: Places) -> Iterator[Finding]:
         yield finding(CODE, Origin(source), message, help)
 
 
+def _unloadable_settings(project: Project) -> Iterator[Finding]:
+    """The settings files that a runtime silently ignores. Of several runtimes that load one, the first is named."""
+    for runtime in RUNTIMES.values():
+        for name in settings_files(project, runtime):
+            if project.fs.kind(path := os.path.join(project.places.workspace, name)) == MISSING:
+                continue
+            from contenox_render.runtimes.registration import load_settings  # Most workspaces have no such file.
+
+            try:
+                load_settings(project, runtime, name)
+            except Invalid as invalid:
+                yield _not_loaded(invalid.diagnostics[0], runtime, path)
+
+
+def _not_loaded(fault: Diagnostic, runtime: Runtime, path: str) -> Finding:
+    assert fault.origin
+    # Without its layout the file has no comments, so none can silence this.
+    origin, span = Origin(evolve(fault.origin.source, scan=None)), fault.span or fault.origin.span()
+    message = f"{runtime.title} ignores this whole file, so none of its rules or hooks is in force: {fault.message}"
+    help = fault.help if fault.code == "syntax" and fault.help else "correct it, then run `contenox-render lint` again"
+    found = finding(CODE, origin, message, help, cause=path)
+    return found._replace(diagnostic=evolve(found.diagnostic, span=span))
+
+
 def check(subject: Subject) -> Iterator[Finding]:
     if (build := subject.build) is None:
         return
     places = subject.project.places
     yield from _nested(places)
+    yield from _unloadable_settings(subject.project)
     path = os.path.join(places.workspace, ".claude", "settings.json")
     if any(agent.declared.imported for agent in build.agents.values()) and places.fs.kind(path) == FILE:
-        yield from lost_denies(subject, build, Source(path, places.label(path), "workspace"))
+        yield from _lost_denies(subject, build, Source(path, places.label(path), "workspace"))

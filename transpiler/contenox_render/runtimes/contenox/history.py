@@ -1,4 +1,4 @@
-"""Read the runtime's database of past runs: which calls were made, and how each ended.
+"""Read contenox's database of past runs: which calls were made, and how each ended.
 
 The functions that read one row raise `ValueError` for a row of an unexpected shape.
 """
@@ -21,7 +21,7 @@ Reply = Literal["result", "denial", "timeout", "failure"]
 Answer = Literal["approved", "denied", "none"]
 
 UNKNOWN_TOOLSET = "?"
-"""Of a connected tool that the model called by its bare name."""
+"""The toolset of a connected tool that the model called by its bare name."""
 
 _QUICKEST_PERSON = timedelta(milliseconds=100)
 _GO_TIME = re.compile(r"(\S+ \S+) ([+-]\d{4})(?: .*)?")
@@ -36,6 +36,8 @@ _STATES: dict[bytes, Answer] = {b"approved": "approved", b"denied": "denied", b"
 
 
 class Ask(NamedTuple):
+    """A stored question, and how it was answered."""
+
     answer: Answer
     by_person: bool
 
@@ -53,7 +55,7 @@ def _by_bare_name() -> dict[str, Tool]:
 
 
 def stored_call(entry: Any) -> tuple[str, Call]:
-    """An item of `callTools`, as its id and its call."""
+    """Return the id and the call of one item of `callTools`."""
     function = entry.get("function") if isinstance(entry, dict) else None
     name = function.get("name") if isinstance(function, dict) else None
     if not function or not name or not isinstance(name, str):
@@ -72,7 +74,8 @@ def _may_return_a_file(tool: Tool) -> bool:
 
 
 def kind_of_reply(content: object, tool: Tool) -> Reply:
-    """The runtime's own notices are one short line. A file that starts like one goes on, or ends its line."""
+    """Tell a tool's result from the runtime's notice of a denial, a timeout or a failure."""
+    # A notice is one short line. A file that starts with the same words goes on, or ends its line.
     notice = _NOTICE.match(content) if isinstance(content, str) else None
     if notice is None:
         return "result"
@@ -118,6 +121,8 @@ _ROWS_A_QUERY = 500
 
 
 class CallEnding(NamedTuple):
+    """How one past call ended."""
+
     ran: bool
     asked: bool = False
     person: Literal["approved", "denied", "none"] = "none"
@@ -168,7 +173,7 @@ def _batches(rows: Sequence[int]) -> Iterator[list[int]]:
 
 
 def missing_column(connection: sqlite3.Connection) -> str | None:
-    """In words, the first thing that the runtime's database has and this one lacks."""
+    """Describe the first table or column that the database lacks, if any."""
     for table, wanted in COLUMNS.items():
         present = {row[1].decode(errors="replace") for row in connection.execute(f"PRAGMA table_info({table})")}
         if not present:
@@ -179,7 +184,7 @@ def missing_column(connection: sqlite3.Connection) -> str | None:
 
 
 class History(Generic[T]):
-    """Reads one row at a time. Of a call, only what `keep` makes of it is held until its run has been read."""
+    """The calls in a database. It reads one row at a time, and holds of each call only what `keep` returns."""
 
     def __init__(
         self, connection: sqlite3.Connection, keep: Callable[[Call], T], progress: Callable[[str], None]
@@ -192,7 +197,7 @@ class History(Generic[T]):
         """Sessions, and other workspaces' runs, that were left out."""
 
     def calls(self, workspace_id: str | None) -> Iterator[tuple[T, CallEnding]]:
-        """Of one workspace's runs or, with None, of everything."""
+        """Yield the calls of one workspace's runs or, with None, of every run and session."""
         self._progress("finding the runs in the history")
         messages, approvals = self._rows_by_run("idx_id", "messages"), self._rows_by_run("session_id", "hitl_approvals")
         runs = list(messages)
