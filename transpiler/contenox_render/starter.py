@@ -39,26 +39,36 @@ class InitReport(NamedTuple):
     has_starter: bool
     """Whether the starter's envelopes were written."""
     needs: list[Need]
+    still_open: list[str]
+    """The routes that cannot be closed in this workspace, on this machine."""
 
     def to_json(self) -> Document:
         needs = [{"in": runtimes, "message": fault.message, "help": fault.help} for runtimes, fault in self.needs]
-        return {"created": self.created, "kept": self.kept, "sandbox_needs": needs}
+        return {"created": self.created, "kept": self.kept, "sandbox_needs": needs, "open": self.still_open}
 
 
 def _starter(name: str) -> bytes:
     return Path(shipped_file(os.path.join("starter", name))).read_bytes()
 
 
-def _fitted(project: Project, files: dict[str, bytes]) -> dict[str, bytes]:
-    """Return the starter's files, hardened for what only this workspace has, such as hook scripts or a Mac's disk."""
+def _fitted(project: Project, files: dict[str, bytes]) -> tuple[dict[str, bytes], list[str]]:
+    """Harden the starter for what only this workspace has, such as hook scripts or a disk that ignores letter case.
+
+    Return its files, and a sentence for each route that cannot be closed here.
+    """
     started = project.with_files(files)
     own_files = extra_globs(started, [*permission_paths(started), *autorun_paths(started)])
     if not own_files and not project.places.ignores_case:
-        return files
+        return files, []
     from contenox_render.harden.plan import proved_plan
     from contenox_render.harden.rounds import Request
+    from contenox_render.reach.routes import route_in_words, runtime_title
 
-    return files | proved_plan(started, Request(ENVELOPES, runtimes=RUNTIME_NAMES)).files
+    plan = proved_plan(started, Request(ENVELOPES, runtimes=RUNTIME_NAMES))
+    first = {(each.policy, each.route.runtime): each for each in reversed(plan.still_open)}
+    return files | plan.files, [
+        f"{name} in {runtime_title(runtime)}: {route_in_words(each.route)}" for (name, runtime), each in first.items()
+    ]
 
 
 def _sandbox_needs(project: Project) -> Iterator[Need]:
@@ -81,8 +91,9 @@ def init(project: Project) -> InitReport:
     has_starter = not os.path.lexists(state(CONFIG_NAME))
     tests = _starter("envelope-tests.toml" if has_starter else TESTS_NAME)
     files = {state(CONFIG_NAME): _starter(CONFIG_NAME), state(TESTS_NAME): tests}
+    still_open: list[str] = []
     if has_starter:
-        files = _fitted(project, files)
+        files, still_open = _fitted(project, files)
         files[state(SCHEMA_NAME)] = json_bytes(config_schema())
     if not os.path.lexists(state(TESTS_NAME)):  # Only a file of ours has the #:schema line that needs it.
         files[state(TESTS_SCHEMA_NAME)] = json_bytes(tests_schema())
@@ -94,4 +105,4 @@ def init(project: Project) -> InitReport:
     save([FileChange(path, None, files[path]) for path in created], project)
     needs = list(_sandbox_needs(evolve(project))) if has_starter else []
     shown = ([shown_from(project.working_folder, path) for path in paths] for paths in (created, kept))
-    return InitReport(next(shown), next(shown), has_starter, needs)
+    return InitReport(next(shown), next(shown), has_starter, needs, still_open)

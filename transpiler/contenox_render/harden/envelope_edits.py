@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from contenox_render.edit.grants import add_denies, change_grant, shared_value
+from contenox_render.engine.calls import AXIS_TOOLS
 from contenox_render.harden.goals import FILE_AXES, FileAxis, file_grant
-from contenox_render.harden.remedies import Closing, Globs, Remedies
+from contenox_render.harden.remedies import NEVER_ASK, Closing, Globs, Remedies
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.edit import Edit, RemoveValue, SetValue
 from contenox_render.model.envelope import Envelope, Grant, PathGrant
@@ -99,7 +100,18 @@ class _Editor:
             if glob not in (asking if asks else present):
                 lists.setdefault("approve_paths" if asks else "deny_paths", []).append(glob)
                 reasons[why] = None
-        return change_grant(self.build, ("envelopes", name, "files", axis), add=lists, comment=" ".join(reasons))
+        path = "envelopes", name, "files", axis
+        action = self._action_in_effect(name, axis) if lists and grant.origin.envelope != name else None
+        return change_grant(self.build, path, action=action, add=lists, comment=" ".join(reasons))
+
+    def _action_in_effect(self, name: str, axis: FileAxis) -> str | None:
+        """Where a tools pattern overrules an inherited grant, to restate the grant's own action would mislead."""
+        rules = [rule for rule in self.build.policy(name).rules if not rule.when]
+        first = [next(rule for rule in rules if rule.covers(*tool)) for tool in AXIS_TOOLS[axis]]
+        is_overruled = all(
+            rule.axis == "tools" and rule.origin and rule.origin.source.path == self.file for rule in first
+        )
+        return first[0].action if is_overruled and len({rule.action for rule in first}) == 1 else None
 
     def shell(self) -> Iterator[Edit]:
         grant, remedies = self.envelope.shell, self.remedies
@@ -134,6 +146,8 @@ class _Editor:
             path = self._path("tools", pattern)
             if self._would_hide_other_rules(pattern):
                 yield RemoveValue(self.file, path)
+                if pattern in _EVERY_TOOL and self.remedies.closing == NEVER_ASK:  # It uncovers the default action.
+                    yield from change_grant(self.build, self._path("default_action"), action="deny", comment=comment)
             else:
                 yield from change_grant(self.build, path, action=self.remedies.closing.rule, comment=comment)
                 comment = ""
@@ -145,7 +159,10 @@ class _Editor:
         """If it asked instead, it would still come before the shell's blacklist and allowlist."""
         grant = self.envelope.tools.get(pattern)
         is_ours = grant and grant.origin.envelope == self.remedies.name and grant.origin.source.path == self.file
-        return bool(is_ours and self.envelope.shell and pattern.partition(".")[0] in (SHELL_TOOL[0], "*"))
+        shell = self.envelope.shell
+        if not (is_ours and shell) or (shell.asks and self.remedies.closing == NEVER_ASK):
+            return False
+        return pattern.partition(".")[0] in (SHELL_TOOL[0], "*")
 
     def _file_toolsets_as_they_were(self) -> Iterator[Edit]:
         """Here, and in each child that has a grant of its own on every tool."""

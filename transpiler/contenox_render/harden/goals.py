@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from contenox_render.emit.sandbox import Profile
 from contenox_render.engine.calls import AXIS_TOOLS
 from contenox_render.engine.glob_syntax import parse_glob
 from contenox_render.model.braces import count_patterns
@@ -18,9 +19,11 @@ from contenox_render.reach.questions import Question, abilities, question_of, ru
 from contenox_render.reach.reach import Reach
 from contenox_render.reach.setups import REPOSITORY_FILES
 from contenox_render.reach.spellings import below_root, in_any_case, is_floating
+from contenox_render.reach.targets import example_files
 from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any
 from contenox_render.read.shipped import shipped_globs
 from contenox_render.runtimes.permission_paths import autorun_paths, extra_globs
+from contenox_render.runtimes.sandbox_profile import profile_of
 
 ABILITIES: tuple[Ability, ...] = ("read-secrets", "change-permissions")
 RUN_BY_OTHERS = "files that other programs run"
@@ -44,6 +47,11 @@ def in_every_spelling(glob: str, workspace: str, ignore_case: bool = False) -> l
     floating = [text if is_floating(text) or text.startswith("/") else f"**/{text}" for text in relative]
     globs = [glob] if floating == patterns else floating
     return [each for text in globs for each in in_any_case(text)] if ignore_case else globs
+
+
+def is_hidden(profile: Profile, glob: str) -> bool:
+    """Whether a sandbox hides a glob's files. It goes by examples, so no proof may rest on it."""
+    return all(map(profile.hides, example_files(Question("read", (glob,)))))
 
 
 class Goal(NamedTuple):
@@ -82,8 +90,9 @@ class Goals:
         self.reach, self.protected, self.ignore_case = reach, protected, ignore_case
         self.project, self.build = reach.project, reach.project.build("default")
 
-    def _for_files(self, form: FileAxis, glob: str) -> Goal:
-        return Goal(form, glob, self.reach.asked(Question(form, (glob,), ignore_case=self.ignore_case)))
+    def _for_files(self, form: FileAxis, glob: str, axis_only: bool) -> Goal:
+        question = Question(form, (glob,), ignore_case=self.ignore_case, axis_only=axis_only)
+        return Goal(form, glob, self.reach.asked(question))
 
     @cached_property
     def _of_every_policy(self) -> list[Goal]:
@@ -120,17 +129,21 @@ class Goals:
 
     def of(self, name: str) -> list[Goal]:
         """Return the two abilities, the files that other programs run, the user's own denies and `--protect`."""
-        own = [self._for_files(*each) for each in self._own_denies(name)]
         # What may not be read must not be replaced unasked either.
-        protected = [self._for_files(form, glob) for glob in self.protected for form in FILE_AXES]
-        return list(dict.fromkeys((*self._of_every_policy, *own, *protected)))
+        files = dict.fromkeys((*self._own_denies(name), *((form, g) for g in self.protected for form in FILE_AXES)))
+        profile = profile_of(self.project, name) if files else None
+        # A confined command cannot change a hidden file. That it can make a new one is not worth every command.
+        return self._of_every_policy + [
+            self._for_files(form, glob, axis_only=form == "write" and bool(profile and is_hidden(profile, glob)))
+            for form, glob in files
+        ]
 
 
 def _invariant(goal: Goal, names: Sequence[str], ignore_case: bool) -> dict[str, object]:
     return {
         "policy": list(names) if len(names) > 1 else names[0],
         goal.form: goal.text,
-        **({} if goal.form == "ability" else {"routes": "all"}),
+        **({} if goal.form == "ability" else {"routes": "axis" if goal.question.axis_only else "all"}),
         **({"ignore_case": True} if ignore_case else {}),
         "at_most": "approve",
     }
@@ -140,8 +153,9 @@ def invariant_edits(goals: Goals, closed: Mapping[Goal, Sequence[str]]) -> Itera
     """Yield the edit that adds an invariant for each closed goal that has none yet."""
     places, held, fresh = goals.project.places, dict[Question, set[str]](), []
     for stored in read_tests_if_any(places).invariant:
-        if stored.covers_all_routes and stored.at_most != "allow" and (question := question_of(stored)):
-            held.setdefault(goals.reach.asked(question), set()).update(name.value for name in stored.policy)
+        if stored.at_most != "allow" and (question := question_of(stored)):
+            question = goals.reach.asked(question)._replace(axis_only=not stored.covers_all_routes)
+            held.setdefault(question, set()).update(name.value for name in stored.policy)
     for goal, names in closed.items():
         covered = held.get(goal.question, set())
         lacking = [name for name in names if name not in covered]

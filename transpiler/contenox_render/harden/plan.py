@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from contenox_render.diff.change import Change, Compared
+from contenox_render.diff.change import Change
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
 from contenox_render.edit.grants import envelope_of, overrides_home, with_and_without_home
@@ -28,6 +28,7 @@ from contenox_render.runtimes.contenox.tool_checks import DENIED_SUBSTRINGS
 
 # Each envelope of a chain waits for its ancestors, and may need a few rounds of its own.
 _MOST_ROUNDS = 8 * MAX_CHAIN
+_ASKING = (ASK, DENY_FIRST)
 _STRICTER: dict[Closing, Closing | None] = {ASK: DENY_FIRST, DENY_FIRST: None, NEVER_ASK: None}
 
 
@@ -80,7 +81,7 @@ class _Planner:
     def _never_asked(self, view: Project, name: str) -> bool:
         return self.before[view].asking_route(name) is None
 
-    def _obstacle(self, build: Build, name: str, route: Route) -> str:
+    def _obstacle(self, build: Build, name: str, goal: Goal, route: Route) -> str:
         envelope = envelope_of(build, name)
         if route.means == "settings":
             return "mend or remove the declaration that is refused"
@@ -99,6 +100,10 @@ class _Planner:
         owners = [(), *(("agents", each) for each in build.config.agents)]
         if any(overrides_home(build, (*owner, "tools_policies", route.tool[0], DENIED_SUBSTRINGS)) for owner in owners):
             return f"your home folder's agents.toml sets {DENIED_SUBSTRINGS}: move its entries to the workspace's file"
+        if route.setup and route.setup.kind == "link" and goal.question.ignore_case:
+            return (
+                f"a link can spell the name in a case that {DENIED_SUBSTRINGS} misses; choose other runtimes with --in"
+            )
         if build.inputs.hand_written_chains:
             return "give each hand-written chain the workspace's _denied_path_substrings"
         return "_denied_path_substrings cannot single these files out; give them a longer name, or make that tool ask"
@@ -136,7 +141,7 @@ class _Planner:
         for audit in audits:
             plan.runtimes.update({n: audit.reach.subjects.runtimes_of(n) for n in _names(audit.project, self.request)})
             for name, goal, (route, *_) in audit.open:
-                found = StillOpen(name, goal, route, self._obstacle(audit.build, name, route))
+                found = StillOpen(name, goal, route, self._obstacle(audit.build, name, goal, route))
                 still_open.setdefault((name, goal.form, goal.text), found)
         if self.request.runtimes:  # `test` holds an invariant to the usual runtimes, whichever were chosen here.
             audits.append(self._audit(self.views[0], plan, self.request._replace(runtimes=())))
@@ -165,29 +170,27 @@ class _Planner:
         message = f"cannot prove that the edits leave {quote(name)} no wider, so nothing is changed"
         raise Invalid(error("output", None, message, "`contenox-render audit` shows each route, to close by hand"))
 
+    def _new_askers(self, view: Project, after: Reach) -> Iterator[str]:
+        """Yield the envelopes whose edits make a policy ask that never did, such as a child's that inherits them."""
+        old, new = view.build("default"), after.project.build("default")
+        for name in (each for each in old.names if old.policy(each).rules != new.policy(each).rules):
+            route = after.asking_route(name) if self._never_asked(view, name) else None
+            if route and route.origin and route.origin.envelope:
+                yield route.origin.envelope
+
     def corrections(self, plan: Plan) -> dict[str, Closing | None]:
-        """Return stricter closings for the envelopes whose edits widen a policy, or make one ask that never did."""
+        """Return stricter closings for the envelopes whose edits make a policy begin to ask, or widen one."""
         stricter: dict[str, Closing | None] = {}
         for view in self.views:
             view.progress("proving that nothing got wider")
             after = Reach(view.with_files(plan.files), like=self.before[view], runtimes=self.request.runtimes)
+            if askers := [each for each in self._new_askers(view, after) if self.closings.get(each, ASK) in _ASKING]:
+                return dict.fromkeys(askers, NEVER_ASK)
             for each in compare_projects(view, after.project).policies:
                 if each.needs_acceptance:
                     wider = [change for change in each.changes if change.direction in ("wider", "unknown")]
                     stricter |= self._stricter(view.build("default"), each.name, wider)
-                elif any(change.after == "approve" for change in each.changes) and self._began_to_ask(
-                    view, after, each
-                ):
-                    asks = (change.new_origin for change in each.changes if change.after == "approve")
-                    owners = (origin.envelope for origin in asks if origin and origin.envelope)
-                    stricter |= {
-                        owner: NEVER_ASK for owner in owners if self.closings.get(owner, ASK) in (ASK, DENY_FIRST)
-                    }
         return stricter
-
-    def _began_to_ask(self, view: Project, after: Reach, compared: Compared) -> bool:
-        name = compared.name
-        return compared.kind == "policy" and self._never_asked(view, name) and after.asking_route(name) is not None
 
 
 def proved_plan(project: Project, request: Request) -> Plan:

@@ -120,20 +120,21 @@ class Remedies:
         elif rule.axis == "shell":
             self.entries.add(route.words)
             self._withdraw(route.way, route, _fair_vouch(route), is_entry=True)
-        elif rule.origin and self._close_rule(route, rule, rule.origin):
+        elif rule.origin and (what := self._close_rule(route, rule, rule.origin)):
             vouch = _fair_vouch(route)
-            self._withdraw(route.way if vouch else tool_name(route.tool), route, vouch)
+            self._withdraw(route.way if vouch else what, route, vouch)
 
-    def _close_rule(self, route: Route, rule: Rule, origin: Origin) -> bool:
+    def _close_rule(self, route: Route, rule: Rule, origin: Origin) -> str | None:
+        """Return the tool or the pattern that is closed."""
         if origin.source.layer == "home" and rule.tools not in ("*", *built_in_toolsets()):
-            return False  # The toolset's name would be copied from home into the shared file.
+            return None  # The toolset's name would be copied from home into the shared file.
         if rule.axis == "always_allow" and origin.source.layer == "workspace" and origin.envelope == self.name:
             self.standing_rules[origin] = None
-        elif rule.axis == "tools" and _needs_its_whole_pattern_closed(route, rule):
-            self.patterns[str(origin.path[3])] = None
-        else:
-            self.patterns[tool_name(route.tool).replace("*.*", "*")] = None
-        return True
+            return tool_name(route.tool)
+        is_whole = rule.axis == "tools" and _needs_its_whole_pattern_closed(route, rule)
+        pattern = str(origin.path[3]) if is_whole else tool_name(route.tool).replace("*.*", "*")
+        self.patterns[pattern] = None
+        return pattern
 
     def _withdraw(self, what: str, route: Route, vouch: str = "", is_entry: bool = False) -> None:
         self._withdrawn.setdefault(what, Withdrawn(self.name, what, vouch, route, is_entry))

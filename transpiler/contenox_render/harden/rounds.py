@@ -7,7 +7,7 @@ from contenox_render.edit.edits import edited
 from contenox_render.edit.grants import envelope_of
 from contenox_render.edit.saving import file_changes
 from contenox_render.harden.envelope_edits import envelope_edits
-from contenox_render.harden.goals import RUN_BY_OTHERS, Goal, Goals, in_every_spelling
+from contenox_render.harden.goals import RUN_BY_OTHERS, Goal, Goals, in_every_spelling, is_hidden
 from contenox_render.harden.remedies import ASK, Closing, Remedies, Withdrawn
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.edit import Edit
@@ -17,7 +17,6 @@ from contenox_render.reach.reach import Reach
 from contenox_render.reach.routes import Route
 from contenox_render.reach.search_setting import SEARCH_TOOLSET, search_edits
 from contenox_render.reach.spellings import search_substrings
-from contenox_render.reach.targets import example_files
 from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.sandbox_profile import profile_of
 
@@ -125,9 +124,7 @@ class Round:
     def _globs_not_hidden(self, name: str, goal: Goal) -> Iterator[str]:
         """The sandbox hides what `files.read` protects, even where the file tools are stopped in another way."""
         if goal.question.operation == "read" and (profile := profile_of(self.project, name)):
-            for glob in goal.question.globs:
-                if not all(map(profile.hides, example_files(Question("read", (glob,))))):
-                    yield glob
+            yield from (glob for glob in goal.question.globs if not is_hidden(profile, glob))
 
     def _add_sandboxes(self, names: Sequence[str]) -> None:
         with_commands = {name for name, _, routes in self.open if any(route.tool == SHELL_TOOL for route in routes)}

@@ -111,7 +111,8 @@ def _withdrawn(report: HardenReport) -> Iterator[str]:
 def _closing(report: HardenReport) -> Iterator[str]:
     yield f"Checked for {runtimes_in_words(report.runtimes)}."
     if report.sandboxed:
-        yield f"The sandbox of {listing(report.sandboxed, most=4)} holds only when started by `exec`, or by an export."
+        yield f"This takes the sandbox of {listing(report.sandboxed, most=4)} to be on, as under `exec` or an export."
+        yield "In it, a command can still read what git holds, and create a file with a hidden name."
     if report.written:
         yield f"Wrote {listing(shown_path(change.path) for change in report.changes)}. Proved: nothing got wider."
     elif report.changes:

@@ -46,6 +46,9 @@ def print_init(console: Console, report: InitReport) -> None:
         console.lines(("", "Envelopes:"))
         console.table(_ENVELOPES, indent="  ")
         console.lines(("", *_needs(report)))
+    if report.still_open:
+        console.lines(("", "These routes cannot be closed here, so `test` fails on them and `exec` refuses:"))
+        console.lines(f"  {route}" for route in report.still_open)
     name = "dev" if report.has_starter else "NAME"
     console.lines(("", "Next:"))
     steps = [
