@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contenox_render.edit.grants import add_denies, change_grant, shared_value
 from contenox_render.engine.calls import AXIS_TOOLS
 from contenox_render.harden.goals import FILE_AXES, FileAxis, file_grant
-from contenox_render.harden.remedies import NEVER_ASK, Closing, Globs, Remedies
+from contenox_render.harden.remedies import NEVER_ASK, WHY_RESPELT, Closing, Globs, Remedies
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.edit import Edit, RemoveValue, SetValue
 from contenox_render.model.envelope import Envelope, Grant, PathGrant
 from contenox_render.model.origin import KeyPath
+from contenox_render.model.policy import is_wider
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.runtimes.contenox.tool_access import root_access
 from contenox_render.runtimes.contenox.tool_checks import program_refusal
@@ -85,10 +86,14 @@ class _Editor:
         """A child whose own grant replaces this one would drop the new rules, which `lint` reports."""
         for name, envelope in self._descendants():
             grant, closing = file_grant(envelope, axis), self.closing_of(name)
-            is_its_own = grant and grant.origin.envelope == name and grant.origin.source.layer == "workspace"
-            if grant and closing and is_its_own and grant.grant.value == "allow":
-                asks: Globs = {(closing.rule, glob): why for (action, glob), why in globs.items() if action != "deny"}
-                yield from self._path_lists(name, axis, grant, asks)
+            if grant and closing and grant.origin.envelope == name and grant.origin.source.layer == "workspace":
+                dropped: Globs = {
+                    ("deny" if action == "deny" else closing.rule, glob): why
+                    for (action, glob), why in globs.items()
+                    # A child may have dropped the user's deny on purpose, and so must not get its other spellings.
+                    if is_wider(grant.grant.value, action) and why != WHY_RESPELT
+                }
+                yield from self._path_lists(name, axis, grant, dropped)
 
     def _path_lists(self, name: str, axis: FileAxis, grant: PathGrant, globs: Globs) -> list[Edit]:
         present = {each.value for each in grant.deny_paths}
@@ -101,8 +106,8 @@ class _Editor:
                 lists.setdefault("approve_paths" if asks else "deny_paths", []).append(glob)
                 reasons[why] = None
         path = "envelopes", name, "files", axis
-        action = self._action_in_effect(name, axis) if lists and grant.origin.envelope != name else None
-        return change_grant(self.build, path, action=action, add=lists, comment=" ".join(reasons))
+        in_effect = self._action_in_effect(name, axis) if lists and grant.origin.envelope != name else None
+        return change_grant(self.build, path, action=in_effect, add=lists, comment=" ".join(reasons))
 
     def _action_in_effect(self, name: str, axis: FileAxis) -> str | None:
         """Where a tools pattern overrules an inherited grant, to restate the grant's own action would mislead."""

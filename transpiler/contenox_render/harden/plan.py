@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from contenox_render.diff.change import Change
+from contenox_render.diff.files import Scope
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
 from contenox_render.edit.grants import envelope_of, overrides_home, with_and_without_home
@@ -186,7 +187,7 @@ class _Planner:
             after = Reach(view.with_files(plan.files), like=self.before[view], runtimes=self.request.runtimes)
             if askers := [each for each in self._new_askers(view, after) if self.closings.get(each, ASK) in _ASKING]:
                 return dict.fromkeys(askers, NEVER_ASK)
-            for each in compare_projects(view, after.project).policies:
+            for each in compare_projects(view, after.project, Scope(only_wider=True)).policies:
                 if each.needs_acceptance:
                     wider = [change for change in each.changes if change.direction in ("wider", "unknown")]
                     stricter |= self._stricter(view.build("default"), each.name, wider)

@@ -16,6 +16,7 @@ from contenox_render.shell.catalogue import program_for
 Globs = dict[tuple[Action, str], str]
 """Each new path rule, with the comment that explains it."""
 
+WHY_RESPELT = "The same files, by their other paths."
 _WHY_PATHS = {
     "read-secrets": "Keys and tokens are not read unasked.",
     "change-permissions": "An agent does not change its own permissions unasked.",
@@ -88,7 +89,7 @@ class Remedies:
         )
         if goal.is_denied:
             spellings = in_every_spelling(glob, self._workspace)
-            why = "These files are kept from agents." if spellings == [glob] else "Denied by its other paths too."
+            why = "These files are kept from agents." if spellings == [glob] else WHY_RESPELT
             globs |= {("deny", each): why for each in spellings}
         if ignore_case or not goal.is_denied:
             why = _WHY_PATHS.get(goal.text, "Also in any letter case.")

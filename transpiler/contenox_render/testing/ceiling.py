@@ -7,6 +7,7 @@ from contenox_render.diff.chains import Values, compare_settings, settings_in_fo
 from contenox_render.diff.change import Change
 from contenox_render.diff.differ import Differ
 from contenox_render.diff.projects import sections_without_agent, with_stand_ins
+from contenox_render.diff.under_hooks import Followed, matters_to_hooks, only_under_hook
 from contenox_render.diff.version import version_in
 from contenox_render.diff.wording import change_in_words
 from contenox_render.emit.build import Build
@@ -15,6 +16,7 @@ from contenox_render.model.diagnostic import Related
 from contenox_render.model.policy import PERMISSIVENESS
 from contenox_render.model.text import count
 from contenox_render.resolve.tools import has_toolset
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 from contenox_render.testing.checks import CANNOT_TELL, Breach
 
@@ -66,15 +68,20 @@ def _breach(change: Change, others: int) -> Breach:
 class Ceilings:
     """Compares policies with envelopes, sharing the work between policies that have the same rules."""
 
-    def __init__(self) -> None:
-        self._differ, self._settings_changes = Differ(each_entry=True), cache(_settings_changes)
+    def __init__(self, is_baseline: bool) -> None:
+        """`is_baseline` says that the envelopes are another workspace's."""
+        self._is_baseline, self._differ = is_baseline, Differ(each_entry=True, only_wider=True)
+        self._settings_changes = cache(_settings_changes)
 
-    def breach(self, ceilings: Build, ceiling: str, build: Build, name: str, *, is_baseline: bool) -> Breach | None:
-        """Return what the policy `name` of `build` allows beyond the envelope `ceiling` of `ceilings`."""
+    def breach(self, ceiling: Followed, policy: Followed, runtime: str) -> Breach | None:
+        """Return what a policy allows beyond an envelope, in one runtime."""
         # The limit is the envelope itself, even where a hand-written file has its name.
-        limit = version_in(ceilings, ceiling)._replace(policy=ceilings.policy(ceiling))
-        changes = self._differ.permissions(limit, version_in(build, name))
-        # Within one workspace both policies are used with the same tools_policies.
-        changes = [*changes, *(self._settings_changes(ceilings, build) if is_baseline else ())]
+        limit = version_in(ceiling.build, ceiling.name)._replace(policy=ceiling.build.policy(ceiling.name))
+        changes = list(self._differ.permissions(limit, version_in(policy.build, policy.name)))
+        if self._is_baseline:  # Within one workspace, both are used with the same tools_policies.
+            changes += self._settings_changes(ceiling.build, policy.build)
+        if runtime != CONTENOX:
+            changes = list(filter(matters_to_hooks, changes))
+            changes += only_under_hook(ceiling, policy, RUNTIMES[runtime], self._differ, changes)
         wider = sorted(filter(_may_be_wider, changes), key=lambda each: each.direction != "wider")
         return _breach(wider[0], len(wider) - 1) if wider else None

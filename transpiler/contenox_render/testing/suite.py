@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from contenox_render.emit.build import Build
+from contenox_render.diff.under_hooks import Followed
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.engine.glob_syntax import glob_flaw
 from contenox_render.model.config import READINGS, Reading
@@ -62,14 +62,15 @@ class _Loaded(NamedTuple):
 
     runtime: str
     project: Project
-    build: Build
+
+
+def _under(project: Project, reading: Reading) -> Project:
+    return project if project.reading == reading else evolve(project, reading=reading)
 
 
 def _judge(loaded: _Loaded, name: str) -> Judge:
     """It is shown no files, so that a test gives the same result in every checkout."""
-    project, reading = loaded.project, loaded.build.reading
-    policy = hook_policy(project if project.reading == reading else evolve(project, reading=reading), name)
-    return Judge(policy, adapter_of(loaded.runtime).TRAITS, files=())
+    return Judge(hook_policy(loaded.project, name), adapter_of(loaded.runtime).TRAITS, files=())
 
 
 Found = Iterator[tuple[str, Reading, Breach | None]]
@@ -102,8 +103,9 @@ class Suite:
         """Those that the invariants proved so far rest on."""
         effects = tests.effects or Effects(origin=tests.origin)
         self.reach = Reach(project, scope.session, runtimes=scope.runtimes, effects=effects)
-        self._evaluator, self._ceilings = cache(Evaluator), Ceilings()
+        self._evaluator, self._ceilings = cache(Evaluator), Ceilings(is_baseline=baseline is not None)
         self._solver, self._judge = Solver(), cache(_judge)
+        self._under = cache(_under)
         self._exports = {(hook.runtime, hook.policy): hook.project(project) for hook in exports_of(project)}
         self._rules_breach = cache(self._check_rules)
         faults = [fault for invariant in tests.invariant for fault in self._faults(invariant)]
@@ -148,9 +150,9 @@ class Suite:
         for runtime in self.runtimes_of(name):
             # An export may give its hook other defaults, or no home.
             project = self._exports.get((runtime, name), self.project)
-            # An agent that one reading refuses has no policy there.
-            builds = (build for build in project.builds().values() if name in build.enforced_names)
-            yield from (_Loaded(runtime, project, build) for build in builds)
+            for each in (self._under(project, reading) for reading in READINGS):
+                if name in each.build().enforced_names:  # An agent that one reading refuses has no policy there.
+                    yield _Loaded(runtime, each)
 
     def _check_rules(self, entry: Entry, policy: Policy) -> Breach | None:
         if isinstance(entry, PolicyTest):
@@ -160,7 +162,7 @@ class Suite:
         return try_invariant(entry, self._evaluator(policy), self._solver, ignore_case)
 
     def _try(self, test: PolicyTest, name: str, loaded: _Loaded) -> Breach | None:
-        policy = loaded.build.enforced_policy(name)
+        policy = loaded.project.build().enforced_policy(name)
         if loaded.runtime == CONTENOX:
             return self._rules_breach(test, policy)
         return try_in_hook(test, self._judge(loaded, name), policy)
@@ -169,20 +171,20 @@ class Suite:
         """The answer is the loosest over the runtimes, so a stricter one fails the test only if all are stricter."""
         able = [each for each in self._as_loaded(name) if each.runtime == CONTENOX or hook_requests(test)]
         for reading in READINGS:
-            breaches = {each.runtime: self._try(test, name, each) for each in able if each.build.reading == reading}
+            breaches = {each.runtime: self._try(test, name, each) for each in able if each.project.reading == reading}
             is_met = None in breaches.values()
             for runtime, breach in breaches.items():
                 if breach and (not is_met or breach.doubt or is_wider(breach.decision.action, test.expect)):
                     yield runtime, reading, breach
 
     def _by_rules(self, invariant: Invariant, name: str) -> Found:
-        for runtime, _, build in self._as_loaded(name):
+        for runtime, project in self._as_loaded(name):
             if invariant.within:
-                ceilings, is_baseline = (self.baseline or self.project).build(build.reading), bool(self.baseline)
-                breach = self._ceilings.breach(ceilings, invariant.within, build, name, is_baseline=is_baseline)
+                ceiling = Followed(self._under(self.baseline or self.project, project.reading), invariant.within)
+                breach = self._ceilings.breach(ceiling, Followed(project, name), runtime)
             else:
-                breach = self._rules_breach(invariant, build.enforced_policy(name))
-            yield runtime, build.reading, breach
+                breach = self._rules_breach(invariant, project.build().enforced_policy(name))
+            yield runtime, project.reading, breach
 
     def _by_routes(self, invariant: Invariant, question: Question, name: str) -> Found:
         for subject in self.reach.subjects.of(name):
