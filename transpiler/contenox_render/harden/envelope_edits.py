@@ -83,15 +83,20 @@ class _Editor:
             yield from add_denies(self.build, self._path(), standing, " ".join(reasons))
 
     def _same_for_children(self, axis: FileAxis, globs: Globs) -> Iterator[Edit]:
-        """A child whose own grant replaces this one would drop the new rules, which `lint` reports."""
+        """A child's own grant would drop the new rules, and a child that never asks must not inherit questions."""
         for name, envelope in self._descendants():
             grant, closing = file_grant(envelope, axis), self.closing_of(name)
-            if grant and closing and grant.origin.envelope == name and grant.origin.source.layer == "workspace":
+            if grant is None or closing is None:
+                continue
+            is_its_own = grant.origin.envelope == name and grant.origin.source.layer == "workspace"
+            parent = self.build.envelopes[name].lineage[1]
+            is_first_to_never_ask = closing == NEVER_ASK != self.closing_of(parent)
+            if is_its_own or (is_first_to_never_ask and grant is file_grant(self.envelope, axis)):
                 dropped: Globs = {
                     ("deny" if action == "deny" else closing.rule, glob): why
                     for (action, glob), why in globs.items()
                     # A child may have dropped the user's deny on purpose, and so must not get its other spellings.
-                    if is_wider(grant.grant.value, action) and why != WHY_RESPELT
+                    if not is_its_own or (is_wider(grant.grant.value, action) and why != WHY_RESPELT)
                 }
                 yield from self._path_lists(name, axis, grant, dropped)
 

@@ -75,9 +75,10 @@ class _Planner:
         self.lost_from_home: dict[str, Origin] = {}
         """By envelope, a line of home's that restating one of its grants would drop."""
         build = project.build("default")
-        for name in _names(project, request):
-            if (envelope := envelope_of(build, name)) and self._never_asked(project, name):
-                self.closings[envelope] = NEVER_ASK
+        envelopes = {envelope_of(build, name) for name in _names(project, request)}
+        for name, each in build.envelopes.items():
+            if envelopes.intersection(each.lineage) and self._never_asked(project, name):
+                self.closings[name] = NEVER_ASK
 
     def _never_asked(self, view: Project, name: str) -> bool:
         return self.before[view].asking_route(name) is None

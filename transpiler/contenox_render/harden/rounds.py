@@ -167,7 +167,8 @@ class Round:
         autorun = [each for each in self.goals.of(name) if each.text == RUN_BY_OTHERS and goal.question.permissions]
         for question in (each.question for each in (goal, *autorun)):
             for glob in question.globs:
-                self._refuse_by_name(toolset, question, glob)
+                # No substring holds in every letter case, so trying to would only hide more ordinary files.
+                self._refuse_by_name(toolset, question._replace(ignore_case=False), glob)
 
     def _close_last_calls(self) -> None:
         for name, _, routes in self._worth_going_on():
