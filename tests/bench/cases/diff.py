@@ -1,3 +1,4 @@
+import json
 from itertools import permutations
 from statistics import median
 
@@ -18,6 +19,16 @@ def measure(bench):
     seconds = median(bench.run([bench.command, "diff", "--base", "HEAD"], root, exits=(1,))[0] for _ in range(3))
     bench.report("diff --base: read_only edited, 100 and 200", f"{seconds:.2f} s", "5 s", seconds < 5)
     _folders(bench)
+    _many_braces(bench)
+
+
+def _many_braces(bench):
+    root = bench.scratch / "diff-braces"
+    (root / ".contenox").mkdir(parents=True)
+    globs = json.dumps([f"**/d{number}/" + "{a,b}" * 11 for number in range(180)])
+    (root / ".contenox/agents.toml").write_text(f'envelopes.a.files.read = {{ grant = "allow", deny_paths = {globs} }}')
+    seconds = bench.run([bench.command, "diff", "default", "a"], root, exits=(1,))[0]
+    bench.report("diff: 180 globs of 2,048 patterns against default", f"{seconds:.2f} s", "5 s", seconds < 5)
 
 
 def _folders_that_differ_in_one_line(bench, scale):
