@@ -127,11 +127,13 @@ class _Planner:
         else:
             raise Invalid(error("limit", None, "the edits do not come to an end", "harden one policy at a time"))
         current.audit([name for name in names if name in settled])
+        current.itemise()
         return current
 
     def _audit(self, view: Project, plan: Plan, request: Request) -> Round:
         audit = Round(view.with_files(plan.files), request, {}, self.before[view])
         audit.audit(_names(audit.project, request))
+        audit.itemise()
         return audit
 
     def plan(self) -> Plan:

@@ -23,6 +23,8 @@ from contenox_render.runtimes.sandbox_profile import profile_of
 SETTINGS = "[tools_policies]"
 """Stands beside the envelopes' names in `Closings`."""
 FILE_TOOLS = frozenset((*READ_TOOLS, *WRITE_TOOLS))
+# The search for commands that reach some files costs the same for one glob as for many.
+_GLOBS_AT_ONCE = 50
 _WHY_SUBSTRINGS = {
     SEARCH_TOOLSET: "A search of a folder gets past path rules, so it skips every path that holds one of these.",
     "local_fs": "A command can link to a file, which gets past path rules, so these tools refuse such names.",
@@ -69,18 +71,38 @@ class Round:
         self.goals = Goals(self.reach, request.protected, request.ignore_case)
         self.open: list[OpenGoal] = []
         self.closed: dict[Goal, list[str]] = {}
+        self._parts: dict[tuple[str, Goal], Sequence[Goal]] = {}
         self._remedies: dict[str, Remedies] = {}
         self._substrings: dict[str, list[str]] = {}
 
+    def _sort(self, name: str, goals: Sequence[Goal]) -> None:
+        """The goals differ only in their globs, and are asked about together."""
+        globs = tuple(glob for goal in goals for glob in goal.question.globs)
+        whole = goals[0]._replace(question=goals[0].question._replace(globs=globs))
+        if routes := self.reach.unasked_routes(name, whole.question):
+            self.open.append(OpenGoal(name, whole, routes))
+            self._parts[name, whole] = goals
+        else:
+            for goal in goals:
+                self.closed.setdefault(goal, []).append(name)
+
     def audit(self, names: Sequence[str]) -> None:
-        """Sort these policies' goals into open and closed."""
+        """Sort these policies' goals into open and closed. Many denied globs may share one entry in `open`."""
         for number, name in enumerate(names, 1):
             self.project.progress(f"hardening {number} of {len(names)} policies")
+            alike: dict[object, list[Goal]] = {}
             for goal in self.goals.of(name):
-                if routes := self.reach.unasked_routes(name, goal.question):
-                    self.open.append(OpenGoal(name, goal, routes))
-                else:
-                    self.closed.setdefault(goal, []).append(name)
+                alike.setdefault(goal.question._replace(globs=()) if goal.is_denied else goal, []).append(goal)
+            for goals in alike.values():
+                for start in range(0, len(goals), _GLOBS_AT_ONCE):
+                    self._sort(name, goals[start : start + _GLOBS_AT_ONCE])
+
+    def itemise(self) -> None:
+        """Give each open goal an entry of its own in `open`."""
+        together, self.open = self.open, []
+        for name, whole, _ in together:
+            for goal in self._parts[name, whole]:
+                self._sort(name, [goal])
 
     def _closing_of(self, envelope: str) -> Closing | None:
         return self.closings.get(envelope, ASK)
