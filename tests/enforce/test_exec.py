@@ -102,6 +102,7 @@ def test_each_entry_point_gets_its_flag_and_its_warning(ws, started, words, flag
         ("contenox run --data-dir=x a", "--data-dir loads"),
         ("contenox acp --chain x", "--chain loads"),
         ("contenox mission fire --db x", "--db loads"),
+        ("npx claude", 'start "claude" itself'),
         ("missing run", 'no program "missing"'),
         (f"./{CONFIG} run", "no program"),
     ],

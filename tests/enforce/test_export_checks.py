@@ -36,6 +36,23 @@ def test_check_with_no_policy_takes_every_export_with_its_own_options(ws):
     assert [export(ws, mode).code for mode in ("--write", "--check")] == [0, 0]
 
 
+def test_check_takes_the_workspaces_below_too(ws):
+    ws.write(".contenox/workspace.id", "")
+    ws.commit()
+    for name, text in {"workspace.id": "", "agents.toml": DEV}.items():
+        ws.write(f"web/.contenox/{name}", text)
+    export(ws, "claude-code", "dev", "--write", "-C", "web")
+    assert export(ws, "--check").code == 0
+    ws.write("web/.contenox/agents.toml", DEV.replace("hr", "it"))
+    result = export(ws, "--check")
+    assert (result.code, "--write` in web\n" in result.out) == (1, True)
+
+
+def test_copilots_file_holds_the_hook_and_nothing_else(ws):
+    hook = {"type": "command", "bash": "contenox-render hook copilot dev || exit 2", "timeoutSec": 3600}
+    assert export(ws, "copilot", "dev").json == {"version": 1, "hooks": {"preToolUse": [hook]}}
+
+
 @pytest.mark.parametrize("runtime", FILES)
 @pytest.mark.parametrize("fault", ["policy", "file"])
 def test_an_export_that_cannot_work_is_never_passed(ws, runtime, fault):

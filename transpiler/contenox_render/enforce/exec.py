@@ -76,11 +76,19 @@ class _WatchedEnvironment(Mapping[str, str]):
         return len(self._variables)
 
 
+def _hooked_runtime(program: str) -> Runtime | None:
+    name = os.path.basename(program).removesuffix(".exe")
+    return next((each for each in RUNTIMES.values() if each.program == name), None)
+
+
 def _checked_entry_point(command: list[str], environment: Mapping[str, str]) -> EntryPoint:
     accepted, arguments = listing((each.name for each in ENTRY_POINTS if each.policy_flag), "or"), command[1:]
     others = listing((runtime.program for runtime in RUNTIMES.values()), "or")
     help = f"contenox's subcommand can be {accepted}; the program can also be {others}"
     entry_point = entry_point_of(arguments)
+    if entry_point is None and (inner := next(filter(_hooked_runtime, arguments[:2]), None)):
+        message = f"exec has to start {quote(inner)} itself, not through {quote(command[0])}"
+        raise usage_error(message, "put it straight after --, by name or by path")
     if not arguments:
         raise usage_error(f"{quote(command[0])} needs a subcommand", help)
     if entry_point is None and arguments[0].startswith("-"):
@@ -99,8 +107,7 @@ def checked_target(command: list[str], environment: Mapping[str, str]) -> Target
     """Return what a command starts. Raises `Invalid` unless it will run under the policy that we name."""
     if not command:
         raise usage_error("there is no command to run: put it after --", EXAMPLE)
-    program = os.path.basename(command[0]).removesuffix(".exe")
-    if runtime := next((each for each in RUNTIMES.values() if each.program == program), None):
+    if runtime := _hooked_runtime(command[0]):
         from contenox_render.enforce.exec_hooked import check_arguments
 
         check_arguments(runtime, command[1:])

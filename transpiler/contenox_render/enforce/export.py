@@ -11,13 +11,14 @@ from attrs import evolve
 
 from contenox_render.edit.saving import FileChange, refuse_homes_file, save
 from contenox_render.enforce.export_merge import entries, with_export, without_export
-from contenox_render.enforce.install import policy_names, source_warnings
-from contenox_render.enforce.leaving import forget_workspace_if_unused
+from contenox_render.enforce.install import forget_workspace_if_unused, policy_names, source_warnings
+from contenox_render.files.disk import FOLDER
 from contenox_render.files.git import Git
 from contenox_render.files.paths import ancestors, is_inside, shown_from
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, usage_error, warning
 from contenox_render.model.text import listing, quote
 from contenox_render.project import Project
+from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
 from contenox_render.report import Document, diagnostic_document
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.tools import built_in_toolsets
@@ -217,6 +218,29 @@ def present_exports(project: Project, runtimes: Sequence[str]) -> list[HookComma
             load_settings(project, runtime, runtime.export_file, data)
     first = {hook.runtime: hook for hook in reversed(exports_of(project))}
     return [first[name] for name in runtimes if name in first]
+
+
+def workspaces_below(project: Project) -> list[Project]:
+    """Return each other workspace below the start folder that has a runtime's settings file, as far as git knows."""
+    places = project.places
+    try:
+        git = Git(places.start, "", project.environment, project.working_folder)
+    except Invalid:
+        return []
+    endings = [f"/{runtime.export_file}" for runtime in RUNTIMES.values()]
+    folders = {
+        path.removesuffix(end) for path in (*git.tracked, *git.untracked) for end in endings if path.endswith(end)
+    }
+    return [
+        evolve(project, start=folder, workspace=folder)
+        for folder in sorted(folders)
+        # A hook in any other folder follows the marked workspace above it, which has no export there to compare.
+        if is_inside(folder, places.start)
+        and (
+            project.fs.kind(os.path.join(folder, STATE_FOLDER)) == FOLDER
+            or not places.has(places.workspace, MARKER_NAME)
+        )
+    ]
 
 
 def removal(project: Project, runtime: Runtime) -> ExportReport:

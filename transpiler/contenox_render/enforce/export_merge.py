@@ -140,7 +140,8 @@ def without_export(present: Document | None, header: Document) -> Document | Non
 def with_export(present: Document | None, fresh: Document, header: Document) -> Document:
     """Return the settings with this export in place of any earlier one."""
     users, addition = without_export(present, header), _Addition()
-    document: Document = header | addition.joined(_ABSENT if users is None else users, fresh, present) | header
+    body = {key: value for key, value in fresh.items() if key not in header}
+    document: Document = header | addition.joined(_ABSENT if users is None else users, body, present) | header
     for key in RECORDS[:2]:
         if marks := sorted(each for record, each in addition.marks if record == key):
             document[key] = " ".join(marks)

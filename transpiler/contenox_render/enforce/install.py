@@ -1,24 +1,28 @@
 """Install copies of policies in home, where contenox enforces them, refresh them, and remove them again."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from attrs import evolve
 
 from contenox_render.emit.build import Build
 from contenox_render.enforce.copies import Copy, changing_home, find_copy, remove_copy, write_copy
-from contenox_render.enforce.leaving import forget_workspace, forget_workspace_if_unused
 from contenox_render.files.paths import is_inside
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, usage_error
 from contenox_render.model.text import quote
 from contenox_render.project import Project, is_path
+from contenox_render.read.home_state import STATES_FOLDER, state_folder
 from contenox_render.read.installed import (
     installed_name,
     installed_policies,
     read_record,
 )
+from contenox_render.read.places import CACHE_FOLDER, STATE_FOLDER
 from contenox_render.report import Document, diagnostic_document
+from contenox_render.runtimes.exports import exports_of
 
 
 class InstallReport(NamedTuple):
@@ -169,6 +173,26 @@ def install_for_exec(project: Project, name: str) -> list[Diagnostic]:
     return _apply(project, [name], {}).diagnostics
 
 
+def _forget_workspace(home: str, workspace: str) -> None:
+    """Delete a workspace's log, stand-ins and launch settings, and the cache, whose entries name no workspace."""
+    from contenox_render.runtimes.claude_sandbox import SCRIPTS_FOLDER  # Only removing needs the sandbox's modules.
+
+    ours = os.path.join(home, STATE_FOLDER)
+    for folder in (state_folder(home, workspace), os.path.join(ours, CACHE_FOLDER)):
+        shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        os.rmdir(os.path.join(ours, STATES_FOLDER))
+    # The sandbox's scripts are shared by all workspaces.
+    if not os.path.exists(os.path.join(ours, STATES_FOLDER)):
+        shutil.rmtree(os.path.join(home, SCRIPTS_FOLDER), ignore_errors=True)
+
+
+def forget_workspace_if_unused(project: Project) -> None:
+    """Forget the project's workspace, unless an export or an installed copy still needs what is kept for it."""
+    if not exports_of(project) and not installed_policies(project.places):
+        _forget_workspace(project.places.real_home, project.places.workspace)
+
+
 def uninstall(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
     """Remove the named copies, or all of this workspace's. It works with a broken or deleted configuration too."""
     places = project.places
@@ -189,5 +213,5 @@ def uninstall(project: Project, wanted: Sequence[str] = ()) -> InstallReport:
         forget_workspace_if_unused(project)
     for workspace in {copy.record.workspace for copy in report.removed if copy.record}:
         if not os.path.isdir(workspace):
-            forget_workspace(places.real_home, workspace)
+            _forget_workspace(places.real_home, workspace)
     return report

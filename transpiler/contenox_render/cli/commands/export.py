@@ -14,6 +14,7 @@ from contenox_render.enforce.export import (
     present_exports,
     removal,
     save_removals,
+    workspaces_below,
 )
 from contenox_render.enforce.install import source_warnings
 from contenox_render.model.diagnostic import usage_error
@@ -24,7 +25,7 @@ SUMMARY = "make Claude Code or Copilot CLI follow a policy"
 DESCRIPTION = """
 Print or write the settings that make Claude Code or Copilot CLI follow a policy, for everyone who checks out the
 project. They hold a hook that judges every tool call. With no policy, --write and --check take each export that the
-workspace has. To commit nothing, use `exec` instead.
+workspace has; --check also takes those of workspaces below it. To commit nothing, use `exec` instead.
 """
 EXAMPLES = """
   contenox-render export claude-code dev --write  merge the settings into .claude/settings.json
@@ -48,7 +49,9 @@ def _outcome(report: ExportReport, options: Namespace) -> str:
         is_deleted = report.change.after is None
         return "holds no export" if report.is_current else "deleted" if is_deleted else "the export is removed"
     if options.check and not report.is_current:
-        return "out of date; run the same command with --write in place of --check"
+        folder = report.file.removesuffix(report.runtime.export_file).rstrip("/")
+        again = "the same command with --write" if options.policy else "`contenox-render export --write`"
+        return f"out of date; run {again}" + (f" in {folder}" if folder and not options.policy else "")
     state = f"up to date with {report.policy}" if report.is_current else f"now follows {report.policy}"
     return f"{state}, but a setting turns it off" if report.obstacles else state
 
@@ -103,6 +106,10 @@ def _reports(run: Invocation) -> list[ExportReport]:
         help = f"name a policy: contenox-render export {options.runtime or 'RUNTIME'} POLICY --write"
         raise usage_error("this workspace has no such export yet", help)
     reports = [export(project, hook) for hook in hooks]
+    if options.check and not options.runtime:
+        reports += [
+            export(each, hook) for each in workspaces_below(project) for hook in present_exports(each, runtimes)
+        ]
     if options.write:
         save([report.change for report in reports], project)
         # What stands in the way depends on the files as they are now.

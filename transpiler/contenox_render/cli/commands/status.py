@@ -77,7 +77,7 @@ def _advice(report: StatusReport) -> Iterator[str]:
     if runs:
         yield "A plain run is `contenox run --policy NAME` without exec. It takes its policy from home."
         if any(run.is_fallback for run in runs):
-            yield "If home has no policy of that name, home's default decides, and yours sees only the calls that it asks about."
+            yield "If home lacks that name, its default policy decides, and yours sees only the calls that ask."
         yield "To enforce yours: contenox-render exec NAME -- contenox run ..."
     stale = [each for each in report.policies if each.installed == "stale"]
     if not all(each.has_sandbox for each in stale):

@@ -130,4 +130,4 @@ def deny_rule_differences(policy: Policy, places: Places) -> Iterator[str]:
     if unreadable := [rule for rule in denies if rule.when not in unwritable]:
         yield f"A file that may not be read cannot be written either ({_lines_of(unreadable)})."
     if denies:
-        yield "A denied path is denied in any letter case, with all that is below it, even if an earlier rule allows it."
+        yield "A path is denied in any letter case, with all that is below it, even if an earlier rule allows it."
