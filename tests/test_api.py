@@ -120,3 +120,19 @@ def test_an_operation_raises_the_public_error(ws):
     for attempt in (workspace.test, lambda: workspace.show("nobody"), lambda: workspace.audit(read="~/x")):
         with pytest.raises(InvalidInput):
             attempt()
+
+
+def test_a_proof_can_name_its_runtime(ws):
+    ws.config('[envelopes.e]\ndefault_action = "deny"\nshell = { grant = "deny", prefix_allowlist = ["rg"] }')
+    workspace = contenox_render.load()
+    assert workspace.audit("e").actions["e"]["read-secrets"] == "deny"  # contenox's own list of commands lacks rg.
+    assert workspace.audit("e", runtimes="claude-code").actions["e"]["read-secrets"] == "allow"
+    with pytest.raises(contenox_render.InvalidInput, match='"claude" is not a runtime'):
+        workspace.test(runtimes=["claude"])
+
+
+def test_a_baseline_is_a_folder_from_the_start(ws):
+    ws.config('[envelopes.e]\nshell = "allow"')
+    ws.write("../company/.contenox/policy-tests.toml", '[[test]]\npolicy = "*"\nrun = "ls"\nexpect = "deny"')
+    report = contenox_render.load().test(baseline="../company")
+    assert (report.ok, report.failed) == (False, 1)

@@ -13,7 +13,7 @@ from contenox_render.files.disk import Disk
 from contenox_render.model import diagnostic as internal
 from contenox_render.model.origin import Source
 from contenox_render.model.policy import Call
-from contenox_render.model.text import hide_credentials, hide_in_document, quote
+from contenox_render.model.text import hide_credentials, hide_in_document, listing, quote
 from contenox_render.project import Project
 from contenox_render.read.places import home_folder
 from contenox_render.read.policy_file import read_policy
@@ -115,6 +115,17 @@ def _name_or_path(given: NameOrPath) -> str:
     return given if isinstance(given, str) else os.path.join(os.curdir, given)
 
 
+def _runtimes(given: str | Iterable[str]) -> list[str]:
+    """Check the names that `--in` would take. A misspelt one must not leave a proof that covers nothing."""
+    from contenox_render.runtimes.by_name import RUNTIME_NAMES
+
+    names = [given] if isinstance(given, str) else list(given)
+    for name in names:
+        if name not in RUNTIME_NAMES:
+            raise internal.usage_error(f"{quote(name)} is not a runtime", f"write {listing(RUNTIME_NAMES, 'or')}")
+    return names
+
+
 class InvalidInput(Exception):
     """The input cannot be used. `diagnostics` holds every error that was found."""
 
@@ -212,11 +223,12 @@ class Workspace:
         )
 
     @_public_errors()
-    def test(self) -> TestReport:
-        """Run the tests and invariants in `policy-tests.toml`."""
+    def test(self, *, runtimes: str | Iterable[str] = (), baseline: NameOrPath | None = None) -> TestReport:
+        """Run the tests and invariants in `policy-tests.toml`, and those of the workspace in `baseline`."""
         from contenox_render.testing.test import run_tests
 
-        whole = run_tests(self._project)
+        folder = None if baseline is None else os.fspath(baseline)
+        whole = run_tests(self._project, runtimes=_runtimes(runtimes), baseline=folder)
         return TestReport(
             ok=not whole.failed, whole=whole, passed=len(whole.results) - whole.failed, failed=whole.failed
         )
@@ -232,11 +244,11 @@ class Workspace:
         return LintReport(ok=whole.is_clean, whole=whole, findings=published(whole.findings))
 
     @_public_errors()
-    def diff(self, old: NameOrPath, new: NameOrPath) -> DiffReport:
+    def diff(self, old: NameOrPath, new: NameOrPath, *, runtimes: str | Iterable[str] = ()) -> DiffReport:
         """Compare two names, two policy files or two rendered folders by their effect."""
         from contenox_render.diff.diff import diff
 
-        whole = diff(self._project, _name_or_path(old), _name_or_path(new))
+        whole = diff(self._project, _name_or_path(old), _name_or_path(new), _runtimes(runtimes))
         return DiffReport(ok=whole.passes, whole=whole, verdict=whole.verdict)
 
     @_public_errors()
@@ -249,12 +261,15 @@ class Workspace:
         untracked: bool = False,
         ignore_case: bool = False,
         session: bool = False,
+        runtimes: str | Iterable[str] = (),
     ) -> AuditReport:
         """Find what an agent can do by any route: the five abilities, or the questions that are asked."""
         from contenox_render.reach.audit import audit, questions_for
 
         questions = questions_for(read, write, run, untracked, ignore_case)
-        whole = audit(self._project, [_name_or_path(each) for each in policies], questions, session)
+        whole = audit(
+            self._project, [_name_or_path(each) for each in policies], questions, session, _runtimes(runtimes)
+        )
         actions = {name: {key: answer.action for key, answer in row.items()} for name, row in whole.policies.items()}
         return AuditReport(ok=True, whole=whole, actions=actions)
 
