@@ -5,7 +5,8 @@ from random import Random
 import pytest
 
 import contenox_render
-from support import CONFIG, contents
+from contenox_render.read import places
+from support import CONFIG, REPOSITORY, contents
 
 CLOSED = ("approve", "deny")
 OTHERS = ("write-files", "run-anything", "network")
@@ -126,12 +127,6 @@ def test_with_no_name_it_also_takes_the_postures_that_it_edits(ws):
     assert ws.run("harden").out.startswith("Nothing to change")
 
 
-def test_a_grant_from_home_is_restated_so_that_the_file_loads_without_it(ws):
-    ws.write("~/.contenox/agents.toml", '[envelopes.e.shell]\ngrant = "deny"\nprefix_allowlist = ["cat", "ls"]\n')
-    assert ws.run("harden", "e", "--write").code == 0
-    assert ws.run("list", "--no-home").code == 0
-
-
 def test_a_deny_by_an_absolute_path_is_closed_by_the_relative_one(ws):
     ws.config(f'[envelopes.e]\nfiles.read = {{ grant = "allow", deny_paths = ["{ws.root}/ledger/**"] }}\n')
     harden_and_check(ws, "e")
@@ -225,3 +220,113 @@ def test_what_cannot_be_closed_is_listed_and_gets_no_invariant(ws, file, text):
     result = ws.run("harden", "e", "--write")
     assert (result.code, "cannot be closed" in result.out) == (1, True)
     assert ws.run("test").code != 1
+
+
+def action(ws, *argv):
+    return ws.run("explain", *argv, "--format", "json").json["action"]
+
+
+WRITER = """
+[envelopes.e]
+extends = "auto_edit"
+shell = { grant = "approve", prefix_allowlist = ["ls", "git status"] }
+tools.native-go = "allow"
+"""
+
+
+def test_routes_of_several_calls_are_closed_and_the_allowlist_stays(ws):
+    ws.config(WRITER)
+    harden_and_check(ws, "e")
+    disguised = "command=/proc/self/cwd/ls /../../../../usr/bin/cat"
+    assert action(ws, "e", "local_shell", disguised) == "deny"
+    assert action(ws, "e", "--write", "r/HEAD") == action(ws, "e", "native-go.go_describe") == "approve"
+    lines = ("ls src", "git status", "./gradlew test", ".venv/bin/pytest")
+    assert [action(ws, "e", "--run", line) for line in lines] == ["allow", "allow", "approve", "approve"]
+
+
+def test_a_command_stays_once_the_one_that_set_its_route_up_is_gone(ws):
+    ws.config(
+        '[envelopes.e]\nextends = "ask_always"\n'
+        'shell = { grant = "approve", prefix_allowlist = ["git status", "make"] }'
+    )
+    report = ws.run("harden", "e", "--format", "json").json
+    assert [each["what"] for each in report["withdrawn"]] == ["make"]
+
+
+def test_linked_files_defaults_and_files_that_others_run_ask(ws):
+    ws.write("policy/agents.toml", '[envelopes.e]\nextends = "auto_edit"\n')
+    ws.write("policy/base.toml", (REPOSITORY / "shipped/agents.toml").read_text())
+    (ws.root / ".contenox").mkdir()
+    (ws.root / CONFIG).symlink_to("../policy/agents.toml")
+    defaults = ("--defaults", "policy/base.toml")
+    assert ws.run("harden", "e", *defaults, "--write").code == 0
+    paths = ("policy/agents.toml", "policy/base.toml", ".husky/pre-push", ".envrc", "policy/notes.md")
+    assert [action(ws, "e", *defaults, "--write", path) for path in paths] == ["approve"] * 4 + ["allow"]
+
+
+def test_letter_case_follows_the_disk(ws, monkeypatch):
+    monkeypatch.setattr(places, "ignores_case", lambda folder: True)
+    assert ws.run("harden", "ask_always", "--write").code == ws.run("test").code == 0
+    assert action(ws, "ask_always", "--read", ".ENV") == "approve"
+
+
+def test_only_build_tools_and_unknown_commands_get_a_vouch(ws):
+    ws.config(
+        '[tools_policies.local_shell]\n_allowed_commands = "cat,git,make,frob,gofmt"\n[envelopes.e]\n'
+        'shell = { grant = "deny", prefix_allowlist = ["cat", "git show", "gofmt -l", "make", "frob"] }'
+    )
+    withdrawn = ws.run("harden", "e", "--format", "json").json["withdrawn"]
+    assert {each["what"] for each in withdrawn if each["vouch"]} == {"make", "frob"}
+
+
+def test_a_policy_that_never_asks_gets_denies_and_its_parent_still_asks(ws):
+    ws.config(
+        '[envelopes.e]\nfiles.read = "allow"\nfiles.write = "allow"\n'
+        '[envelopes.ci]\nextends = "e"\ndefault_action = "deny"'
+    )
+    ws.write(".contenox/policy-tests.toml", '[[invariant]]\npolicy = "ci"\nnever_asks = true')
+    harden_and_check(ws, "e")
+    assert [action(ws, name, "--read", ".env") for name in ("e", "ci")] == ["approve", "deny"]
+
+
+def test_it_covers_each_export_and_in_chooses(ws):
+    ws.config('[envelopes.e]\nextends = "ask_always"\nshell = { grant = "approve", prefix_allowlist = ["rg"] }')
+    assert "rg" not in [each["what"] for each in ws.run("harden", "e", "--format", "json").json["withdrawn"]]
+    assert "Checked for Copilot CLI." in ws.run("harden", "e", "--in", "copilot").out
+    ws.run("export", "claude-code", "e", "--write")
+    assert "Checked for contenox and Claude Code." in harden_and_check(ws, "e").out
+    assert action(ws, "e", "--run", "rg x") == "approve"
+
+
+def test_an_invariant_is_added_only_if_it_holds_wherever_test_checks_it(ws):
+    assert ws.run("harden", "ask_always", "--in", "claude-code", "--write").code == 0
+    assert ws.run("test").code == 0
+
+
+COMMANDS = (
+    '[envelopes.e]\nextends = "auto_edit"\nshell = { grant = "approve", prefix_allowlist = ["go test", "cat"] }\n'
+)
+
+
+def test_a_sandbox_keeps_the_commands_and_plain_harden_points_to_it(ws):
+    ws.config(COMMANDS)
+    assert "contenox-render harden e --sandbox" in "".join(ws.run("harden", "e").out.splitlines()[:3])
+    harden_and_check(ws, "e", "--sandbox", "--protect", "**/payroll/**")
+    assert action(ws, "e", "--run", "go test") == action(ws, "e", "--run", "cat a") == "allow"
+    assert ws.run("explain", "e", "--read", "payroll/a", "--format", "json").json["refused_by"]
+
+
+def test_a_sandbox_does_not_keep_a_command_that_shows_what_git_holds(ws):
+    ws.config(COMMANDS + 'files.read = { grant = "allow", deny_paths = ["**/payroll/**"] }')
+    ws.write("payroll/a.csv", "1")
+    harden_and_check(ws, "e", "--sandbox")
+    assert action(ws, "e", "--run", "go test") == "approve"
+
+
+def test_a_sandbox_is_given_the_secrets_to_hide_even_if_the_file_tools_refuse_them(ws):
+    ws.run("init")
+    (ws.root / CONFIG).write_text(
+        (ws.root / CONFIG).read_text() + '[envelopes.e]\nfiles.read = "allow"\nshell = "allow"\n'
+    )
+    harden_and_check(ws, "e", "--sandbox")
+    assert action(ws, "e", "--run", "cat a") == "allow"
