@@ -90,6 +90,13 @@ def test_an_absolute_rule_holds_outside_the_workspace(shop, tmp_path):
     assert {each for each in hidden(shop) if each.startswith("..")} == {"../../keys/a.txt", "../../vault"}
 
 
+@pytest.mark.parametrize("glob", ["$WS/src/**", "$WS/src/*", "**/home/shop/src/**", "**/shop/src/*"])
+def test_a_rule_may_name_the_workspaces_own_path(shop, glob):
+    shop.config(ENVELOPE.replace("hr/private/**", glob.replace("$WS", str(shop.root))))
+    shop.write("src/new.py", SECRET)
+    assert "src/new.py" in hidden(shop)
+
+
 def test_a_workspace_in_a_folder_of_a_denied_name_is_not_hidden_whole(ws, monkeypatch):
     move_to(ws, ws.home / "payroll/app", monkeypatch)
     ws.config(ENVELOPE)

@@ -71,6 +71,7 @@ def advice(ws, output, command=("make",)):
         ("sh: 1: compiler: not found", 'readable = ["~/sdk"]'),
         ("sh: 1: ./run: not found", 'readable = ["~/sdk"]'),
         ("mkdir: cannot create directory ‘/srv/out/a’: Read-only file system", 'writable = ["/srv/out"]'),  # noqa: RUF001
+        ("mv: cannot move 'deploy' to 'd': Device or resource busy", "holds a hidden file"),
         ("sh: VERSION: Read-only file system", "deny_paths"),
         ("npm error 403 Forbidden - GET https://registry.npmjs.org/left-pad", 'hosts = ["registry.npmjs.org"]'),
         ("ProxyError: HTTPSConnectionPool(host='pypi.org', port=443)", 'hosts = ["pypi.org"]'),

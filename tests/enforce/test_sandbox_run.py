@@ -13,6 +13,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from contenox_render.enforce.sandbox_run import forget_sandbox
 from sandbox_support import (
     ENVELOPE,
     SECRET,
@@ -261,6 +262,13 @@ def test_a_killed_command_leaves_nothing(shop, number):
     while names_in(shop.root) != before and time.monotonic() < deadline:
         time.sleep(0.05)
     assert names_in(shop.root) == before
+
+
+def test_forgetting_a_workspace_removes_its_caches(shop):
+    confined(shop, "mkdir -p $GOCACHE/a && touch $GOCACHE/a/b && chmod -R a-w $GOCACHE")
+    assert list((shop.home / ".cache").rglob("b"))
+    forget_sandbox(str(shop.home), str(shop.root))
+    assert not (shop.home / ".cache/contenox-render").exists()
 
 
 def test_a_failure_on_something_hidden_names_the_key(shop):

@@ -60,6 +60,7 @@ def reason(shop):
         (".claude/settings.local.json", {"allowUnsandboxedCommands": True}, "loosens sandbox.allowUnsandboxedCommands"),
         (".claude/settings.local.json", {"filesystem": {"allowRead": ["~/.ssh"]}}, "sandbox.filesystem.allowRead"),
         (".claude/settings.local.json", {"filesystem": {"allowRead": ["./.env"]}}, "./.env, whose present content"),
+        (".claude/settings.local.json", {"filesystem": {"allowRead": ["./**/.env"]}}, "shows ./**/.env"),
         ("~/.claude/settings.json", {"excludedCommands": ["docker *"]}, "loosens sandbox.excludedCommands"),
         ("~/.claude/settings.json", {"network": {"allowedDomains": ["a.example"]}}, "sandbox.network.allowedDomains"),
         (".claude/settings.json", {}, "sandbox.enabled is not set"),
@@ -96,7 +97,14 @@ def test_a_committed_file_is_shown_only_while_it_is_unchanged(shop, reason):
     assert reason() is None
 
 
-def run_lines(ws, how, *lines):
+def test_a_linked_policy_folder_cannot_be_protected(shop, reason):
+    (shop.root / ".contenox").rename(shop.root / "policies")
+    (shop.root / ".contenox").symlink_to("policies")
+    shop.write(".claude/settings.json", json.dumps(export_settings(shop.project(), "e")))
+    assert ".contenox is a link" in reason()
+
+
+def run_lines(ws, how, *lines, first=()):
     """Run each line with the sandbox alone, and no hook to refuse it first."""
     calls, environment = [("Bash", {"command": line}) for line in lines], {"ODD_SECRET": SECRET}
     if how == "exec":
@@ -106,7 +114,7 @@ def run_lines(ws, how, *lines):
         ws.git("add", ".claude")
         ws.git("commit", "-qm", "Export")
         options = []
-    run = claude(ws, calls, options=options, approve=True, env=environment)
+    run = claude(ws, [*first, *calls], options=options, approve=True, env=environment)
     assert all(call.text for call in run.calls), run.err
     return [call.text for call in run.calls]
 
@@ -161,3 +169,18 @@ def test_claude_code_commits_in_a_part_of_a_repository(shop, how, monkeypatch):
     shop.git("commit", "-qm", "Part")
     assert run_lines(shop, how, f"{COMMIT}; {READ_ALL}") == ["end"]
     assert shop.git("show", "--format=%s", "--name-only").split() == ["Second", "part/new.txt", "part/src/app.py"]
+
+
+@needs("bwrap")
+@both_ways
+def test_claude_code_commits_in_a_worktree_of_its_own(shop, how):
+    run_lines(shop, how, *COMMIT.split("; "), first=[("EnterWorktree", {"name": "topic"})])
+    assert shop.git("show", "--format=%s", "--name-only", "worktree-topic").split() == ["Second", "new.txt", "src/app.py"]
+
+
+@needs("bwrap")
+def test_exec_puts_back_a_protected_link(shop):
+    (shop.root / "CLAUDE.md").symlink_to(shop.write("AGENTS.md", "Be kind.").name)
+    results = run_lines(shop, "exec", "rm CLAUDE.md; echo @.env | tee CLAUDE.md; exit 1", "cat CLAUDE.md")
+    assert results[0].endswith("@.env")
+    assert results[1] == "Be kind."

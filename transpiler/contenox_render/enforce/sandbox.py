@@ -96,9 +96,7 @@ def _limits(layout: Layout) -> Iterator[Diagnostic]:
         yield note("sandbox", None, message, "a path in files.write's deny_paths is read-only if it has no wildcard")
     if layout.protected_links:
         message = f"a command can replace the link {named(layout.protected_links)}, though not change what it leads to"
-        yield note(
-            "sandbox", None, message, "`sandbox` and `exec` put it back after each command; Claude Code does not"
-        )
+        yield note("sandbox", None, message, "it is put back after each command, except in Claude Code under an export")
     if layout.top != profile.workspace:
         yield note("sandbox", None, f"commands can read the whole repository, {named([layout.top])}")
     if any(each.scope == "local" and is_secret_setting(each) for each in layout.git_settings):

@@ -79,6 +79,9 @@ class _Hints:
                 "it sets permissions, is run by another program, or is in files.write's deny_paths: change it yourself"
             )
             yield note("sandbox", None, message, help)
+        elif is_inside(path, self.profile.workspace) and any(is_inside(each, path) for each in self.layout.hidden):
+            message = f"{self._named(path)} cannot be moved or removed in the sandbox, as it holds a hidden file"
+            yield note("sandbox", None, message, "do that outside the sandbox")
         elif is_within(path, [self.profile.workspace]):
             if not self.profile.writes_workspace and (os.path.lexists(path) or os.path.splitext(path)[1]):
                 yield note("sandbox", None, message, "the envelope denies files.write, so the whole workspace is")

@@ -17,9 +17,8 @@ from contenox_render.emit.sandbox import Profile, is_within
 from contenox_render.files.disk import read_file
 from contenox_render.files.locking import locked
 from contenox_render.files.paths import ancestors
-from contenox_render.runtimes.sandbox_layout import Layout
+from contenox_render.runtimes.sandbox_layout import ASIDE_SUFFIX, Layout
 
-ASIDE_SUFFIX = ".made-in-sandbox"
 # Git takes its config and hooks from the folder that `commondir` names, and fails if that file is empty.
 _CONTENT = {"commondir": b".\n"}
 
@@ -42,11 +41,15 @@ def _remove_if_untouched(path: str) -> None:
             os.unlink(path)
 
 
+def _rules(profile: Profile) -> str:
+    return "\n".join(rule.glob for rule in profile.read_rules)
+
+
 class Journal:
     """One command's share in what is kept for a workspace. `folder` is out of every confined command's reach."""
 
-    def __init__(self, profile: Profile, folder: str) -> None:
-        self._profile, self._folder, self._path = profile, folder, os.path.join(folder, "journal.json")
+    def __init__(self, folder: str) -> None:
+        self._folder, self._path = folder, os.path.join(folder, "journal.json")
         with locked(folder):
             self._running = os.open(os.path.join(folder, "running"), os.O_RDWR | os.O_CREAT, 0o600)
             # After a crash, the last command may have left something.
@@ -64,13 +67,9 @@ class Journal:
             json.dump(entries, stream)
         os.replace(stream.name, self._path)
 
-    @property
-    def _rules(self) -> str:
-        return "\n".join(rule.glob for rule in self._profile.read_rules)
-
-    def link_targets(self) -> list[str]:
+    def link_targets(self, profile: Profile) -> list[str]:
         """Return what earlier commands had hidden because of a link. To delete the link must not be to show it."""
-        return list(self._read()["link_targets"].get(self._rules, ()))
+        return list(self._read()["link_targets"].get(_rules(profile), ()))
 
     def prepare(self, layout: Layout) -> list[str]:
         """Make each read-only path that is missing. Return every placeholder there is, other commands' too."""
@@ -80,9 +79,9 @@ class Journal:
             missing = sorted({each for path in wanted for each in ancestors(path) if not os.path.lexists(each)})
             entries["placeholders"] = sorted({*entries["placeholders"], *missing})
             entries["links"] = {path: os.readlink(path) for path in layout.protected_links} | entries["links"]
-            entries["link_targets"][self._rules] = sorted(layout.survey.link_targets)
+            entries["link_targets"][_rules(layout.profile)] = sorted(layout.survey.link_targets)
             self._write(entries)
-            folders = {*self._profile.read_only_folders, *map(os.path.dirname, missing)}
+            folders = {*layout.profile.read_only_folders, *map(os.path.dirname, missing)}
             for path in missing:
                 with suppress(OSError):  # Where we can make nothing, the engine decides what that means.
                     if path in folders or os.path.basename(path) == "hooks":

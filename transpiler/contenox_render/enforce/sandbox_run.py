@@ -14,8 +14,9 @@ from contenox_render.emit.json_bytes import json_bytes
 from contenox_render.emit.sandbox import Profile, is_within
 from contenox_render.enforce.sandbox import shown_path, srt_settings
 from contenox_render.enforce.sandbox_engine import Engine
-from contenox_render.enforce.sandbox_placeholders import ASIDE_SUFFIX, Journal, git_redirects
+from contenox_render.enforce.sandbox_placeholders import Journal, git_redirects
 from contenox_render.enforce.sandbox_process import Supervisor
+from contenox_render.files.paths import ancestors
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
 from contenox_render.model.text import quote
 from contenox_render.read.home_state import state_folder
@@ -26,7 +27,7 @@ from contenox_render.runtimes.sandbox_environment import (
     global_git_config,
     link_commands,
 )
-from contenox_render.runtimes.sandbox_layout import Layout, check_home, lay_out, settled_path
+from contenox_render.runtimes.sandbox_layout import ASIDE_SUFFIX, Layout, check_home, lay_out, settled_path
 
 # The engine's sockets go here. Their paths have to be short, and outside home.
 _SOCKETS_FOLDER = "/tmp"
@@ -42,10 +43,33 @@ class Confined(NamedTuple):
     """What the sandbox kept from a command that failed, and which key would open it."""
 
 
+def _journal_folder(home: str, workspace: str) -> str:
+    return os.path.join(state_folder(home, workspace), "sandbox")
+
+
+def _scratch_path(home: str, workspace: str) -> str:
+    return os.path.join(home, ".cache", "contenox-render", "sandbox", os.path.basename(state_folder(home, workspace)))
+
+
+def forget_sandbox(home: str, workspace: str) -> None:
+    """Remove a workspace's sandbox caches, and any placeholder that a crash left in it. Both paths are real."""
+    if os.path.isdir(journal := _journal_folder(home, workspace)):
+        Journal(journal).finish()
+    scratch = _scratch_path(home, workspace)
+    for folder, names, _ in os.walk(scratch):
+        for path in (os.path.join(folder, name) for name in names):
+            if not os.path.islink(path):
+                with suppress(OSError):
+                    os.chmod(path, 0o700)  # Go makes its module cache read-only.
+    shutil.rmtree(scratch, ignore_errors=True)
+    with suppress(OSError):
+        for folder in ancestors(scratch)[1:4]:
+            os.rmdir(folder)
+
+
 def _scratch_folder(profile: Profile) -> str:
     """Make the folder that a workspace's confined commands share for caches and temporary files."""
-    key = os.path.basename(state_folder(profile.home, profile.workspace))
-    named = os.path.join(profile.home, ".cache", "contenox-render", "sandbox", key)
+    named = _scratch_path(profile.home, profile.workspace)
     if (folder := settled_path(named, profile.changeable)) is None:
         raise Invalid(
             error("sandbox", None, f"{quote(named)} lies behind a link that a command can change", "remove it")
@@ -62,7 +86,7 @@ class _Run:
         self.profile, self.environment = profile, environment
         self.engine = Engine(profile, environment)
         self.srt = self.engine.srt()
-        self.journal = Journal(profile, state)
+        self.journal = Journal(state)
         self.tmp, self.caches = (os.path.join(_scratch_folder(profile), name) for name in ("tmp", "caches"))
         name = f"run-{os.urandom(8).hex()}"
         self.folder = os.path.join(state, name)
@@ -99,7 +123,7 @@ class _Run:
             if not os.path.lexists(path) and settled_path(path, self.profile.changeable):
                 with suppress(OSError):
                     os.makedirs(path)  # The engine skips a folder that is missing.
-        layout = lay_out(self.profile, self.environment, self.journal.link_targets())
+        layout = lay_out(self.profile, self.environment, self.journal.link_targets(self.profile))
         layout = evolve(
             layout,
             readable=[*layout.readable, self.folder, *self.engine.files_needed_inside()],
@@ -128,7 +152,7 @@ def run_confined(
 ) -> Confined:
     """Run a command with our own streams, or with none if `quiet`. Raises `Invalid` if the engine cannot start it."""
     check_home(profile)
-    run = _Run(profile, environment, os.path.join(state_folder(profile.home, profile.workspace), "sandbox"))
+    run = _Run(profile, environment, _journal_folder(profile.home, profile.workspace))
     supervisor = Supervisor(run.clean_up, quiet=quiet)
     try:
         layout, argv = run.prepare(command, cwd)

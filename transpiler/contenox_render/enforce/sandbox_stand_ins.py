@@ -7,7 +7,6 @@ with a script of each name that starts the real program in the sandbox.
 import json
 import os
 import shlex
-import sys
 
 from attrs import asdict
 
@@ -24,6 +23,7 @@ from contenox_render.runtimes.contenox.entry_points import EntryPoint
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, ALLOWED_DIR
 from contenox_render.runtimes.sandbox_layout import check_home
 from contenox_render.runtimes.sandbox_profile import allowed_programs, profile_of, shell_accesses
+from contenox_render.runtimes.sandbox_switch import linked_settings, own_python
 
 _STAND_IN_MODULE = "contenox_render.cli.sandbox_stand_in"
 
@@ -40,6 +40,8 @@ def check_engine(project: Project, name: str, runtime: str) -> None:
     if (profile := profile_of(project, name)) is None:
         return
     check_home(profile)
+    if fault := linked_settings(profile.workspace):
+        raise Invalid(error("sandbox", None, *fault.split(": ", 1)))
     if runtime == "claude-code":
         Engine(profile, project.environment).check_helpers("bwrap", "socat")
     else:
@@ -74,9 +76,9 @@ def _check_no_escape(project: Project, name: str, entry_point: EntryPoint) -> No
 def _write_stand_ins(profile: Profile, programs: list[str]) -> str:
     """Return the folder of stand-ins. The profile is saved too, so no later edit changes a running agent."""
     frozen_profile = json.dumps(asdict(profile, recurse=False))
-    digest = light_digest(repr((frozen_profile, programs, sys.executable)).encode()).hex()[:16]
+    digest = light_digest(repr((frozen_profile, programs, own_python())).encode()).hex()[:16]
     top = os.path.join(state_folder(profile.home, profile.workspace), "stand-ins", digest)
-    start = shlex.join([sys.executable, "-I", "-m", _STAND_IN_MODULE, top])
+    start = shlex.join([*own_python(), "-m", _STAND_IN_MODULE, top])
     files = {f"bin/{name}": f'#!/bin/sh\nexec {start} {shlex.quote(name)} "$@"\n' for name in programs}
     with locked(top):
         os.makedirs(os.path.join(top, "bin"), exist_ok=True)

@@ -31,10 +31,10 @@ from contenox_render.runtimes.sandbox_environment import (
     link_commands,
 )
 from contenox_render.runtimes.sandbox_git import Git, trusted_environment
-from contenox_render.runtimes.sandbox_layout import lay_out, outermost, usable_repository
+from contenox_render.runtimes.sandbox_layout import ASIDE_SUFFIX, lay_out, outermost, usable_repository
 from contenox_render.runtimes.sandbox_profile import profile_of
 from contenox_render.runtimes.sandbox_survey import Survey
-from contenox_render.runtimes.sandbox_switch import own_command
+from contenox_render.runtimes.sandbox_switch import WORKTREES, own_command
 
 Document = dict[str, Any]
 Spelling = Callable[[str], str]
@@ -43,6 +43,12 @@ SCRIPT_OPTION = "--claude-env"
 SCRIPTS_FOLDER = f"{STATE_FOLDER}/.render-scripts"
 """In home, and the same for every workspace, as an export has to name it. It holds nothing secret."""
 
+# What Claude Code loads from `.claude`.
+_IN_CLAUDE_FOLDER = (
+    *("settings.json", "settings.local.json", "CLAUDE.md", "launch.json", "loop.md", "scheduled_tasks.json"),
+    *("agents", "agent-memory", "agent-memory-local", "commands", "hooks", "output-styles", "plugins", "routines"),
+    *("rules", "skills", "workflows"),
+)
 # Claude Code adds this one to each command, after it has removed those that the settings name.
 _OWN_CREDENTIALS = ("CLAUDE_CODE_MESSAGING_TOKEN",)
 # Claude Code covers hidden files, and protected ones that are missing, with /dev/null. `git add -A` fails on those.
@@ -89,6 +95,16 @@ def _top(profile: Profile) -> str:
     return repository.top if repository else profile.workspace
 
 
+def _around_worktrees(profile: Profile, read_only: Iterable[str], present: Iterable[str] = ()) -> Iterator[str]:
+    """Put what `.claude` holds in the place of `.claude`. Were all of it read-only, so would its worktrees be."""
+    folder, worktrees = os.path.split(os.path.join(profile.workspace, WORKTREES))
+    for path in read_only:
+        if path != folder:
+            yield path
+        else:
+            yield from (os.path.join(folder, name) for name in (*_IN_CLAUDE_FOLDER, *present) if name != worktrees)
+
+
 def _sandbox(profile: Profile, spell: Spelling) -> Document:
     """Return the settings that depend neither on this machine nor on the files of the workspace."""
     offered, workspace, top = provisions(), profile.workspace, _top(profile)
@@ -118,7 +134,12 @@ def _sandbox(profile: Profile, spell: Spelling) -> Document:
             *(f"{spell(workspace)}/**/{name}" for name in offered.public_certificates),
         ],
         "allowWrite": list(map(spell, writable)),
-        "denyWrite": list(map(spell, outermost([*read_only, *([] if profile.writes_workspace else [workspace])]))),
+        "denyWrite": list(
+            map(
+                spell,
+                _around_worktrees(profile, outermost([*read_only, *([] if profile.writes_workspace else [workspace])])),
+            )
+        ),
     }
     return {
         "enabled": True,
@@ -131,6 +152,28 @@ def _sandbox(profile: Profile, spell: Spelling) -> Document:
 
 def _extend(sandbox: Document, key: str, paths: Iterable[str]) -> None:
     sandbox["filesystem"][key] = list(dict.fromkeys((*sandbox["filesystem"][key], *paths)))
+
+
+def _with_worktrees(profile: Profile, committed: Iterable[str]) -> Iterator[str]:
+    """Yield each committed file, and a glob for its copies in the worktrees that Claude Code makes."""
+    worktrees = os.path.join(profile.workspace, WORKTREES)
+    for path in sorted(path for path in committed if not is_inside(path, worktrees)):
+        yield path
+        if is_inside(path, profile.workspace):
+            yield f"{worktrees}/*{path[len(profile.workspace) :]}"
+
+
+def _restoring_hooks(links: Iterable[str]) -> Document:
+    """Return hooks that put back each protected link that a command has replaced, such as a linked CLAUDE.md."""
+    lines = []
+    for link in links:
+        path, target = shlex.quote(link), shlex.quote(os.readlink(link))
+        restore = f"mv {path} {path}{ASIDE_SUFFIX}-$$; ln -s -- {target} {path}"
+        # The user's PATH may have a folder that commands can write to.
+        lines.append(f'PATH=/usr/bin:/bin; [ "$(readlink {path})" = {target} ] || {{ {restore}; }} 2>/dev/null')
+    entry = {"hooks": [{"type": "command", "command": "; ".join(lines)}]}
+    after_commands = {event: [entry | {"matcher": "Bash"}] for event in ("PostToolUse", "PostToolUseFailure")}
+    return after_commands | {"SessionEnd": [entry]} if lines else {}
 
 
 def _settings(sandbox: Document, credentials: Iterable[str], command: str) -> Document:
@@ -174,7 +217,9 @@ def export_settings(project: Project, name: str) -> Document:
     sandbox = _sandbox(profile, spell)
     with Git(trusted_environment(project.environment, profile.changeable)) as git:
         committed = Survey(profile, git, [top]).committed
-    _extend(sandbox, "allowRead", (spell(path) for path in sorted(committed) if is_inside(path, top)))
+    _extend(
+        sandbox, "allowRead", map(spell, _with_worktrees(profile, (each for each in committed if is_inside(each, top))))
+    )
     defaults = project.defaults and os.path.relpath(project.defaults, profile.workspace)
     command = shlex.join(["contenox-render", "sandbox", name, *_options(project, defaults)])
     credentials = [each for each in provisions().usual_credentials if each not in profile.env]
@@ -197,17 +242,21 @@ def exec_settings(project: Project, name: str) -> Document:
         each for each in sandbox["filesystem"]["allowRead"] if each not in with_secrets
     ]
     _extend(sandbox, "denyRead", (path for path in layout.hidden if not is_found_by_a_glob(path)))
-    _extend(sandbox, "allowRead", (*layout.readable, *sorted(layout.survey.committed)))
+    _extend(sandbox, "allowRead", (*layout.readable, *_with_worktrees(profile, layout.survey.committed)))
     _extend(
         sandbox,
         "allowWrite",
         (path for path in layout.writable if is_within(path, map(os.path.realpath, profile.writable))),
     )
-    _extend(sandbox, "denyWrite", layout.read_only)
+    folder = os.path.join(profile.workspace, os.path.dirname(WORKTREES))
+    present = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    _extend(sandbox, "denyWrite", _around_worktrees(profile, layout.read_only, present))
     if profile.hosts and is_within(folder := project.environment.get("TMPDIR", os.sep), [profile.home]):
         _extend(sandbox, "allowRead", [os.path.join(folder, "claude-http-*.sock")])  # The way to its proxy.
     command = shlex.join(own_command(name, profile.workspace, _options(project, project.defaults)))
-    return _settings(sandbox, layout.credentials, command)
+    settings = _settings(sandbox, layout.credentials, command)
+    settings["hooks"] |= _restoring_hooks(layout.protected_links)
+    return settings
 
 
 def _drop_credentials(names: Iterable[str]) -> Iterator[str]:

@@ -23,6 +23,9 @@ from contenox_render.runtimes.sandbox_git import (
 )
 from contenox_render.runtimes.sandbox_survey import Survey
 
+ASIDE_SUFFIX = ".made-in-sandbox"
+"""Marks a file that had taken the place of a protected link."""
+
 _MAX_SETTINGS_BYTES = 2**20
 _MAX_LINKS = 40
 

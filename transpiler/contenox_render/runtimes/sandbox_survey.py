@@ -20,10 +20,19 @@ _ANY_NAME = "/\0"
 _KERNEL_FOLDERS = ("/dev", "/proc", "/sys")
 
 
-def _cue_pattern(patterns: Iterable[str], ignores_case: bool) -> re.Pattern[str]:
-    """Return a search for text that a path must hold to match any of the patterns. It rules out most folders whole."""
-    cues = {max(literal_pieces(pattern), key=len, default="") for pattern in patterns}
-    return re.compile("|".join(map(re.escape, sorted(cues))), re.IGNORECASE if ignores_case else 0)
+def _cue(pattern: str, workspace: str) -> str:
+    """Return text that a path holds if it matches the pattern, even with the workspace's own path cut off."""
+    pieces = literal_pieces(pattern)
+    # Any other pattern may match a part of the workspace's own path: see `Profile.matches`.
+    if not (pattern.startswith("**/") and pattern.endswith("/**") and len(pieces) == 1):
+        pieces = [piece for piece in pieces if piece.lower() not in workspace.lower()]
+    return max(pieces, key=len, default="")
+
+
+def _cue_search(patterns: Iterable[str], profile: Profile) -> re.Pattern[str]:
+    """Return one search for the cues of all the patterns. It rules out most folders without a look at each file."""
+    cues = sorted({".git", *(_cue(pattern, profile.workspace) for pattern in patterns)})
+    return re.compile("|".join(map(re.escape, cues)), re.IGNORECASE if profile.ignores_case else 0)
 
 
 def _literal_start(pattern: str) -> str:
@@ -57,7 +66,7 @@ class Survey:
         hiding = [text for rule in profile.read_rules if rule.action != "allow" for text in pattern_texts(rule.glob)]
         protecting = [text for glob in profile.read_only_globs for text in pattern_texts(glob)]
         everything = [] if profile.read_default == "allow" else ["**"]
-        self._cues = _cue_pattern((*hiding, *protecting, *everything, ".git"), profile.ignores_case)
+        self._cues = _cue_search((*hiding, *protecting, *everything), profile)
         self._has_exceptions = any(rule.action == "allow" for rule in profile.read_rules)
         roots = [root for root in roots if not is_within(root, self._opened)]
         for root in roots:

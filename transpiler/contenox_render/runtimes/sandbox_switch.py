@@ -3,6 +3,7 @@
 A hook imports this module before every tool call, so it imports next to nothing.
 """
 
+import json
 import os
 import sys
 
@@ -10,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
+
+WORKTREES = ".claude/worktrees"
+"""Where Claude Code checks the project out for a subagent, or for `--worktree`."""
 
 _MAX_SETTINGS_BYTES = 2**22
 # Each of these lets a command out, or lets it reach more, if it has a value that the export does not have.
@@ -24,12 +28,10 @@ _NEEDED_KEYS = ("enabled", "failIfUnavailable", "filesystem.denyRead", "filesyst
 
 
 def _sandbox_table(path: str) -> "Any":
-    import orjson
-
     try:
         with open(path, "rb") as stream:
-            return _at(orjson.loads(stream.read(_MAX_SETTINGS_BYTES).removeprefix(b"\xef\xbb\xbf")), "sandbox")
-    except (OSError, ValueError):
+            return _at(json.loads(stream.read(_MAX_SETTINGS_BYTES)), "sandbox")
+    except (OSError, ValueError, RecursionError):
         return None  # Claude Code drops a file that it cannot read, whole.
 
 
@@ -72,9 +74,19 @@ def _uncommitted(workspace: str, names: list[str]) -> str | None:
 
     with Git(trusted_environment(os.environ, [workspace])) as git:
         for name in names:
-            path = os.path.normpath(os.path.join(workspace, name))
-            if os.path.lexists(path) and not git.holds_content(path):
+            # A worktree starts with what is committed, so a file there is as good as the project's own.
+            path = os.path.normpath(os.path.join(workspace, name.removeprefix(f"./{WORKTREES}/*/")))
+            may_match = os.path.lexists(path) or any(mark in path[len(workspace) :] for mark in "*?[")
+            if may_match and not git.holds_content(path):
                 return f"sandbox.filesystem.allowRead shows {name}, whose present content is not committed"
+    return None
+
+
+def linked_settings(workspace: str) -> str | None:
+    """Say so if a folder from which a hook takes its rules is a link. No engine can keep a link from being replaced."""
+    for name in (".contenox", ".claude"):
+        if os.path.islink(os.path.join(workspace, name)):
+            return f"{name} is a link, which a command could replace: make it a folder, and link the files in it"
     return None
 
 
@@ -90,12 +102,20 @@ def why_off(workspace: str, home: str, expected: "dict[str, Any]") -> str | None
     shown = [each for table in files.values() for each in _values(table, "filesystem.allowRead") if each not in listed]
     in_workspace = [each for each in shown if isinstance(each, str) and each.startswith("./")]
     allowed = expected | {"filesystem": expected["filesystem"] | {"allowRead": [*listed, *in_workspace]}}
-    return next(_faults(files, allowed), None) or _uncommitted(workspace, in_workspace)
+    return next(_faults(files, allowed), None) or linked_settings(workspace) or _uncommitted(workspace, in_workspace)
+
+
+def own_python() -> list[str]:
+    """Return the words that start our Python so that no variable or current folder can change what it imports."""
+    import site
+
+    # -I would also leave out the folder of `pip install --user`.
+    return [sys.executable, *(["-E", "-P"] if __file__.startswith(site.getusersitepackages() + os.sep) else ["-I"])]
 
 
 def own_command(policy: str, workspace: str, options: "Sequence[str]" = ()) -> list[str]:
     """Return the words that start our `sandbox` command, whatever PATH and the current folder are."""
-    return [sys.executable, "-I", "-m", "contenox_render", "sandbox", policy, "-C", workspace, *options]
+    return [*own_python(), "-m", "contenox_render", "sandbox", policy, "-C", workspace, *options]
 
 
 def wrap_line(line: str, policy: str, workspace: str, options: "Sequence[str]" = ()) -> str:
