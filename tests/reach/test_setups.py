@@ -74,11 +74,11 @@ def test_gits_own_configuration_is_a_route_where_the_tool_does_not_refuse_it(ws)
 
 
 def test_a_committed_bare_repository_needs_no_new_head(ws):
-    ws.write("fixtures/a.git/HEAD", "ref: refs/heads/main\n")
+    ws.write("fixtures/bare/HEAD", "ref: refs/heads/main\n")
     ws.commit()
     ws.config(SEALED + writing_all_but("**/HEAD") + allowing("git status") + UNDISGUISED)
     answer = Reach(ws.project(environment=dict(os.environ))).answer("e", abilities()["run-anything"])
-    assert (answer.action, answer.routes[0].setup.writes) == ("unknown", ("**/fixtures/a.git/config",))
+    assert (answer.action, answer.routes[0].setup.writes) == ("unknown", ("**/fixtures/bare/config",))
 
 
 def test_a_writer_that_is_kept_to_one_folder_sets_up_there(ws):

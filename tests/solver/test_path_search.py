@@ -68,3 +68,9 @@ def test_a_glob_with_many_patterns_is_not_expanded_to_exclude_one():
     large = "**/" + "{a,b}" * 11
     assert find_path(["src/" + "ab" * 5 + "[ab]"], [large], Budget(10_000)) is None
     assert find_path(["src/" + "ab" * 5 + "[abc]"], [large], Budget(10_000)) == "src/abababababc"
+
+
+def test_a_glob_of_thousands_of_patterns_is_decided_within_a_small_budget():
+    many = "**/" + "{ab,cd}" * 11 + ".key"
+    assert find_path([many], ["**/*.key"], Budget(20_000)) is None
+    assert find_path([many], ["**/ab*.key"], Budget()).startswith("cd")

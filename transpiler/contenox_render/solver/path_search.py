@@ -1,5 +1,6 @@
 """Find a shortest clean path that some globs all match and others all miss, or prove that there is none."""
 
+import re
 import string
 from collections import deque
 from collections.abc import Sequence
@@ -127,11 +128,32 @@ def fits(path: str, inside: Sequence[str], outside: Sequence[str]) -> bool:
     return all(glob_matcher(glob)(path) for glob in inside) and not any(glob_matcher(glob)(path) for glob in outside)
 
 
+def _with_classes(glob: str) -> str:
+    """Return a glob that matches at least as much, with classes in place of braces that hold plain words."""
+
+    def classes(braces: re.Match[str]) -> str:
+        words = braces[1].split(",")
+        first, last = ("".join(sorted({word[at] for word in words})) for at in (0, -1))
+        lengths = set(map(len, words))
+        return f"[{first}]" if lengths == {1} else braces[0] if 1 in lengths else f"[{first}]*[{last}]"
+
+    # What stands before `**` is literal, and a class or an escape could hold a brace.
+    head, stars, tail = glob.rpartition("**")
+    if not has_many_patterns(glob) or re.search(r"[\[\\]|\*[{},]+\*|\*[{},].*[{},]\*", glob):
+        return glob
+    return head + stars + re.sub(r"(?a)\{(\w+(?:,\w+)+)\}", classes, tail)
+
+
 def find_path(inside: Sequence[str], outside: Sequence[str], budget: Budget) -> str | None:
     """Return a path that matches all of `inside` and none of `outside`, or None if there is none.
 
     Raises `Undecided`.
     """
+    # If even smaller, more generous globs leave no path, the thousands of patterns need not be searched.
+    if (generous := list(map(_with_classes, inside))) != list(inside):
+        with suppress(Undecided):
+            if find_path(generous, outside, budget) is None:
+                return None
     large = list(filter(has_many_patterns, outside))
     heeded = [glob for glob in outside if not has_many_patterns(glob)]
     # Of a glob with many patterns, those that the paths run into are often enough.
