@@ -57,6 +57,8 @@ WORDS = [
     ],
     "\"$(cat <<'E'\n$(bad) )\nE\n)\"",
     '"$(cat <<E\n$(bad)\nE\n)"',
+    '"${X:-"$""(bad)"}"',
+    '${X:-"a"\\n}',
 ]
 STARTS = [
     *[

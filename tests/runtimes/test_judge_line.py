@@ -123,7 +123,17 @@ def test_a_glob_stands_for_the_names_that_it_matches(project):
 
 
 def test_an_unknown_word_loses_the_allowlist_but_not_the_grant(project):
-    lines = ["ls $X", 'ls "${X:-a}"', "ls ~root", "ls {1..3}", "CI=$X ls", "cat <<< $X", "cat <<E\n$X\nE", "ls $((1))"]
+    lines = [
+        "ls $X",
+        'ls "${X:-a}"',
+        'ls ${X:-"a b"}',
+        "ls ~root",
+        "ls {1..3}",
+        "CI=$X ls",
+        "cat <<< $X",
+        "cat <<E\n$X\nE",
+        "ls $((1))",
+    ]
     check(project, LISTED, ask=lines, allow=["ls '$X' \\$X a$", "cat <<'E'\n$X\nE"])
     check(project, OPEN, allow=lines, ask=["$X a", "sudo $X", 'sh -c "$X"', "echo > $X"], deny=["X=shred; $X a"])
 
@@ -166,6 +176,12 @@ def test_a_launcher_is_judged_with_the_command_that_a_rule_names(project):
             *["git -C . push", "./git push", "SHRED a", "git push 'a;b'", "sudo timeout 5 git push"],
         ],
     )
+
+
+def test_xargs_asks_where_it_could_add_a_denied_option(project):
+    option = '[[envelopes.e.always_deny]]\nwhen_key = "args"\nwhen_op = "eq"\nwhen_value = "--hard"'
+    check(project, OPEN + option, allow=["ls | xargs grep a"], ask=["ls | xargs make"])
+    check(project, LISTED, ask=["echo --force | xargs git push", "ls | xargs cat"])
 
 
 def test_redirects(project):
@@ -235,7 +251,7 @@ def test_a_control_character_cannot_hide_a_command_behind_a_comment(project, con
 
 def test_a_line_that_cannot_be_read_asks_but_a_deny_still_holds(project):
     unread = ["ls )", "ls 'a", "f() { ls; }", "a=(1 2)", "ls ${!x}", "cat <<E\na", "ls" + " $(ls" * 99 + ")" * 99]
-    unread += ["ls;" * 6000, "ls " + "a" * 2**18, "x='a[$(ls)]'; ls $((x))"]
+    unread += ["ls;" * 21_000, "sudo -a " * 9000, "nice " * 9000, "ls " + "a" * 2**18, "x='a[$(ls)]'; ls $((x))"]
     check(project, OPEN, ask=unread, deny=["shred a\n)", "f() { shred a; }; f"])
 
 

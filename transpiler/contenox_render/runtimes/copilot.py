@@ -187,10 +187,12 @@ def obstacles(plan: "Plan", site: "Site") -> "Iterator[Obstacle]":
         yield "", problem, "trust the folder when Copilot asks, pass --trust-folder, or use `contenox-render exec`"
 
 
-def launch(settings: "Document", site: "Site") -> "tuple[str, str, dict[str, Document]]":
+def launch(settings: "Document", site: "Site") -> "tuple[list[str], str, dict[str, Document]]":
     """Pass the hooks as a plugin, which loads in an untrusted folder too."""
     if _user_settings(site).get("disabledHooks"):
         # That list names hooks by a digest of their content, so it cannot name a hook that is new.
         for hook in settings["hooks"]["preToolUse"]:
             hook["bash"] += f" # {os.urandom(8).hex()}"
-    return "--plugin-dir", ".", {"plugin.json": {"name": "contenox-render"}, "hooks.json": settings}
+    # Without -C, a resumed session moves to its old folder, whose settings could turn the hook off.
+    options = ["-C", site.workspace, "--plugin-dir"]
+    return options, ".", {"plugin.json": {"name": "contenox-render"}, "hooks.json": settings}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contenox_render.engine.allowlist import Allowlist, allowlist_of
 from contenox_render.engine.conditions import Arguments, all_hold, first_match
 from contenox_render.engine.shell_call import NO, YES, ShellCall, Truth
-from contenox_render.runtimes.hook_rules import HookPolicy, HookRule, code
+from contenox_render.runtimes.hook_rules import READS_FILES, HookPolicy, HookRule, code
 from contenox_render.runtimes.requests import JUDGED_AS, Ruling, strictest
 from contenox_render.shell.plain import base_name
 from contenox_render.shell.wrappers import plain_spelling
@@ -87,7 +87,11 @@ class CommandJudge:
     def by_added_words(self, words: Sequence[str]) -> Iterator[Ruling]:
         """Yield an ask if a rule denies this program, or asks about it, for words that `xargs` could add."""
         plain = plain_spelling(words)
+        # A rule on an option such as `--hard` names no program. Where any command may run, it is not meant for `grep`.
+        only_reads = self.policy.effect_of(words) <= READS_FILES and self.by_grant("").action == "allow"
         for index, rule in self._rules:
+            if only_reads and all(each.op == "eq" and each.value.startswith("-") for each in rule.when):
+                continue
             on_words = [each for each in rule.when if each.op == "command_prefix_allowlist" or each.key == "args"]
             if rule.action == "allow" or not on_words or _has(rule, "no_command_substitution"):
                 continue

@@ -22,7 +22,8 @@ _EXIT_STATUS = ("$?", "${?}", "${PIPESTATUS[0]}", "${PIPESTATUS[1]}")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")
 _MAX_FOLDERS = 8
 _MAX_DEPTH = 8
-_MAX_COMMANDS = 5000
+# Counted each time that a command is judged, so that loops and launchers cannot multiply the work.
+_MAX_WORDS = 20_000
 
 
 class _Place(NamedTuple):
@@ -39,7 +40,7 @@ class _Place(NamedTuple):
 
 
 class _TooMuchError(Exception):
-    """The line holds more commands than we judge."""
+    """The line holds more words than we judge."""
 
 
 class LineJudge:
@@ -51,7 +52,7 @@ class LineJudge:
         self._files, self._policy, self._unconfined = files, files.policy, unconfined
         self._rules = CommandJudge(files.policy)
         self._disk = LineDisk(files)
-        self._budget = _MAX_COMMANDS
+        self._budget = _MAX_WORDS
         self._may_have_missed_a_program = False
 
     def read(self, line: str, cwd: str) -> None:
@@ -59,7 +60,8 @@ class LineJudge:
         try:
             self._text(line, frozenset({cwd}), _Place())
         except _TooMuchError:
-            self._ask(f"the line has more than {_MAX_COMMANDS} commands")
+            self._may_have_missed_a_program = True
+            self._ask(f"the line has more than {_MAX_WORDS:,} words, too many to check")
         if self._may_have_missed_a_program:
             self._second_opinion(line)
         if not line.isprintable() and re.search(_CONTROL_CHARACTER, line):
@@ -210,7 +212,7 @@ class LineJudge:
         return place
 
     def _command(self, arguments: Sequence[Argument], folder: str, place: _Place) -> Outcome:
-        self._budget -= 1
+        self._budget -= len(arguments)
         if self._budget < 0:
             raise _TooMuchError
         words, here = [each.text for each in arguments], frozenset({folder})
@@ -239,7 +241,8 @@ class LineJudge:
         else:
             self._program(arguments, folder, place)
             after = self._inner_commands(arguments, folder, place)
-            here |= after if "eval" in words[:2] else here
+            if "eval" in words[:2]:  # Its text runs in this very shell.
+                here = after
         return self._disk.move(target, folder) if target else (here, here)
 
     def _program(self, arguments: Sequence[Argument], folder: str, place: _Place) -> None:
@@ -280,9 +283,8 @@ class LineJudge:
         inner_place, here = place._replace(depth=place.depth + 1), frozenset({folder})
         text = wrappers.shell_text(arguments)
         texts = [text] if text else list(place.fed) if wrappers.runs_its_input(arguments) else []
-        launched = list(wrappers.launched_commands(arguments))
         ends: list[Folders] = []
-        for inner in launched:
+        for inner in wrappers.launched_commands(arguments):
             if " " in inner[0].text.strip():
                 texts.append(inner[0])  # As in `watch 'ls -l'` or `su -c 'ls -l'`.
             else:
@@ -293,6 +295,6 @@ class LineJudge:
             if not (each.is_known and each.is_fixed):
                 self._ask(f"{code(arguments[0].text)} would run text that cannot be known beforehand")
                 self._may_have_missed_a_program = True
-        if place.gets_more_words and not (launched or text) and wrappers.runs_a_command(base_name(arguments[0].text)):
+        if place.gets_more_words and not (ends or texts) and wrappers.runs_a_command(base_name(arguments[0].text)):
             self._ask(f"`xargs` would tell {code(arguments[0].text)} what to run")
         return here.union(*ends)

@@ -26,6 +26,8 @@ _ANSI_ESCAPES = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"'}
 _PARAMETER = (
     r"(?a)#?(?:\w+(?:\[(?:[@*]|[0-9]+)\])?|[@*#?$!])(?=\})|\w+(?:: ?-?[0-9]+){1,2}(?=\})|\w+(?::?[-+?]|[#%/^,])"
 )
+# Inside `${...}` bash may drop the quotes and read the text again, so only text that means nothing then is accepted.
+_PLAIN_QUOTING = r'"[\w ./:,-]*"|\\\w'
 
 
 class UnreadableError(Exception):
@@ -217,9 +219,11 @@ class WordReader(ABC):
         inner = Word(self.at)
         while not self.take("}"):
             char = self.peek()
-            if char in ("", "'", '"', "\\", "{", "(", ")", "\n"):
+            if char in ('"', "\\") and (plain := re.compile(_PLAIN_QUOTING).match(self.line, self.at)):
+                self.at = plain.end()
+            elif char in ("", "'", '"', "\\", "{", "(", ")", "\n"):
                 raise UnreadableError("an unusual `${...}`")
-            if char in "$`":
+            elif char in "$`":
                 if self.peek(1) in ("'", '"'):
                     raise UnreadableError("an unusual `${...}`")
                 self._read_expansion(inner, quoted=quoted)

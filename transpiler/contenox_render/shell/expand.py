@@ -10,6 +10,7 @@ from contenox_render.shell.bash_words import QUOTED, Word
 
 # Past this many names, a glob or a brace list counts as a word that cannot be known.
 MAX_MATCHES = 5000
+_MAX_BRACE_CHARACTERS = 2**18
 
 
 class Argument(NamedTuple):
@@ -73,7 +74,7 @@ def _without_braces(text: str, bare: str) -> list[tuple[str, str]] | None:
             return None
         if "," not in group[1]:
             # Bash reads on past such a group for a comma, and may then take a later brace for its end.
-            if "," in bare[group.end() :]:
+            if bare.find(",", group.end()) >= 0:
                 return None
             continue
         cuts = [group.start(), *(index for index in range(*group.span(1)) if bare[index] == ","), group.end() - 1]
@@ -81,7 +82,7 @@ def _without_braces(text: str, bare: str) -> list[tuple[str, str]] | None:
         lead = slice(at, group.start())
         choices = [(a + text[lead] + text[part], b + bare[lead] + bare[part]) for a, b in choices for part in parts]
         at = group.end()
-        if len(choices) > MAX_MATCHES:
+        if len(choices) * len(text) > _MAX_BRACE_CHARACTERS or len(choices) > MAX_MATCHES:
             return None
     choices = [(a + text[at:], b + bare[at:]) for a, b in choices]
     return choices if all(a for a, _ in choices) else None

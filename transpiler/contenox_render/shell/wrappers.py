@@ -71,7 +71,7 @@ def wrapped_command(arguments: Sequence[Argument]) -> list[Argument] | None:
         elif option not in switches.split() and not (program == "nice" and option[1:].isdigit()):
             return None
     at += operands
-    if not all(each.is_fixed for each in arguments[:at]):
+    if len(placeholders) > 1 or not all(each.is_fixed for each in arguments[:at]):
         return None
     return [
         each._replace(is_fixed=False) if any(p in each.text for p in placeholders) else each for each in arguments[at:]
