@@ -1,6 +1,7 @@
 """The real Copilot CLI follows a policy, through `exec`, its own export, and an export to Claude Code."""
 
 import json
+import re
 
 import pytest
 
@@ -78,3 +79,13 @@ def test_status_is_right_about_trust(ws, trusted):
     ws.write("~/.copilot/config.json", json.dumps({"trustedFolders": folders}))
     is_skipped = SECRET in copilot(ws, [("view", {"path": ".env"})]).calls[0].text
     assert is_skipped == ("does not trust" in ws.run("status").out) == (trusted is None)
+
+
+def test_a_resumed_session_does_not_bring_its_old_folders_settings(ws):
+    other = ws.write("~/other/.github/copilot/settings.json", '{"disableAllHooks": true}').parents[2]
+    ws.write("~/.copilot/config.json", json.dumps({"trustedFolders": [str(other)]}))
+    session = re.search(r"--resume=\S+", copilot(ws, [], cwd=other).err)[0]
+    (call,) = copilot(
+        ws, [("view", {"path": f"{ws.root}/hr/pay.csv"})], policy="dev", options=["--yolo", session]
+    ).calls
+    assert "policy dev" in call.text
