@@ -4,8 +4,6 @@ import json
 import os
 import re
 import shutil
-import site
-import sys
 import time
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,16 +13,16 @@ from attrs import evolve
 from contenox_render.enforce.copies import changing_home, write_atomically
 from contenox_render.enforce.export import obstacle_warning
 from contenox_render.files.disk import digest
-from contenox_render.files.paths import is_inside
 from contenox_render.model.diagnostic import Diagnostic, Invalid, note, usage_error, warning
 from contenox_render.model.text import quote
 from contenox_render.project import Project
 from contenox_render.read.home_state import state_folder
-from contenox_render.read.places import PACKAGE_FOLDER, Places
+from contenox_render.read.places import Places
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.entry_points import option_words, refused_option
 from contenox_render.runtimes.exports import Document, HookCommand, exports_of
 from contenox_render.runtimes.registration import Plan, registration, site_of
+from contenox_render.runtimes.sandbox_switch import own_python
 
 _LAUNCHES_FOLDER = "launches"
 _SECONDS_KEPT = 30 * 24 * 3600
@@ -42,11 +40,9 @@ def check_arguments(runtime: Runtime, arguments: list[str]) -> None:
 
 
 def _hook_words(project: Project, runtime: Runtime, name: str, folder: str, has_sandbox: bool) -> list[str]:
-    """The hook is named by its interpreter's path, so that no PATH or PYTHONPATH can put another in its place."""
-    is_users_package = is_inside(PACKAGE_FOLDER, site.getusersitepackages())
-    isolation = ["-E", "-P"] if is_users_package else ["-I"]
+    """Name the hook by its interpreter's path, so that no PATH or PYTHONPATH can put another in its place."""
     hook = HookCommand(runtime.name, name, not project.use_home, project.reading == "runtime", project.defaults)
-    words = [sys.executable, *isolation, "-m", "contenox_render", "hook", runtime.name, name, "-C", folder]
+    words = [*own_python(), "-m", "contenox_render", "hook", runtime.name, name, "-C", folder]
     return [*words, *hook.options, *(["--sandboxed"] if has_sandbox else [])]
 
 

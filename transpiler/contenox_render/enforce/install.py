@@ -140,21 +140,23 @@ def _sandbox_error(name: str) -> Diagnostic:
 
 
 def _refresh(project: Project) -> InstallReport:
-    build, fresh, gone, faults = project.build(), [], [], list[Diagnostic]()
+    build, fresh, gone, remarks = project.build(), [], [], list[Diagnostic]()
     for name in installed_policies(project.places):
         copy = find_copy(project.places, name)
         if refusals := refusals_behind(build, copy):
             message = f"the copy of {quote(name)} is kept as it was, because its declaration has an error"
             help = f"mend that, or run `contenox-render install --remove {name}`"
-            faults += [*refusals, error("output", None, message, help)]
+            remarks += [*refusals, error("output", None, message, help)]
         elif name not in build.enforced_names:
             gone.append(name)
         elif build.sandbox(name) is None:
             fresh.append(name)
         elif copy.state(wanted_copy(project, name)) != "current":
-            faults.append(_sandbox_error(name))
+            remarks.append(_sandbox_error(name))
+        else:
+            remarks.append(note("sandbox", None, f"the copy of {quote(name)} is current, and only exec may start it"))
     report = _apply(project, fresh, _by_installed_name(project, gone))
-    report.diagnostics.extend(faults)
+    report.diagnostics.extend(remarks)
     return report
 
 
@@ -177,6 +179,10 @@ def _forget_workspace(home: str, workspace: str) -> None:
     """Delete a workspace's log, stand-ins and launch settings, and the cache, whose entries name no workspace."""
     from contenox_render.runtimes.claude_sandbox import SCRIPTS_FOLDER  # Only removing needs the sandbox's modules.
 
+    if os.name == "posix":  # Elsewhere there is no sandbox, and its module does not load.
+        from contenox_render.enforce.sandbox_run import forget_sandbox
+
+        forget_sandbox(home, workspace)
     ours = os.path.join(home, STATE_FOLDER)
     for folder in (state_folder(home, workspace), os.path.join(ours, CACHE_FOLDER)):
         shutil.rmtree(folder, ignore_errors=True)
