@@ -92,5 +92,4 @@ def force_hook_on(
         check_engine(project, name, runtime.name)
     options, value, files = module.launch(module.settings(plan), here)
     path = os.path.normpath(os.path.join(_save_launch_files(project.places, files), value))
-    options = [options] if isinstance(options, str) else options
     return [*options, path], dict.fromkeys(module.UNSET_VARIABLES), list(_remarks(project, runtime, name, arguments))

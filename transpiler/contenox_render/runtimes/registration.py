@@ -21,12 +21,7 @@ from contenox_render.model.policy import Policy
 from contenox_render.project import Project
 from contenox_render.read.config import source_in
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
-from contenox_render.runtimes.exports import (
-    PROGRAM,
-    Document,
-    HookCommand,
-    read_json_object,
-)
+from contenox_render.runtimes.exports import PROGRAM, Document, HookCommand, read_json_object
 from contenox_render.syntax.json_file import MAX_JSON_BYTES, read_json
 from contenox_render.syntax.nodes import plain
 
