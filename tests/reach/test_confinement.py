@@ -35,6 +35,8 @@ def by_commands(found):
         ("read-secrets", COMMANDS, 'readable = ["~/.aws"]', "allow"),
         (PAYROLL, COMMANDS + DENIES, "", "deny"),
         (Question("read", ("payroll/*.csv",)), COMMANDS + DENIES, "", "deny"),
+        (Question("read", ("payroll/2024/june.csv",)), COMMANDS + DENIES, 'readable = ["payroll/2024"]', "allow"),
+        (Question("read", ("payroll/2023/june.csv",)), COMMANDS + DENIES, 'readable = ["payroll/2024"]', "deny"),
         (Question("read", ("**/*.csv",)), COMMANDS + DENIES, "", "allow"),
         (Question("read", ("/etc/shadow",)), COMMANDS + DENIES, "", "deny"),
         (Question("read", ("/etc/**",)), COMMANDS + DENIES, "", "allow"),

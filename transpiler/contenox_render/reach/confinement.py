@@ -11,7 +11,7 @@ from typing import NamedTuple
 from contenox_render.emit.sandbox import Profile, is_within, provisions
 from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import parse_glob, pattern_texts
-from contenox_render.files.disk import FOLDER, MISSING
+from contenox_render.files.disk import FILE, FOLDER, MISSING
 from contenox_render.files.file_system import FileSystem
 from contenox_render.files.paths import is_inside
 from contenox_render.model.text import listing
@@ -99,9 +99,17 @@ class Confinement:
             if text.startswith(("/", "../")):
                 yield from self._readable_outside(profile.absolute(text))
         for opened in profile.opened_secrets:
-            below = example_files(question) if self._fs.kind(opened) == FOLDER else ()
-            for path in (os.path.join(opened, "credentials"), opened, *(os.path.join(opened, each) for each in below)):
-                yield from [path] if any(profile.matches(glob, path) for glob in question.globs) else ()
+            yield from self._readable_in_opened(opened, question.globs)
+
+    def _readable_in_opened(self, opened: str, globs: Sequence[str]) -> Iterator[str]:
+        """The same for a secret that the sandbox names as readable: no rule hides it, or anything in it."""
+        kind = self._fs.kind(opened)
+        for path in (opened,) if kind == FILE else (os.path.join(opened, "credentials"), opened):
+            yield from [path] if any(self.profile.matches(glob, path) for glob in globs) else ()
+        # What does not exist may be meant as a file, so it is a folder only to a glob that says so.
+        texts = [text for glob in globs for text in pattern_texts(glob) if kind == FOLDER or not is_floating(text)]
+        for text in self._from(opened, texts) if kind != FILE else ():
+            yield from (*(os.path.join(opened, each) for each in _examples(text)), _UNSURE)
 
     def _writable(self, question: Question) -> Iterator[str]:
         """Yield files that may be writable, in the same way."""
