@@ -175,7 +175,11 @@ def test_claude_code_commits_in_a_part_of_a_repository(shop, how, monkeypatch):
 @both_ways
 def test_claude_code_commits_in_a_worktree_of_its_own(shop, how):
     run_lines(shop, how, *COMMIT.split("; "), first=[("EnterWorktree", {"name": "topic"})])
-    assert shop.git("show", "--format=%s", "--name-only", "worktree-topic").split() == ["Second", "new.txt", "src/app.py"]
+    assert shop.git("show", "--format=%s", "--name-only", "worktree-topic").split() == [
+        "Second",
+        "new.txt",
+        "src/app.py",
+    ]
 
 
 @needs("bwrap")

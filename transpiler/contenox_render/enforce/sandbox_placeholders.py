@@ -31,14 +31,18 @@ def git_redirects(layout: Layout) -> Iterator[str]:
             yield from {os.path.join(each, "config.worktree") for each in layout.repository[1:]}
 
 
-def _remove_if_untouched(path: str) -> None:
-    with suppress(OSError):
+def _remove_if_untouched(path: str) -> bool:
+    """Return False if it is worth another try: a command can take away the right to change a folder."""
+    try:
         if os.path.realpath(path) != path:
-            return
+            return True
         if os.path.isdir(path):
             os.rmdir(path)
         elif read_file(path, 8) == _CONTENT.get(os.path.basename(path), b""):
             os.unlink(path)
+    except OSError as fault:
+        return not isinstance(fault, PermissionError)
+    return True
 
 
 def _rules(profile: Profile) -> str:
@@ -108,10 +112,9 @@ class Journal:
         fcntl.flock(self._running, fcntl.LOCK_UN)
         with suppress(BlockingIOError):  # Another command is running.
             fcntl.flock(self._running, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for path in reversed(entries["placeholders"]):
-                _remove_if_untouched(path)
+            left = [path for path in reversed(entries["placeholders"]) if not _remove_if_untouched(path)]
             if entries["placeholders"] or entries["links"]:
-                self._write(entries | {"placeholders": [], "links": {}})
+                self._write(entries | {"placeholders": sorted(left), "links": {}})
             fcntl.flock(self._running, fcntl.LOCK_UN)
         return restored
 

@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
 from attrs import evolve
 
@@ -22,6 +21,7 @@ from contenox_render.files.paths import is_inside
 from contenox_render.project import Project
 from contenox_render.read.home_state import state_folder
 from contenox_render.read.places import STATE_FOLDER
+from contenox_render.runtimes.exports import Document, HookCommand
 from contenox_render.runtimes.permission_paths import installation_paths
 from contenox_render.runtimes.sandbox_environment import (
     cache_exports,
@@ -36,7 +36,6 @@ from contenox_render.runtimes.sandbox_profile import profile_of
 from contenox_render.runtimes.sandbox_survey import Survey
 from contenox_render.runtimes.sandbox_switch import WORKTREES, own_command
 
-Document = dict[str, Any]
 Spelling = Callable[[str], str]
 
 SCRIPT_OPTION = "--claude-env"
@@ -164,7 +163,10 @@ def _with_worktrees(profile: Profile, committed: Iterable[str]) -> Iterator[str]
 
 
 def _restoring_hooks(links: Iterable[str]) -> Document:
-    """Return hooks that put back each protected link that a command has replaced, such as a linked CLAUDE.md."""
+    """Return hooks that put back each protected link that a command has replaced, such as a linked CLAUDE.md.
+
+    An export has none: it outlives the session, and would undo a change that the user makes to the link later.
+    """
     lines = []
     for link in links:
         path, target = shlex.quote(link), shlex.quote(os.readlink(link))
@@ -183,8 +185,7 @@ def _settings(sandbox: Document, credentials: Iterable[str], command: str) -> Do
 
 
 def _options(project: Project, defaults: str | None) -> list[str]:
-    flags = {"--no-home": not project.use_home, "--as-runtime": project.reading == "runtime"}
-    return [*(flag for flag, is_on in flags.items() if is_on), *([f"--defaults={defaults}"] if defaults else [])]
+    return HookCommand("", "", not project.use_home, project.reading == "runtime", defaults).options
 
 
 def _portable(profile: Profile) -> Spelling:
