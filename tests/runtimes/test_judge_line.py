@@ -179,7 +179,9 @@ def test_a_launcher_is_judged_with_the_command_that_a_rule_names(project):
 
 
 def test_xargs_asks_where_it_could_add_a_denied_option(project):
-    option = '[[envelopes.e.always_deny]]\nwhen_key = "args"\nwhen_op = "eq"\nwhen_value = "--hard"'
+    option = (
+        '[[envelopes.e.always_deny]]\ntools = "local_shell"\nwhen_key = "args"\nwhen_op = "eq"\nwhen_value = "--hard"'
+    )
     check(project, OPEN + option, allow=["ls | xargs grep a"], ask=["ls | xargs make"])
     check(project, LISTED, ask=["echo --force | xargs git push", "ls | xargs cat"])
 
