@@ -183,7 +183,7 @@ def test_xargs_asks_where_it_could_add_a_denied_option(project):
         '[[envelopes.e.always_deny]]\ntools = "local_shell"\nwhen_key = "args"\nwhen_op = "eq"\nwhen_value = "--hard"'
     )
     check(project, OPEN + option, allow=["ls | xargs grep a"], ask=["ls | xargs make"])
-    check(project, LISTED, ask=["echo --force | xargs git push", "ls | xargs cat"])
+    check(project, LISTED, ask=["ls | xargs git push", "ls | xargs cat"])
 
 
 def test_redirects(project):
