@@ -161,3 +161,9 @@ def test_the_golden_workspaces_are_silent(ws, monkeypatch, workspace):
 def test_the_page_has_one_entry_for_each_code_of_the_registry():
     page = (REPOSITORY / "docs/lint.md").read_text()
     assert sorted(re.findall(r"(?m)^### `(.+)`$", page)) == sorted(FINDINGS)
+
+
+def test_a_file_grant_that_only_holds_its_lists_is_not_shadowed(ws):
+    grant = 'files.write = { grant = "allow", approve_paths = ["**/ci/**"] }'
+    ws.config(f'[envelopes.e]\ntools.local_fs = "allow"\n{grant}')
+    assert found(ws) == []

@@ -75,6 +75,20 @@ CASES = {
         "run cat README.md, run find ., run curl a",
         "run cat app/.env.local, run find a -delete",
     ),
+    "a partly denied writer stays denied for the files that may not be edited": (
+        {"deny": ["Bash(rm -rf *)", "Edit(uv.lock)"]},
+        "stricter carried",
+        "",
+        "",
+        "run rm uv.lock",
+    ),
+    "a leading * before a known command": (
+        {"deny": ["Bash(*git push*)"]},
+        "stricter",
+        "",
+        "run echo git push, run git status",
+        "run git push origin",
+    ),
     "an allow inside a denied prefix is reported as dropped": (
         {"deny": ["Bash(rm -rf /*)"], "allow": ["Bash(rm -rf build:*)"]},
         "stricter dropped",

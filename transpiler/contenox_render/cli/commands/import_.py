@@ -66,7 +66,7 @@ def _fates(report: ImportReport) -> Iterator[str]:
         if rules := [rule for rule in report.rules if rule.fate == fate]:
             yield from (fate.capitalize(), *_groups(rules, most))
     if totals["dropped"] or totals["dead"]:
-        yield "Dropped allows now ask; dead rules do nothing in Claude Code either. --format json gives each reason."
+        yield "A dropped allow is left out, and a dead rule does nothing in Claude Code. --format json says why."
 
 
 def _summary(report: ImportReport, width: int) -> Iterator[str]:

@@ -11,6 +11,7 @@ from contenox_render.importing.draft import DraftEnvelope, DraftGrant, ImportRes
 from contenox_render.model.axes import WRITE_TOOLS
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.policy import PARTICIPLES, Action, Condition, Tool
+from contenox_render.runtimes.permission_files import PERMISSION_GLOBS
 
 FILE_TOOLS = (*built_ins.READING_TOOLS, *built_ins.WRITING_TOOLS)
 
@@ -25,8 +26,7 @@ _NOTEBOOK_TOOLS = {"NotebookRead": "Read", "NotebookEdit": "Edit"}
 _GUARDS = [
     *any_of([f"**/{folder}" for folder in built_ins.GUARDED_FOLDERS], "/**"),
     *(glob for names in built_ins.GUARDED_FILES for glob in any_of([f"**/{name}" for name in names])),
-    # To contenox, these are what .claude is to Claude Code.
-    "**/{.contenox/**,.agents/**,hitl-policy*.json}",
+    *PERMISSION_GLOBS,
 ]
 _LISTS: dict[Action, str] = {"deny": "deny_paths", "approve": "approve_paths"}
 
@@ -193,7 +193,7 @@ class _Files:
             key = _LISTS[self.ledger.asking]
             self.write.extend(key, _GUARDS)
             self.draft.comments[f"files.write.{key}"] = (
-                "This includes the files that Claude Code always protects, and contenox's own."
+                "This includes the files that Claude Code always protects, and those that set permissions."
             )
         self.draft.axes |= {"files.read": self.read, "files.write": self.write}
         return self.denies

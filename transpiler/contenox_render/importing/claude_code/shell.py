@@ -32,7 +32,7 @@ from contenox_render.model.braces import expand_braces
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.policy import PARTICIPLES, Action, Condition
 from contenox_render.model.text import listing
-from contenox_render.shell.catalogue import catalogue
+from contenox_render.shell.catalogue import catalogue, program_for
 
 _LISTS: dict[Action, str] = {"deny": "blacklist", "approve": "ask_always"}
 _POWERSHELL = ("pwsh *", "powershell *", "powershell.exe *")
@@ -59,7 +59,9 @@ def _stops(ledger: Ledger) -> Iterator[tuple[Meant, Stop]]:
             ledger.settle(rule, "carried", "contenox has no such tool")
         elif rule.restricts:
             specs = [rule.spec] if rule.spec else _POWERSHELL if rule.tool == "PowerShell" else ["*"]
-            stops = (stop_for(spec) for spec in specs)
+            # `*git push*` can only be asked about in general, but where it starts a command it can be denied.
+            inner = re.fullmatch(r"\* ?(([\w.-]+) .*)", rule.spec or "") if rule.action == "deny" else None
+            stops = map(stop_for, [*specs, inner[1]] if inner and program_for([inner[2]]) else specs)
             yield from ((rule, Stop(s.head, s.is_open) if holds_credential(s.program) else s) for s in stops)
 
 
@@ -108,6 +110,8 @@ class _Shell:
         stops = [stop for rule, stop in self.stops if rule.action == "deny" and self.grant.action != "deny"]
         found = {stop: command_deny(stop, self._is_rare) for stop in stops}
         blacklisted = {stop.program for stop, deny in found.items() if deny is None}
+        # Claude Code also denies `rm` of a file that may not be edited, which only the blacklist can do here.
+        blacklisted |= built_ins.CHECKED_WRITERS if self.paths.writing else set()
         # Under a grant of allow the program must ask as well, and where nothing asks, that is the blacklist.
         if self.grant.action == "allow" and self.ledger.asking == "deny":
             return {}
@@ -273,7 +277,7 @@ class _Shell:
         elif action == "deny":
             self.ledger.settle(rule, "carried", "every command is denied")
         else:
-            why = "it names no program, so whatever it may match is asked about, not denied"
+            why = "it can match any command, so every command asks"
             self.ledger.settle(rule, "stricter", why + cost)
 
     def _fill_lists(self) -> None:
@@ -291,19 +295,24 @@ class _Shell:
             self.draft.comments["shell.ask_always"] = "Their allowlisted subcommands are meant to run unasked."
             self.draft.meant["shell.ask_always"] = "allowlist-beats-ask"
 
+    def _denied_arguments(self) -> list[str]:
+        """Globs for the arguments that no command may have."""
+        globs = [deny.argument_glob for deny in self.denies.values() if deny.argument_glob]
+        takes_files = self.can_deny_operands and {stop.program for stop in self.denies} & built_ins.CHECKED_WRITERS
+        if self.paths.reading and (takes_files or self._allowlisted_programs & built_ins.CHECKED_LISTERS):
+            globs += any_of(self.paths.unreadable)
+        return globs
+
     def _add_standing_denies(self) -> None:
         named = [stop.program_glob for rule, stop in self.stops if stop.program_glob and rule.action == "deny"]
-        conditions = [Condition("command", "glob", glob) for glob in any_of(named) if self.grant.action != "deny"]
-        conditions += (
-            Condition("args", "glob", each.argument_glob) for each in self.denies.values() if each.argument_glob
-        )
+        conditions = [Condition("args", "glob", glob) for glob in self._denied_arguments()]
+        if conditions and not self.draft.always_deny:
+            self.draft.comments["always_deny"] = "A rule on args refuses every command that has such an argument."
+        conditions += (Condition("command", "glob", glob) for glob in any_of(named) if self.grant.action != "deny")
         prefixes = self.denied_prefixes
         shortest = (each for each in prefixes if not any(each[:length] in prefixes for length in range(2, len(each))))
-        self.draft.always_deny += _rules_by_program(shortest)
-        if self.paths.reading and any(_program(entry) in built_ins.CHECKED_LISTERS for entry in self.entries):
-            conditions += (Condition("args", "glob", glob) for glob in any_of(self.paths.unreadable))
-            self.draft.comments["always_deny"] = "A rule on args refuses every command that has such an argument."
         self.draft.always_deny += (Standing(*SHELL_TOOL, condition) for condition in conditions)
+        self.draft.always_deny += _rules_by_program(shortest)
 
     def translate(self) -> None:
         self._allow()

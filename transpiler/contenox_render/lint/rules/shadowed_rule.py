@@ -56,6 +56,9 @@ def _taken(subject: Subject, evaluator: Evaluator, numbers: list[int]) -> _Taken
     for number in numbers:
         rule, rest = evaluator.policy.rules[number], None
         for taker, call in _takers(subject, evaluator, number):
+            # A file grant has to state an action in order to hold its lists, which then come before it.
+            if rest and not rule.when and rule.axis in ("files.read", "files.write"):
+                break
             if taker.action != rule.action:
                 return _Taken(rule, taker, call, rest)
             rest = rest or taker
