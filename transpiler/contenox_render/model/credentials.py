@@ -14,7 +14,8 @@ SECRET_NAME = (
 )
 # These also name harmless things, such as a sort key, so the value has to look the part.
 _DOUBTFUL_NAME = r"(?i:(?<![a-z])(?:key|auth|pass|pwd|pat|sig|signature|cookie|session))"
-_NAME_CUES = ("token", "pass", "secret", "key", "auth", "credential", "pw", "pat", "sig", "cookie", "session")
+_NAME_CUES = ("token", "pass", "secret", "key", "auth", "credential", "pwd", "pat", "sig", "cookie", "session")
+_PASSWORD_CUES = ("token", "pass", "secret", "key", "authorization", "credential", "pw ", "pwd ")
 _PASSWORD_NAME = rf"(?:{SECRET_NAME}|(?i:(?<![a-z])(?:pass|pwd?)))"
 # `db.password`, `_authToken`, or `password` alone. A bare `secret` or `token` is more often a subcommand.
 _COMPOUND_KEY = rf"(?:(?:(?<=[_.])|(?<=[a-z])(?=[A-Z])){_PASSWORD_NAME}|(?<![\w-])(?i:pass(?:w(?:or)?d|phrase)))"
@@ -83,9 +84,9 @@ _LEADS = (
     # A rule's condition on an argument that is named like one.
     _Lead(("value",), rf'{SECRET_NAME}", *(?:when_op|"op")[ :=]++"eq", *(?:when_value|"value")[ :=]++'),
     _Lead(("bearer", "basic"), r"\b(?i:bearer[ =:]++|basic ++)", _is_no_plain_word),
-    _Lead(_NAME_CUES, rf"(?<![\w-])--?(?!-?no-)(?:\w[\w.-]{{0,40}})?{_PASSWORD_NAME}(?:{_QUOTE},[ \t]*+| ++)"),
+    _Lead(_PASSWORD_CUES, rf"(?<![\w-])--?(?!-?no-)(?:\w[\w.-]{{0,40}})?{_PASSWORD_NAME}(?:{_QUOTE},[ \t]*+| ++)"),
     # A key and its value as two words, as in `aws configure set aws_secret_access_key VALUE`.
-    _Lead(_NAME_CUES, rf"{_COMPOUND_KEY} ++(?![A-Z\d_]+\b)", _is_no_plain_word),
+    _Lead(_PASSWORD_CUES, rf"{_COMPOUND_KEY} ++(?![A-Z\d_]+\b)", _is_no_plain_word),
     _Lead(("-u",), rf"(?<![\w-])(?:-[uU]|--(?:proxy-)?user)(?:{_QUOTE},[ \t]*+|[ =]++)", _is_user_and_password),
     _Lead(("mysql", "mariadb"), r"\b(?:mysql|mariadb)[^\n,;|&]{0,120}? -p"),
     _Lead(("sshpass", "login"), r"\b(?:sshpass|login(?: [^\n,;|&]{0,120}?)?) -p *+"),
@@ -93,9 +94,9 @@ _LEADS = (
 
 # In a command line, any word after such a key counts. In a sentence, that would hide ordinary words.
 _COMMAND_LEADS = (
-    _Lead(_NAME_CUES, rf"{_COMPOUND_KEY} ++", _is_no_count),
+    _Lead(_PASSWORD_CUES, rf"{_COMPOUND_KEY} ++", _is_no_count),
     _Lead(
-        _NAME_CUES,
+        _PASSWORD_CUES,
         rf"\b(?:set|config|setx)(?: -[\w-]{{1,20}}){{0,3}} [\w./:@-]{{0,80}}?{_PASSWORD_NAME} ++",
         _is_no_count,
     ),
@@ -176,7 +177,7 @@ def credential_spans(text: str) -> list[Span]:
     """Return where the credentials in a text are. It is safe on any text, our own sentences included."""
     # A credential is long, or has a sign, a flag, a scheme or a name before it.
     if not re.search(
-        r"[=:]|-[-upU]|[\w.+/-]{20}|(?i:bearer |basic |pass|pw|token|secret|key|credential|authoriz)", text
+        r"[=:]|-[-upU]|[\w.+/-]{20}|(?i:bearer |basic |pass|pwd? |token|secret|key|credential|authoriz)", text
     ):
         return []
     return merged(list(_candidates(text)))
@@ -184,7 +185,7 @@ def credential_spans(text: str) -> list[Span]:
 
 def command_credential_spans(line: str) -> list[Span]:
     """Return where the credentials in a command line are, counting any word after a key that names a secret."""
-    is_cued = any(cue in line.lower() for cue in _NAME_CUES)
+    is_cued = any(cue in line.lower() for cue in _PASSWORD_CUES)
     named = [span for lead in _COMMAND_LEADS if is_cued for span in _values_after(lead, line)]
     return merged([*credential_spans(line), *named])
 
