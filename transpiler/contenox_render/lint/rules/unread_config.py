@@ -8,9 +8,6 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from contenox_render.project import Project
-from contenox_render.runtimes.by_name import RUNTIMES, Runtime
-from contenox_render.runtimes.exports import settings_files
 from contenox_render.emit.build import Build
 from contenox_render.engine.calls import call_in_words, short_form_calls
 from contenox_render.engine.glob_syntax import sample_patterns
@@ -25,9 +22,12 @@ from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.model.origin import Origin, Source
 from contenox_render.model.policy import PARTICIPLES, Action, Call
 from contenox_render.model.text import count, quote
+from contenox_render.project import Project
 from contenox_render.read.places import CONFIG_NAME, MARKER_NAME, STATE_FOLDER, Places
+from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.claude_code.settings_file import SettingsRule, read_settings
 from contenox_render.runtimes.contenox.tool_checks import refusal
+from contenox_render.runtimes.exports import settings_files
 from contenox_render.solver.examples import example_of
 from contenox_render.syntax.toml_file import parse_toml
 
@@ -85,7 +85,7 @@ def _lost_denies(subject: Subject, build: Build, source: Source) -> Iterator[Fin
             f"contenox does not read this file, so imported agents lose {count(len(lost), 'deny', 'denies')} "
             f"such as {quote(rule.text)}: under {name}, {call_in_words(call)} is {PARTICIPLES[action]}"
         )
-        help = "`contenox-render import` translates these rules; restate its denies in the agents' posture"
+        help = "`contenox-render import` translates these rules; add its denies to the envelope that the agents use"
         yield finding(CODE, rule.origin, message, help, cause=source.path)
 
 
