@@ -49,6 +49,16 @@ def committed_shop(ws, monkeypatch):
     return ws
 
 
+def move_to_a_part(shop, monkeypatch):
+    """Make a committed subfolder of the project the workspace."""
+    move_to(shop, shop.root / "part", monkeypatch)
+    shop.config(ENVELOPE.replace("hr/private", "**/private"))
+    shop.write(".contenox/workspace.id", '{"id":"1"}')
+    shop.write("src/app.py", "")
+    shop.git("add", ".")
+    shop.git("commit", "-qm", "Part")
+
+
 def confined(ws, line, **options):
     """Run a shell line in the sandbox of the envelope `e`."""
     return ws.spawn("sandbox", "e", "--", "sh", "-c", line, **options)

@@ -14,6 +14,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from contenox_render.enforce.sandbox_run import forget_sandbox
+from sandbox_support import move_to_a_part
 from sandbox_support import (
     ENVELOPE,
     SECRET,
@@ -160,12 +161,7 @@ def test_git_commits_in_a_linked_worktree(shop, monkeypatch):
 
 
 def test_git_commits_in_a_part_of_a_repository(shop, monkeypatch):
-    move_to(shop, shop.root / "part", monkeypatch)
-    shop.config(ENVELOPE.replace("hr/private", "**/private"))
-    shop.write(".contenox/workspace.id", '{"id":"1"}')
-    shop.write("src/app.py", "")
-    shop.git("add", ".")
-    shop.git("commit", "-qm", "Part")
+    move_to_a_part(shop, monkeypatch)
     assert confined(shop, f"{COMMIT}; {READ_ALL}").out == "end\n"
     assert last_commit(shop) == ["Tester:", "Second", "A", "part/new.txt", "M", "part/src/app.py"]
 

@@ -8,6 +8,7 @@ from contenox_render.runtimes import permission_paths
 from contenox_render.runtimes.claude_sandbox import exec_settings, expected_sandbox, export_settings
 from contenox_render.runtimes.sandbox_switch import why_off
 from real.agents import claude
+from sandbox_support import move_to_a_part
 from sandbox_support import ENVELOPE, SECRET, committed_shop, move_to, names_in, needs, script
 
 shop = pytest.fixture(committed_shop)
@@ -40,10 +41,10 @@ def test_a_policy_without_a_sandbox_adds_nothing(ws):
 
 
 def test_an_export_holds_no_path_of_this_machine(shop):
-    shop.config(f'{ENVELOPE}readable = ["~/sdk"]\nwritable = ["~/.cache/pip", "out"]')
+    shop.config(f'{ENVELOPE}readable = ["~/sdk"]\nwritable = ["~/.cache/pip", "out", "../../beside"]')
     settings = export_settings(shop.project(), "e")
     assert str(shop.home.parent) not in json.dumps(settings)
-    assert settings["sandbox"]["filesystem"]["allowWrite"] == ["~/.cache/pip", "./out"]
+    assert settings["sandbox"]["filesystem"]["allowWrite"] == ["~/.cache/pip", "./out", "./../../beside"]
     assert {"./.env.example", "./payroll/README"} < set(settings["sandbox"]["filesystem"]["allowRead"])
 
 
@@ -161,12 +162,7 @@ def test_claude_code_commits_in_a_linked_worktree(shop, how, monkeypatch):
 @needs("bwrap")
 @both_ways
 def test_claude_code_commits_in_a_part_of_a_repository(shop, how, monkeypatch):
-    move_to(shop, shop.root / "part", monkeypatch)
-    shop.config(ENVELOPE.replace("hr/private", "**/private"))
-    shop.write(".contenox/workspace.id", '{"id":"1"}')
-    shop.write("src/app.py", "")
-    shop.git("add", ".")
-    shop.git("commit", "-qm", "Part")
+    move_to_a_part(shop, monkeypatch)
     assert run_lines(shop, how, f"{COMMIT}; {READ_ALL}") == ["end"]
     assert shop.git("show", "--format=%s", "--name-only").split() == ["Second", "part/new.txt", "part/src/app.py"]
 
@@ -180,6 +176,20 @@ def test_claude_code_commits_in_a_worktree_of_its_own(shop, how):
         "new.txt",
         "src/app.py",
     ]
+
+
+@needs("bwrap")
+@both_ways
+def test_a_link_cannot_turn_a_shown_name_on_a_secret(shop, how):
+    shop.write("fixtures/id_rsa", "not a key")
+    shop.git("add", "fixtures")
+    shop.git("commit", "-qm", "Fixture")
+    for name in ("~/other/.env.example", "~/other/cacert.pem"):
+        shop.write(name, SECRET)
+    links = "ln -s ~/.ssh fixtures; ln -s ~/other certifi; ln -s ~/other .claude/worktrees/a; ln -sf ~/notes/a.txt .env.example"
+    shop.write("plant.sh", f"rm -r fixtures; mkdir -p .claude/worktrees; {links}; echo made-up > control; echo end")
+    results = run_lines(shop, how, "sh plant.sh", "grep -Rls '^made-up' ~; echo end")
+    assert results == ["end", f"{shop.root}/control\nend"]
 
 
 @needs("bwrap")

@@ -18,6 +18,7 @@ from contenox_render.engine.glob_syntax import pattern_texts
 from contenox_render.files.disk import light_digest
 from contenox_render.files.locking import locked
 from contenox_render.files.paths import is_inside
+from contenox_render.model.sandbox import Sandbox
 from contenox_render.project import Project
 from contenox_render.read.home_state import state_folder
 from contenox_render.read.places import STATE_FOLDER
@@ -115,10 +116,9 @@ def _sandbox(profile: Profile, spell: Spelling) -> Document:
     read_only = [
         *(path for path in profile.read_only if not is_inside(path, os.path.join(workspace, ".git"))),
         *(os.path.join(folder, name) for folder in outer_git for name in ("config", "hooks")),
+        *([] if profile.writes_workspace else [workspace]),  # Claude Code makes it writable by default.
     ]
-    read_only = [
-        path for path in read_only if is_within(path, (workspace, *writable)) and not is_inside(workspace, path)
-    ]
+    in_reach = (path for path in read_only if is_within(path, (workspace, *writable)) and not is_inside(workspace, path))
     in_home = (*offered.toolchains, *offered.settings, SCRIPTS_FOLDER)
     filesystem = {
         "denyRead": [
@@ -133,12 +133,7 @@ def _sandbox(profile: Profile, spell: Spelling) -> Document:
             *(f"{spell(workspace)}/**/{name}" for name in offered.public_certificates),
         ],
         "allowWrite": list(map(spell, writable)),
-        "denyWrite": list(
-            map(
-                spell,
-                _around_worktrees(profile, outermost([*read_only, *([] if profile.writes_workspace else [workspace])])),
-            )
-        ),
+        "denyWrite": list(map(spell, _around_worktrees(profile, outermost(in_reach)))),
     }
     return {
         "enabled": True,
@@ -188,11 +183,13 @@ def _options(project: Project, defaults: str | None) -> list[str]:
     return HookCommand("", "", not project.use_home, project.reading == "runtime", defaults).options
 
 
-def _portable(profile: Profile) -> Spelling:
-    top = _top(profile)
+def _portable(profile: Profile, table: Sandbox | None) -> Spelling:
+    """Return a way to write paths that holds on every machine."""
+    listed = (*table.readable, *table.writable) if table else ()
+    from_workspace = [_top(profile), *(profile.absolute(each.value) for each in listed if each.value.startswith(".."))]
 
     def spell(path: str) -> str:
-        if is_within(path, [top]):
+        if is_within(path, from_workspace):
             relative = os.path.relpath(path, profile.workspace)
             return relative if relative == "." else f"./{relative}"
         return "~" + path[len(profile.home) :] if is_within(path, [profile.home]) else path
@@ -203,7 +200,7 @@ def _portable(profile: Profile) -> Spelling:
 def expected_sandbox(project: Project, name: str) -> Document | None:
     """Return what `sandbox_switch.why_off` compares the settings files with, or None if the policy has no sandbox."""
     profile = profile_of(project, name)
-    return None if profile is None else _sandbox(profile, _portable(profile))
+    return None if profile is None else _sandbox(profile, _portable(profile, project.build().sandbox(name)))
 
 
 def export_settings(project: Project, name: str) -> Document:
@@ -214,13 +211,11 @@ def export_settings(project: Project, name: str) -> Document:
         return {}
     installed = [os.path.realpath(path) for path in installation_paths()]
     profile = evolve(profile, read_only=tuple(path for path in profile.read_only if not is_within(path, installed)))
-    spell, top = _portable(profile), _top(profile)
+    spell, top = _portable(profile, project.build().sandbox(name)), _top(profile)
     sandbox = _sandbox(profile, spell)
     with Git(trusted_environment(project.environment, profile.changeable)) as git:
-        committed = Survey(profile, git, [top]).committed
-    _extend(
-        sandbox, "allowRead", map(spell, _with_worktrees(profile, (each for each in committed if is_inside(each, top))))
-    )
+        committed = [path for path in Survey(profile, git, [top]).committed if is_inside(path, top)]
+    _extend(sandbox, "allowRead", map(spell, _with_worktrees(profile, committed)))
     defaults = project.defaults and os.path.relpath(project.defaults, profile.workspace)
     command = shlex.join(["contenox-render", "sandbox", name, *_options(project, defaults)])
     credentials = [each for each in provisions().usual_credentials if each not in profile.env]
@@ -238,17 +233,11 @@ def exec_settings(project: Project, name: str) -> Document:
         relative, rule = os.path.relpath(path, profile.workspace), profile.hiding_rule(path)
         return rule is not None and is_inside(path, profile.workspace) and glob_matches(rule.glob, relative)
 
-    with_secrets = {f"~/{name}" for name in provisions().settings if profile.absolute(f"~/{name}") not in layout.shown}
-    sandbox["filesystem"]["allowRead"] = [
-        each for each in sandbox["filesystem"]["allowRead"] if each not in with_secrets
-    ]
+    not_shown = {f"~/{name}" for name in provisions().settings if profile.absolute(f"~/{name}") not in layout.shown}
+    sandbox["filesystem"]["allowRead"] = [each for each in sandbox["filesystem"]["allowRead"] if each not in not_shown]
     _extend(sandbox, "denyRead", (path for path in layout.hidden if not is_found_by_a_glob(path)))
     _extend(sandbox, "allowRead", (*layout.readable, *_with_worktrees(profile, layout.survey.committed)))
-    _extend(
-        sandbox,
-        "allowWrite",
-        (path for path in layout.writable if is_within(path, map(os.path.realpath, profile.writable))),
-    )
+    _extend(sandbox, "allowWrite", (layout.shown[path] for path in profile.writable if path in layout.shown))
     folder = os.path.join(profile.workspace, os.path.dirname(WORKTREES))
     present = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     _extend(sandbox, "denyWrite", _around_worktrees(profile, layout.read_only, present))
