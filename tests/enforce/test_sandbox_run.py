@@ -14,13 +14,13 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from contenox_render.enforce.sandbox_run import forget_sandbox
-from sandbox_support import move_to_a_part
 from sandbox_support import (
     ENVELOPE,
     SECRET,
     committed_shop,
     confined,
     move_to,
+    move_to_a_part,
     names_in,
     needs,
     needs_srt,

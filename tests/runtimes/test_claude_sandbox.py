@@ -8,8 +8,7 @@ from contenox_render.runtimes import permission_paths
 from contenox_render.runtimes.claude_sandbox import exec_settings, expected_sandbox, export_settings
 from contenox_render.runtimes.sandbox_switch import why_off
 from real.agents import claude
-from sandbox_support import move_to_a_part
-from sandbox_support import ENVELOPE, SECRET, committed_shop, move_to, names_in, needs, script
+from sandbox_support import ENVELOPE, SECRET, committed_shop, move_to, move_to_a_part, names_in, needs, script
 
 shop = pytest.fixture(committed_shop)
 READ_ALL = "grep -rs made-up ~ /proc/*/environ; echo end"
@@ -186,10 +185,20 @@ def test_a_link_cannot_turn_a_shown_name_on_a_secret(shop, how):
     shop.git("commit", "-qm", "Fixture")
     for name in ("~/other/.env.example", "~/other/cacert.pem"):
         shop.write(name, SECRET)
-    links = "ln -s ~/.ssh fixtures; ln -s ~/other certifi; ln -s ~/other .claude/worktrees/a; ln -sf ~/notes/a.txt .env.example"
+    links = "ln -s ~/.ssh fixtures; ln -s ~/other certifi; ln -s ~/other .claude/worktrees/a;"
+    links += "ln -sf ~/notes/a.txt .env.example"
     shop.write("plant.sh", f"rm -r fixtures; mkdir -p .claude/worktrees; {links}; echo made-up > control; echo end")
     results = run_lines(shop, how, "sh plant.sh", "grep -Rls '^made-up' ~; echo end")
     assert results == ["end", f"{shop.root}/control\nend"]
+
+
+@needs("bwrap")
+@both_ways
+def test_a_denied_write_grant_holds_in_claude_code(shop, how):
+    shop.config('[envelopes.e]\nextends = "read_only"\n[sandbox.e]\n')
+    (result,) = run_lines(shop, how, "git log --format=%s -1 -- src; touch new.txt 2>&1; echo end")
+    assert result.startswith("state\n")
+    assert "Read-only file system" in result
 
 
 @needs("bwrap")

@@ -118,7 +118,9 @@ def _sandbox(profile: Profile, spell: Spelling) -> Document:
         *(os.path.join(folder, name) for folder in outer_git for name in ("config", "hooks")),
         *([] if profile.writes_workspace else [workspace]),  # Claude Code makes it writable by default.
     ]
-    in_reach = (path for path in read_only if is_within(path, (workspace, *writable)) and not is_inside(workspace, path))
+    in_reach = (
+        path for path in read_only if is_within(path, (workspace, *writable)) and not is_inside(workspace, path)
+    )
     in_home = (*offered.toolchains, *offered.settings, SCRIPTS_FOLDER)
     filesystem = {
         "denyRead": [
