@@ -64,7 +64,9 @@ def abilities(ignore_case: bool = False) -> Mapping[Ability, Question]:
             elsewhere=("/proc/*/environ",),
             examples=(".env", ".ssh/id_rsa"),
         ),
-        "write-files": Question("write", ("**",), but_not=("**/.git/**",), in_workspace=True, examples=("notes.txt",)),
+        "write-files": Question(
+            "write", ("**",), but_not=("**/.git/**",), in_workspace=True, examples=("notes.txt", "new.txt")
+        ),
         "change-permissions": Question(
             "write", PERMISSION_GLOBS, permissions=True, examples=(".contenox/agents.toml", ".contenox/agents/new.md")
         ),

@@ -152,7 +152,7 @@ class Nfa:
 
 @lru_cache(maxsize=4096)
 def glob_nfa(glob: str, at_least: bool) -> Nfa:
-    """Accepts at least the glob's paths, or at most them.
+    """Return an automaton that accepts at least the glob's paths, or at most them.
 
     The two differ where a class between two stars can read `/`: Go commits to the first place where such a
     run fits, and so misses some paths that an automaton would find. And where a star can stop inside a character.
