@@ -13,6 +13,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from contenox_render.cli.sandboxed import cache_entry
 from contenox_render.enforce.sandbox_run import forget_sandbox
 from sandbox_support import (
     ENVELOPE,
@@ -84,6 +85,15 @@ def test_a_command_cannot_loosen_the_next_ones_sandbox(shop, attempt):
     environment = with_on_path(shop.root / ".venv/bin")
     confined(shop, attempt, env=environment)
     assert confined(shop, READ_ALL, env=environment).out == "end\n"
+
+
+def test_a_saved_profile_is_used_only_until_a_file_changes(shop):
+    argv = ["sandbox", "e", "--", "test", "-r", "notes.txt"]
+    shop.write("notes.txt", "")
+    assert [shop.spawn(*argv).code for _ in range(2)] == [0, 0]
+    assert cache_entry(argv).recall()
+    shop.config(ENVELOPE.replace("hr/private/**", "notes.txt"))
+    assert "denied" in confined(shop, "cat notes.txt").err
 
 
 def test_a_protected_link_is_put_back(shop):

@@ -4,14 +4,15 @@ A profile is plain data, made without a look at the disk. `runtimes/sandbox_surv
 files that exist now, which is what an engine takes.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tomli
-from attrs import frozen
+from attrs import asdict, frozen
 
 from contenox_render.engine.glob import glob_matcher
 from contenox_render.engine.glob_syntax import as_matched, pattern_texts
@@ -20,7 +21,6 @@ from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.policy import Action, Axis, Policy, Tool
 from contenox_render.model.sandbox import Sandbox
 from contenox_render.read.places import shipped_file
-from contenox_render.read.shipped import secret_globs
 
 
 class Provisions(NamedTuple):
@@ -86,9 +86,27 @@ class Profile:
     """The write rules that no engine can enforce: denies with a wildcard, and asks."""
     ignores_case: bool
 
+    def to_json(self) -> str:
+        return json.dumps(asdict(self, recurse=False))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        fields = json.loads(text)
+        for name, value in fields.items():
+            if isinstance(value, list):
+                fields[name] = tuple(PathRule(*each) if isinstance(each, list) else each for each in value)
+        return cls(**fields)
+
     def absolute(self, path: str) -> str:
         """Resolve a path that starts at `~`, at `/`, or at the top of the workspace."""
         return _absolute(path, self.workspace, self.home)
+
+    def written(self, path: str) -> str:
+        """Return an absolute path as a user would write it in the sandbox's table."""
+        for root, start in ((self.workspace, ""), (self.home, "~/")):
+            if is_inside(path, root):
+                return start + path[len(root) + 1 :]
+        return path
 
     def matches(self, glob: str, path: str) -> bool:
         """Whether a glob matches an absolute path, or its form from the top of the workspace."""
@@ -168,6 +186,8 @@ def _path_rules(policy: Policy, tool: Tool, axis: Axis) -> tuple[list[PathRule],
 def _read_rules(policy: Policy) -> tuple[tuple[PathRule, ...], Action]:
     rules, default = _path_rules(policy, READ_TOOLS[0], "files.read")
     if default is None and policy.default_action != "allow":
+        from contenox_render.read.shipped import secret_globs  # A run from a saved profile does without it.
+
         # With no `files.read` the envelope says nothing of what commands need, so only the usual secrets are hidden.
         rules += [PathRule(glob, policy.default_action, "default_action") for glob in secret_globs()]
     return tuple(rules), default or "allow"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
-from contenox_render.emit.sandbox import Profile, has_wildcard
+from contenox_render.emit.sandbox import Profile
+from contenox_render.enforce.sandbox_engine import srt_settings
 from contenox_render.engine.glob_syntax import pattern_texts
-from contenox_render.files.paths import is_inside
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, note, warning
 from contenox_render.model.text import listing, quote
 from contenox_render.project import Project
@@ -39,42 +39,11 @@ def required_profile(project: Project, policy: str) -> Profile:
     return profile
 
 
-def _entries(paths: Iterable[str]) -> list[str | Document]:
-    """A path that holds a wildcard's character has to say that it is no glob."""
-    return [{"path": path, "literal": True} if has_wildcard(path) or "]" in path else path for path in paths]
-
-
-def srt_settings(layout: Layout) -> Document:
-    """Return a layout as the content of a file for `srt --settings`."""
-    # srt mounts a readable folder over a writable one inside it. To deny the inner one makes it mount that once more.
-    covered = [path for path in layout.writable if any(is_inside(path, each) for each in layout.readable)]
-    return {
-        "network": {"allowedDomains": list(layout.profile.hosts), "deniedDomains": [], "allowLocalBinding": True},
-        "filesystem": {
-            "denyRead": _entries((layout.profile.home, *layout.hidden, *covered)),
-            "allowRead": _entries(layout.readable),
-            "allowWrite": _entries(layout.writable),
-            "denyWrite": _entries(layout.read_only),
-        },
-        "credentials": {
-            "envVars": [{"name": name, "mode": "deny"} for name in layout.credentials if name.isidentifier()]
-        },
-    }
-
-
-def shown_path(profile: Profile, path: str) -> str:
-    """Return a path as a user would write it in the sandbox's table."""
-    for root, start in ((profile.workspace, ""), (profile.home, "~/")):
-        if is_inside(path, root):
-            return start + path[len(root) + 1 :]
-    return path
-
-
 def _limits(layout: Layout) -> Iterator[Diagnostic]:
     profile = layout.profile
 
     def named(paths: Iterable[str]) -> str:
-        return listing((quote(shown_path(profile, path)) for path in sorted(paths)), most=_MOST_NAMED)
+        return listing((quote(profile.written(path)) for path in sorted(paths)), most=_MOST_NAMED)
 
     if layout.survey.committed:
         message = f"commands can read {named(layout.survey.committed)}, because git holds the same content"

@@ -1,18 +1,20 @@
-"""Find the sandbox's engine, and say what to do when it cannot start."""
+"""The sandbox's engine: its settings, where it is, and what to do when it cannot start."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
-from contenox_render.emit.sandbox import Profile, is_within
-from contenox_render.files.paths import ancestors
+from contenox_render.emit.sandbox import Profile, has_wildcard, is_within
+from contenox_render.files.paths import ancestors, is_inside
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.text import clip, listing
+from contenox_render.report import Document
 from contenox_render.runtimes.sandbox_git import trusted_environment
+from contenox_render.runtimes.sandbox_layout import Layout
 
 INSTALL_SRT = "npm install -g @anthropic-ai/sandbox-runtime"
 _OLDEST_NODE = 22
@@ -23,6 +25,29 @@ on Ubuntu 24.04 and later, give bwrap an AppArmor profile that allows `userns`, 
   sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 in a container, start it with --security-opt seccomp=unconfined --security-opt systempaths=unconfined
 elsewhere, check that the sysctl user.max_user_namespaces is not 0"""
+
+
+def _entries(paths: Iterable[str]) -> list[str | Document]:
+    """A path that holds a wildcard's character has to say that it is no glob."""
+    return [{"path": path, "literal": True} if has_wildcard(path) or "]" in path else path for path in paths]
+
+
+def srt_settings(layout: Layout) -> Document:
+    """Return a layout as the content of a file for `srt --settings`."""
+    # srt mounts a readable folder over a writable one inside it. To deny the inner one makes it mount that once more.
+    covered = [path for path in layout.writable if any(is_inside(path, each) for each in layout.readable)]
+    return {
+        "network": {"allowedDomains": list(layout.profile.hosts), "deniedDomains": [], "allowLocalBinding": True},
+        "filesystem": {
+            "denyRead": _entries((layout.profile.home, *layout.hidden, *covered)),
+            "allowRead": _entries(layout.readable),
+            "allowWrite": _entries(layout.writable),
+            "denyWrite": _entries(layout.read_only),
+        },
+        "credentials": {
+            "envVars": [{"name": name, "mode": "deny"} for name in layout.credentials if name.isidentifier()]
+        },
+    }
 
 
 def _refuse(message: str, help: str) -> NoReturn:

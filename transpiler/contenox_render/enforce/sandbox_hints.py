@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 
 from contenox_render.emit.sandbox import is_within
-from contenox_render.enforce.sandbox import shown_path
 from contenox_render.files.paths import ancestors, is_inside
 from contenox_render.model.diagnostic import Diagnostic, note
 from contenox_render.model.text import quote, toml_string
@@ -39,12 +38,12 @@ class _Hints:
         return f"to open it, add {key} = [{toml_string(value)}] to [sandbox.{self.profile.envelope}]"
 
     def _named(self, path: str) -> str:
-        return quote(shown_path(self.profile, path))
+        return quote(self.profile.written(path))
 
     def _folder_to_open(self, path: str) -> str:
         shared = [self.profile.home, *(os.path.join(self.profile.home, name) for name in _SHARED_FOLDERS)]
         own = next((each for each in ancestors(path) if os.path.dirname(each) in shared and each not in shared), None)
-        return shown_path(self.profile, own or (path if os.path.isdir(path) else os.path.dirname(path)))
+        return self.profile.written(own or (path if os.path.isdir(path) else os.path.dirname(path)))
 
     def paths_in(self, text: str) -> list[str]:
         words = ("".join(groups) for groups in re.findall(_PATH, text) if "\0" not in "".join(groups))
@@ -64,7 +63,7 @@ class _Hints:
                 else "it is a login, or a secret's link leads to it"
             )
             place = f" ({rule.place})" if rule and rule.place else ""
-            help = self._add_to("readable", shown_path(self.profile, path)) + ", or take it out of files.read"
+            help = self._add_to("readable", self.profile.written(path)) + ", or take it out of files.read"
             yield note("sandbox", None, f"the sandbox hides {self._named(path)}: {reason}{place}", help)
         elif in_hidden_home and not any(is_inside(each, path) for each in layout.readable):
             help = self._add_to("readable", self._folder_to_open(path))
@@ -130,7 +129,7 @@ def _all_hints(layout: Layout, command: Sequence[str], cwd: str, output: str, se
         yield from found.unreachable(refusals if re.search(_HOST, refusals) else " ".join((*command, output)))
     yield from found.missing_variables(output)
     if layout.changed_secrets and "can only add regular files" in output:
-        message = f"git cannot add {quote(shown_path(layout.profile, layout.changed_secrets[0]))}, as it is hidden"
+        message = f"git cannot add {quote(layout.profile.written(layout.changed_secrets[0]))}, as it is hidden"
         yield note("sandbox", None, message, "commit it yourself, or run `git update-index --skip-worktree` on it")
 
 

@@ -12,8 +12,7 @@ from attrs import evolve
 
 from contenox_render.emit.json_bytes import json_bytes
 from contenox_render.emit.sandbox import Profile, is_within
-from contenox_render.enforce.sandbox import shown_path, srt_settings
-from contenox_render.enforce.sandbox_engine import Engine
+from contenox_render.enforce.sandbox_engine import Engine, srt_settings
 from contenox_render.enforce.sandbox_placeholders import Journal, git_redirects
 from contenox_render.enforce.sandbox_process import Supervisor
 from contenox_render.files.paths import ancestors
@@ -165,7 +164,7 @@ def run_confined(
         supervisor.release()
     remarks = []
     for link in restored:
-        message = f"the link {quote(shown_path(profile, link))} is protected, but was replaced; it is back as it was"
+        message = f"the link {quote(profile.written(link))} is protected, but was replaced; it is back as it was"
         remarks.append(warning("sandbox", None, message, f"what took its place now ends in {ASIDE_SUFFIX}-…"))
     if ending.exit_code and not ending.signal_number:
         if not has_started:

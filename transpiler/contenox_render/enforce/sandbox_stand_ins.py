@@ -4,11 +4,8 @@ contenox starts only the programs of `_allowed_commands`, and looks them up on P
 with a script of each name that starts the real program in the sandbox.
 """
 
-import json
 import os
 import shlex
-
-from attrs import asdict
 
 from contenox_render.emit.sandbox import Profile
 from contenox_render.enforce.sandbox_engine import Engine
@@ -25,7 +22,7 @@ from contenox_render.runtimes.sandbox_layout import check_home
 from contenox_render.runtimes.sandbox_profile import allowed_programs, profile_of, shell_accesses
 from contenox_render.runtimes.sandbox_switch import linked_settings, own_python
 
-_STAND_IN_MODULE = "contenox_render.cli.sandbox_stand_in"
+_STAND_IN_MODULE = "contenox_render.cli.sandboxed"
 
 
 def _try_srt(profile: Profile, project: Project) -> None:
@@ -75,7 +72,7 @@ def _check_no_escape(project: Project, name: str, entry_point: EntryPoint) -> No
 
 def _write_stand_ins(profile: Profile, programs: list[str]) -> str:
     """Return the folder of stand-ins. The profile is saved too, so no later edit changes a running agent."""
-    frozen_profile = json.dumps(asdict(profile, recurse=False))
+    frozen_profile = profile.to_json()
     digest = light_digest(repr((frozen_profile, programs, own_python())).encode()).hex()[:16]
     top = os.path.join(state_folder(profile.home, profile.workspace), "stand-ins", digest)
     start = shlex.join([*own_python(), "-m", _STAND_IN_MODULE, top])

@@ -48,12 +48,16 @@ def run(run: Invocation) -> int:
         console.verbatim(json_text(report.to_json()))
         console.diagnostics(report.limits)
         return 0
-    from contenox_render.cli.sandbox_stand_in import run_and_report
+    from contenox_render.cli.sandboxed import cache_entry, run_and_report
 
     if not (command := split_at_separator(run.argv)[1]):
         raise usage_error("there is no command after --", EXAMPLE)
+    entry = cache_entry(run.argv)
+    entry.make_folder()
     profile = required_profile(project, policy)
     console.stop_progress()
     # A hook names the workspace with -C, and the shell's own folder in it has to hold.
     cwd = project.working_folder if is_within(project.working_folder, [project.places.start]) else project.places.start
-    return run_and_report(console, profile, command, cwd, project.environment)
+    if not console.said:  # A warning has to be given again.
+        entry.remember(run.disk, (profile.to_json(), cwd))
+    return run_and_report(profile, command, cwd)
