@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from contenox_render.runtimes.exports import runtimes_of
+
 DEV = '[envelopes.dev]\nextends = "auto_edit"\nfiles.read = { grant = "allow", deny_paths = ["**/hr/**"] }\n'
 FILES = {"claude-code": ".claude/settings.json", "copilot": ".github/hooks/contenox.json"}
 LOCAL = ".claude/settings.local.json"
@@ -46,6 +48,19 @@ def test_check_takes_the_workspaces_below_too(ws):
     ws.write("web/.contenox/agents.toml", DEV.replace("hr", "it"))
     result = export(ws, "--check")
     assert (result.code, "--write` in web\n" in result.out) == (1, True)
+
+
+def test_a_hook_that_names_its_policy_by_its_file_is_an_export_of_that_policy(ws):
+    export(ws, "copilot", "dev", "--write")
+    ws.write(FILES["copilot"], (ws.root / FILES["copilot"]).read_text().replace(" dev ", " hitl-policy-dev.json "))
+    assert runtimes_of(ws.project(), "dev") == ["contenox", "copilot"]
+
+
+def test_removing_works_with_a_broken_configuration(ws):
+    export(ws, "copilot", "dev", "--write")
+    export(ws, "claude-code", "dev", "--write")
+    ws.config("[envelopes.dev")
+    assert (export(ws, "copilot", "--remove").code, (ws.root / ".github").exists()) == (0, False)
 
 
 def test_copilots_file_holds_the_hook_and_nothing_else(ws):

@@ -8,12 +8,14 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from attrs import evolve
 
 from contenox_render.files.disk import FILE, FOLDER
 from contenox_render.model.config import Reading
+from contenox_render.model.diagnostic import Invalid
 from contenox_render.project import Project
 from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES, Runtime
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
@@ -110,13 +112,21 @@ def settings_files(project: Project, runtime: Runtime) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def _with_policys_own_name(project: Project, hook: HookCommand) -> HookCommand:
+    """A hook that was written by hand may name its policy by an agent's id or a file's name."""
+    with suppress(Invalid):
+        if hook.policy not in project.build().enforced_names:
+            return hook._replace(policy=hook.project(project).build().find(hook.policy, hand_written=True))
+    return hook
+
+
 def exports_of(project: Project) -> list[HookCommand]:
     """Return each hook of ours in a runtime's export file, even where another setting turns it off."""
     found = []
     for runtime in RUNTIMES.values():
         document = read_json_object(project, os.path.join(project.places.workspace, runtime.export_file))
         hooks = map(parse_hook_command, commands_in(document.get("hooks")))
-        found += [hook for hook in hooks if hook and hook.runtime == runtime.name]
+        found += [_with_policys_own_name(project, hook) for hook in hooks if hook and hook.runtime == runtime.name]
     return list(dict.fromkeys(found))
 
 
