@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from contenox_render.edit.grants import add_denies, change_grant, shared_value
 from contenox_render.engine.calls import AXIS_TOOLS
-from contenox_render.harden.goals import FILE_AXES, FileAxis, file_grant
+from contenox_render.harden.goals import FILE_AXES, FileAxis, file_grant, in_every_spelling
 from contenox_render.harden.remedies import NEVER_ASK, WHY_RESPELT, Closing, Globs, Remedies
 from contenox_render.model.axes import READ_TOOLS, SHELL_TOOL, WRITE_TOOLS
 from contenox_render.model.edit import Edit, RemoveValue, SetValue
@@ -92,11 +92,14 @@ class _Editor:
             parent = self.build.envelopes[name].lineage[1]
             is_first_to_never_ask = closing == NEVER_ASK != self.closing_of(parent)
             if is_its_own or (is_first_to_never_ask and grant is file_grant(self.envelope, axis)):
+                workspace = self.build.inputs.places.workspace
+                its_denies = {each for glob, _ in grant.deny_paths for each in in_every_spelling(glob, workspace)}
                 dropped: Globs = {
                     ("deny" if action == "deny" else closing.rule, glob): why
                     for (action, glob), why in globs.items()
                     # A child may have dropped the user's deny on purpose, and so must not get its other spellings.
-                    if not is_its_own or (is_wider(grant.grant.value, action) and why != WHY_RESPELT)
+                    if not is_its_own
+                    or (is_wider(grant.grant.value, action) and (why != WHY_RESPELT or glob in its_denies))
                 }
                 yield from self._path_lists(name, axis, grant, dropped)
 

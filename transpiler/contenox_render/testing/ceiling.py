@@ -12,9 +12,11 @@ from contenox_render.diff.version import version_in
 from contenox_render.diff.wording import change_in_words
 from contenox_render.emit.build import Build
 from contenox_render.engine.evaluator import Decision
+from contenox_render.model.config import Reading
 from contenox_render.model.diagnostic import Related
 from contenox_render.model.policy import PERMISSIVENESS
 from contenox_render.model.text import count
+from contenox_render.project import Project
 from contenox_render.resolve.tools import has_toolset
 from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
@@ -68,20 +70,23 @@ def _breach(change: Change, others: int) -> Breach:
 class Ceilings:
     """Compares policies with envelopes, sharing the work between policies that have the same rules."""
 
-    def __init__(self, is_baseline: bool) -> None:
-        """`is_baseline` says that the envelopes are another workspace's."""
-        self._is_baseline, self._differ = is_baseline, Differ(each_entry=True, only_wider=True)
-        self._settings_changes = cache(_settings_changes)
+    def __init__(self, owner: Project, is_baseline: bool) -> None:
+        """`owner` is the workspace that defines the envelopes. `is_baseline` says that it is not the one under test."""
+        self._owner, self._is_baseline = owner, is_baseline
+        self._differ, self._settings_changes = Differ(each_entry=True, only_wider=True), cache(_settings_changes)
 
-    def breach(self, ceiling: Followed, policy: Followed, runtime: str) -> Breach | None:
-        """Return what a policy allows beyond an envelope, in one runtime."""
+    def breach(self, ceiling: str, project: Project, name: str, reading: Reading, runtime: str) -> Breach | None:
+        """Return what a project's policy allows beyond an envelope, in one runtime and under one reading."""
+        limits, build = self._owner.build(reading), project.build(reading)
         # The limit is the envelope itself, even where a hand-written file has its name.
-        limit = version_in(ceiling.build, ceiling.name)._replace(policy=ceiling.build.policy(ceiling.name))
-        changes = list(self._differ.permissions(limit, version_in(policy.build, policy.name)))
+        limit = version_in(limits, ceiling)._replace(policy=limits.policy(ceiling))
+        changes = list(self._differ.permissions(limit, version_in(build, name)))
         if self._is_baseline:  # Within one workspace, both are used with the same tools_policies.
-            changes += self._settings_changes(ceiling.build, policy.build)
+            changes += self._settings_changes(limits, build)
         if runtime != CONTENOX:
             changes = list(filter(matters_to_hooks, changes))
-            changes += only_under_hook(ceiling, policy, RUNTIMES[runtime], self._differ, changes)
+        if runtime != CONTENOX and reading == project.reading:  # A hook follows one reading.
+            sides = Followed(self._owner, ceiling), Followed(project, name)
+            changes += only_under_hook(*sides, RUNTIMES[runtime], self._differ, changes)
         wider = sorted(filter(_may_be_wider, changes), key=lambda each: each.direction != "wider")
         return _breach(wider[0], len(wider) - 1) if wider else None

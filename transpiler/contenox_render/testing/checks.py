@@ -18,6 +18,7 @@ from contenox_render.solver.rulebook import contenders
 from contenox_render.solver.solver import Conditions, Solver
 from contenox_render.solver.tool_classes import general_tools
 
+_IN_A_HOOK = "a hook reads calls in its own way: change the rule, or test only contenox with --in contenox"
 CANNOT_TELL = Decision("allow", None, False)
 
 
@@ -69,9 +70,8 @@ def try_in_hook(test: PolicyTest, judge: Judge, policy: Policy) -> Breach | None
             origin = None if ruling.rule is None else policy.rules[ruling.rule].origin
             what = f"{call_in_words(call)} is {PARTICIPLES[ruling.action]}"
             cause = Related(origin, "this rule decides") if origin else None
-            return Breach(
-                what if cause else f"{what}: {ruling.why}", call, Decision(ruling.action, ruling.rule, True), cause
-            )
+            what, decision = what if cause else f"{what}: {ruling.why}", Decision(ruling.action, ruling.rule, True)
+            return Breach(what, call, decision, cause, _IN_A_HOOK)
     return None
 
 

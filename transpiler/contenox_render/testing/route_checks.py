@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from contenox_render.engine.evaluator import Decision, Evaluator
+from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.diagnostic import Related
 from contenox_render.model.policy import PARTICIPLES, Action, Call, Policy
 from contenox_render.model.policy_tests import Invariant
@@ -22,7 +23,9 @@ def _harden_command(route: Route, invariant: Invariant, name: str) -> str:
     if route.action == "approve" or not (glob or invariant.ability in _HARDENED_ABILITIES):
         return ""
     # Files that a file tool can simply name are not denied yet, so `harden` has to be told of them.
-    protect = ["--protect", glob] if glob and route.means == "file" and not route.setup else []
+    protect = (
+        ["--protect", invariant.read] if invariant.read and route.tool in READ_TOOLS and route.means == "file" else []
+    )
     chosen = ["--in", route.runtime] if route.runtime != CONTENOX else []
     return shlex.join(
         ["contenox-render", "harden", name, *protect, *chosen, *["--ignore-case"] * bool(invariant.ignore_case)]
@@ -36,7 +39,8 @@ def _advice(route: Route, invariant: Invariant, name: str) -> Iterator[str]:
     if route.means == "mission":
         yield "add `disallowedTools: mission.mission_start` to the session's agent, ~/.contenox/agents/acp.md"
     elif command := _harden_command(route, invariant, name):
-        yield f"to close it, run `{command}`, and again with --write"
+        first = "put these files in deny_paths, then " * bool(invariant.write and route.tool in WRITE_TOOLS)
+        yield f"to close it, {first}run `{command}`, and again with --write"
     else:
         yield "to close it, change the line below; `contenox-render audit` lists the other routes"
     if route.vouch and (route.action == "unknown" or route.means == "build"):

@@ -1,12 +1,11 @@
 """Run the entries of one `policy-tests.toml`: for each policy that an entry names, in each runtime and reading."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import evolve
 
-from contenox_render.diff.under_hooks import Followed
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.engine.glob_syntax import glob_flaw
 from contenox_render.model.config import READINGS, Reading
@@ -27,10 +26,15 @@ from contenox_render.runtimes.requests import adapter_of
 from contenox_render.solver.solver import Solver
 from contenox_render.testing import route_checks
 from contenox_render.testing.baseline import policies_to_hold
-from contenox_render.testing.ceiling import Ceilings
 from contenox_render.testing.checks import Breach, hook_requests, try_in_hook, try_invariant, try_test, ungated_breach
 
+if TYPE_CHECKING:
+    from contenox_render.testing.ceiling import Ceilings
+
 Entry = PolicyTest | Invariant
+
+
+_ANY_CASE = "file names count in any letter case here; `contenox-render harden` makes the other spellings ask"
 
 
 class Scope(NamedTuple):
@@ -62,15 +66,17 @@ class _Loaded(NamedTuple):
 
     runtime: str
     project: Project
+    reading: Reading
 
-
-def _under(project: Project, reading: Reading) -> Project:
-    return project if project.reading == reading else evolve(project, reading=reading)
+    def policy(self, name: str) -> Policy:
+        return self.project.build(self.reading).enforced_policy(name)
 
 
 def _judge(loaded: _Loaded, name: str) -> Judge:
     """It is shown no files, so that a test gives the same result in every checkout."""
-    return Judge(hook_policy(loaded.project, name), adapter_of(loaded.runtime).TRAITS, files=())
+    return Judge(
+        hook_policy(evolve(loaded.project, reading=loaded.reading), name), adapter_of(loaded.runtime).TRAITS, files=()
+    )
 
 
 Found = Iterator[tuple[str, Reading, Breach | None]]
@@ -103,9 +109,7 @@ class Suite:
         """Those that the invariants proved so far rest on."""
         effects = tests.effects or Effects(origin=tests.origin)
         self.reach = Reach(project, scope.session, runtimes=scope.runtimes, effects=effects)
-        self._evaluator, self._ceilings = cache(Evaluator), Ceilings(is_baseline=baseline is not None)
-        self._solver, self._judge = Solver(), cache(_judge)
-        self._under = cache(_under)
+        self._solver, self._evaluator, self._judge = Solver(), cache(Evaluator), cache(_judge)
         self._exports = {(hook.runtime, hook.policy): hook.project(project) for hook in exports_of(project)}
         self._rules_breach = cache(self._check_rules)
         faults = [fault for invariant in tests.invariant for fault in self._faults(invariant)]
@@ -150,19 +154,20 @@ class Suite:
         for runtime in self.runtimes_of(name):
             # An export may give its hook other defaults, or no home.
             project = self._exports.get((runtime, name), self.project)
-            for each in (self._under(project, reading) for reading in READINGS):
-                if name in each.build().enforced_names:  # An agent that one reading refuses has no policy there.
-                    yield _Loaded(runtime, each)
+            for reading, build in project.builds().items():
+                if name in build.enforced_names:  # An agent that one reading refuses has no policy there.
+                    yield _Loaded(runtime, project, reading)
 
     def _check_rules(self, entry: Entry, policy: Policy) -> Breach | None:
         if isinstance(entry, PolicyTest):
             return try_test(entry, self._evaluator(policy))
         # Without `routes`, other letter cases are one more way round, which `way_round` warns of.
         ignore_case = bool(entry.ignore_case or (entry.routes and self.project.places.ignores_case))
-        return try_invariant(entry, self._evaluator(policy), self._solver, ignore_case)
+        breach = try_invariant(entry, self._evaluator(policy), self._solver, ignore_case)
+        return breach._replace(help=breach.help or _ANY_CASE) if breach and ignore_case else breach
 
     def _try(self, test: PolicyTest, name: str, loaded: _Loaded) -> Breach | None:
-        policy = loaded.project.build().enforced_policy(name)
+        policy = loaded.policy(name)
         if loaded.runtime == CONTENOX:
             return self._rules_breach(test, policy)
         return try_in_hook(test, self._judge(loaded, name), policy)
@@ -171,20 +176,25 @@ class Suite:
         """The answer is the loosest over the runtimes, so a stricter one fails the test only if all are stricter."""
         able = [each for each in self._as_loaded(name) if each.runtime == CONTENOX or hook_requests(test)]
         for reading in READINGS:
-            breaches = {each.runtime: self._try(test, name, each) for each in able if each.project.reading == reading}
+            breaches = {each.runtime: self._try(test, name, each) for each in able if each.reading == reading}
             is_met = None in breaches.values()
             for runtime, breach in breaches.items():
                 if breach and (not is_met or breach.doubt or is_wider(breach.decision.action, test.expect)):
                     yield runtime, reading, breach
 
+    @cached_property
+    def _ceilings(self) -> "Ceilings":
+        from contenox_render.testing.ceiling import Ceilings  # `exec` need not load `diff` for other tests.
+
+        return Ceilings(self.baseline or self.project, is_baseline=self.baseline is not None)
+
     def _by_rules(self, invariant: Invariant, name: str) -> Found:
-        for runtime, project in self._as_loaded(name):
+        for loaded in self._as_loaded(name):
+            runtime, project, reading = loaded
             if invariant.within:
-                ceiling = Followed(self._under(self.baseline or self.project, project.reading), invariant.within)
-                breach = self._ceilings.breach(ceiling, Followed(project, name), runtime)
+                yield runtime, reading, self._ceilings.breach(invariant.within, project, name, reading, runtime)
             else:
-                breach = self._rules_breach(invariant, project.build().enforced_policy(name))
-            yield runtime, project.reading, breach
+                yield runtime, reading, self._rules_breach(invariant, loaded.policy(name))
 
     def _by_routes(self, invariant: Invariant, question: Question, name: str) -> Found:
         for subject in self.reach.subjects.of(name):
