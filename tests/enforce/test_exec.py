@@ -237,12 +237,28 @@ def test_a_baseline_counts_and_so_does_a_change_to_it(ws, started, full_runs):
     assert len(started) == 2
 
 
-def test_a_test_that_rests_on_git_is_run_every_time(ws, started):
+def test_a_test_that_rests_on_gits_history_is_run_every_time(ws, started):
     ws.config('[envelopes.locked]\ndefault_action = "deny"\ntools = { "native-git.git_show" = "allow" }\n')
     invariant = 'policy = "locked"\nread = "**/hr/**"\nroutes = "all"\nuntracked = true\nat_most = "deny"'
     ws.write(TESTS, f"[[invariant]]\n{invariant}\n")
     ws.commit()
     assert ws.run(*RUN).code == 7
+    index = (ws.root / ".git/index").read_bytes()
     ws.write("hr/pay.csv", "1")
     ws.commit()
+    ws.write(".git/index", index)
     assert ws.run(*RUN).code == 1
+
+
+def test_the_starters_tests_are_skipped_until_a_variable_or_gits_index_changes(ws, started, full_runs, monkeypatch):
+    (ws.root / CONFIG).unlink()
+    ws.run("init")
+    command = ("exec", "review", *RUN[2:])
+    assert ([ws.run(*command).code for _ in range(2)], len(full_runs)) == ([7, 7], 2)
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}{ws.home}")
+    assert (ws.run(*command).code, len(full_runs)) == (7, 3)
+    ws.commit()
+    assert ([ws.run(*command).code for _ in range(2)], len(full_runs)) == ([7, 7], 4)
+    ws.write("new", "")
+    ws.git("add", "new")
+    assert (ws.run(*command).code, len(full_runs)) == (7, 5)

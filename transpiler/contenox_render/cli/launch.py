@@ -5,6 +5,7 @@ import signal
 import sys
 
 from contenox_render.cli.cache import HomeEntry
+from contenox_render.files.disk import light_digest
 from contenox_render.runtimes.contenox.entry_points import (
     REFUSED_VARIABLES,
     EntryPoint,
@@ -32,6 +33,11 @@ def cache_entry(argv: list[str], entry_point: EntryPoint) -> HomeEntry:
     """Return the cache entry for an `exec` of contenox. The prompt is no part of it, so it is never stored."""
     own, command = split_at_separator(argv)
     return HomeEntry((own, command[0], entry_point.name, os.getcwd()))
+
+
+def variables_digest(names: tuple[str, ...]) -> bytes:
+    """Return a digest of these environment variables, so that the cache can compare them without holding them."""
+    return light_digest(ascii([os.environ.get(name) for name in names]).encode())
 
 
 def find_program(word: str, start: str) -> str | None:
@@ -68,7 +74,7 @@ def launch_if_unchanged(argv: list[str]) -> None:
     last = cache_entry(argv, entry_point).recall()
     if last is None:
         return
-    installed_name, start, folder, warnings = last
-    if program := find_program(command[0], start):
+    installed_name, start, folder, warnings, (names, expected) = last
+    if variables_digest(names) == expected and (program := find_program(command[0], start)):
         sys.stderr.write(warnings)
         exec_runtime(program, [command[0], *with_policy(command[1:], entry_point, installed_name)], folder, {})

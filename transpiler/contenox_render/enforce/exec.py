@@ -4,12 +4,13 @@ Any doubt is a refusal.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import evolve
 
 from contenox_render.enforce.copies import find_copy
+from contenox_render.enforce.exec_inputs import WatchedEnvironment
 from contenox_render.enforce.install import install_for_exec, policy_names, source_warnings, wanted_copy
 from contenox_render.engine.evaluator import Evaluator
 from contenox_render.files.disk import MISSING
@@ -55,25 +56,8 @@ class Launch(NamedTuple):
     events: list[Diagnostic]
     """These happened this once."""
     reusable_name: str | None = None
-    """The installed name, if the files that were read decide this launch, so that the next can skip the work."""
-
-
-class _WatchedEnvironment(Mapping[str, str]):
-    """Notes whether the work looked at the environment, as running git does. The cache can only check files."""
-
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self._variables, self.was_read = variables, False
-
-    def __getitem__(self, name: str) -> str:
-        self.was_read = True
-        return self._variables[name]
-
-    def __iter__(self) -> Iterator[str]:
-        self.was_read = True
-        return iter(self._variables)
-
-    def __len__(self) -> int:
-        return len(self._variables)
+    """The installed name, if the files and variables that were read decide this launch, so that it can be cached."""
+    variables_read: tuple[str, ...] = ()
 
 
 def _hooked_runtime(program: str) -> Runtime | None:
@@ -133,15 +117,14 @@ def _start_folder(project: Project, name: str) -> str:
     return places.start
 
 
-def _failed_tests(project: Project, name: str, target: Target, baseline: str | None) -> "TestReport | None":
+def _test_report(project: Project, name: str, target: Target, baseline: str | None) -> "TestReport | None":
     if baseline is None and project.fs.kind(project.places.state(TESTS_NAME)) == MISSING:
         return None
     from contenox_render.testing.test import run_tests  # Only tests need the solver.
 
     runtime = target.name if isinstance(target, Runtime) else CONTENOX
     is_session = isinstance(target, EntryPoint) and target.is_session
-    report = run_tests(project, only=name, runtimes=(runtime,), session=is_session, baseline=baseline)
-    return report if report.failed else None
+    return run_tests(project, only=name, runtimes=(runtime,), session=is_session, baseline=baseline)
 
 
 def _session_warning(entry_point: EntryPoint) -> Diagnostic:
@@ -181,15 +164,19 @@ def prepare(
     project: Project, policy: str, target: Target, arguments: list[str], *, test: bool, baseline: str | None = None
 ) -> "Launch | TestReport":
     """Return how to start the target under a policy or, if a test that covers the policy fails, that report."""
-    environment = _WatchedEnvironment(project.environment)
+    environment = WatchedEnvironment(project)
     project = evolve(project, environment=environment)
     (name,) = policy_names(project, [policy])
     folder = _start_folder(project, name)
-    if test and (failed := _failed_tests(project, name, target, baseline)):
-        return failed
+    tests = _test_report(project, name, target, baseline) if test else None
+    if tests and tests.failed:
+        return tests
     if isinstance(target, EntryPoint):
         launch = _launch_contenox(project, name, target, arguments, folder)
-        return launch._replace(reusable_name=None) if environment.was_read else launch
+        # `untracked = true` is checked against git's whole history, which the cache does not follow.
+        reads_history = tests and any(getattr(result.entry, "untracked", None) for result in tests.results)
+        names = None if reads_history else environment.cacheable_names()
+        return launch._replace(reusable_name=None) if names is None else launch._replace(variables_read=names)
     from contenox_render.enforce.exec_hooked import force_hook_on
 
     options, variables, warnings = force_hook_on(project, name, target, arguments, folder)

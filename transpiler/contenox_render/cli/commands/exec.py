@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 
 from contenox_render.cli.invocation import Invocation
-from contenox_render.cli.launch import cache_entry, exec_runtime, find_program, split_at_separator
+from contenox_render.cli.launch import cache_entry, exec_runtime, find_program, split_at_separator, variables_digest
 from contenox_render.enforce.exec import EXAMPLE, Launch, checked_target, prepare
 from contenox_render.model.diagnostic import usage_error
 from contenox_render.model.text import quote
@@ -59,7 +59,8 @@ def run(run: Invocation) -> int:
     if launch.folder != project.places.start:
         console.aside(f"Starting in {launch.folder}, the top of the workspace, as the policy's paths count from there.")
     if launch.reusable_name and isinstance(target, EntryPoint):
-        result = launch.reusable_name, project.start, launch.folder, "".join(console.said)
+        variables = launch.variables_read, variables_digest(launch.variables_read)
+        result = launch.reusable_name, project.start, launch.folder, "".join(console.said), variables
         cache_entry(run.argv, target).remember(run.disk, result)
     console.diagnostics(launch.events)
     console.stop_progress()
