@@ -4,21 +4,20 @@ import gc
 import os
 import sys
 
-_TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out")
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+_TAKE_A_VALUE = ("-C", "--defaults", "--format", "--out", "--baseline", "--in")
 
 
 def plain_words(argv: list[str]) -> list[tuple[int, str]]:
-    """Those that are neither an option nor its value, each with its index. Options may come before the command."""
+    """Return the words that are neither an option nor its value, with their indexes. The first is the command."""
     is_value = [False, *(word in _TAKE_A_VALUE for word in argv)]
     return [(index, word) for index, word in enumerate(argv) if not word.startswith("-") and not is_value[index]]
 
 
 def wants_colour(is_terminal: bool) -> bool:
     return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-INTERRUPTED = 130
-CLOSED_PIPE = 141
 
 
 def _last_words(message: str, exit_code: int) -> int:
@@ -29,18 +28,19 @@ def _last_words(message: str, exit_code: int) -> int:
     return exit_code
 
 
-def _is_hook(argv: list[str]) -> bool:
-
-    return [word for _, word in plain_words(argv)[:1]] == ["hook"] and not {"-h", "--help"} & set(argv)
-
-
 def _exit_code(argv: list[str]) -> int:
-    """Run a command. The hook, `exec` and `render` first try their cache, before anything slow is imported."""
-    if "hook" in argv and _is_hook(argv):
+    """Run a command. Those that run often first try their cache, before anything slow is imported."""
+    name = next((word for _, word in plain_words(argv)), None)
+    if name == "hook" and not {"-h", "--help"} & set(argv):
         from contenox_render.cli.hooking import run_hook
 
         return run_hook(argv)
-    if "exec" in argv and "--" in argv:
+    if name == "sandbox":
+        from contenox_render.cli.sandboxed import run_if_unchanged
+
+        if (exit_code := run_if_unchanged(argv)) is not None:
+            return exit_code
+    if name == "exec":
         from contenox_render.cli.launch import launch_if_unchanged
 
         launch_if_unchanged(argv)
