@@ -84,4 +84,6 @@ def with_on_path(folder):
 
 
 def names_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*")}
+    """Unlike `rglob`, `os.walk` bears with a folder that is removed meanwhile."""
+    paths = (os.path.join(top, name) for top, folders, files in os.walk(folder) for name in (*folders, *files))
+    return {os.path.relpath(path, folder) for path in paths}
