@@ -1,8 +1,6 @@
 import json
 from uuid import UUID
 
-import pytest
-
 from contenox_render.read import places
 from support import CONFIG, contents
 
@@ -24,23 +22,21 @@ def test_the_starter_is_safe_as_it_stands_in_every_runtime(ws):
     assert ws.run("harden", "review", "dev", "ci", *EVERYWHERE).out.startswith("Nothing to change")
 
 
-@pytest.mark.parametrize(
-    ("call", "review", "dev", "ci"),
-    [
-        (["native-git.git_show"], "allow", "approve", "deny"),
-        (["--write", "src/a.py"], "deny", "allow", "allow"),
-        (["--write", ".github/workflows/ci.yml"], "deny", "approve", "deny"),
-        (["--run", "make test"], "approve", "allow", "allow"),
-        (["--run", "git checkout -b topic"], "approve", "allow", "allow"),
-        (["--run", "rm -rf src"], "approve", "approve", "deny"),
-        (["--run", "git reset --hard"], "approve", "deny", "deny"),
-        (["--run", "git reset main --hard"], "approve", "deny", "deny"),
-        (["--run", "git push origin main"], "approve", "deny", "deny"),
-    ],
-)
-def test_ordinary_work_runs_and_destroying_it_stops(ws, call, review, dev, ci):
+def test_ordinary_work_runs_and_destroying_it_stops(ws):
+    under_review_dev_and_ci = {
+        ("native-git.git_show",): ["allow", "approve", "deny"],
+        ("--write", "src/a.py"): ["deny", "allow", "allow"],
+        ("--write", ".github/workflows/ci.yml"): ["deny", "approve", "deny"],
+        ("--run", "make test"): ["approve", "allow", "allow"],
+        ("--run", "git checkout -b topic"): ["approve", "allow", "allow"],
+        ("--run", "rm -rf src"): ["approve", "approve", "deny"],
+        ("--run", "git reset --hard"): ["approve", "deny", "deny"],
+        ("--run", "git reset main --hard"): ["approve", "deny", "deny"],
+        ("--run", "git push origin main"): ["approve", "deny", "deny"],
+    }
     ws.run("init")
-    assert [action(ws, name, *call) for name in ("review", "dev", "ci")] == [review, dev, ci]
+    found = {call: [action(ws, name, *call) for name in ("review", "dev", "ci")] for call in under_review_dev_and_ci}
+    assert found == under_review_dev_and_ci
 
 
 def test_git_ignores_what_is_generated(ws):

@@ -25,7 +25,6 @@ from contenox_render.runtimes.judge import Judge
 from contenox_render.runtimes.requests import adapter_of
 from contenox_render.solver.solver import Solver
 from contenox_render.testing import route_checks
-from contenox_render.testing.baseline import policies_to_hold
 from contenox_render.testing.checks import Breach, hook_requests, try_in_hook, try_invariant, try_test, ungated_breach
 
 if TYPE_CHECKING:
@@ -96,6 +95,18 @@ def _failures(name: str, found: Found) -> Iterator[Failure]:
     return iter(unique.values())
 
 
+def _policies_to_hold(project: Project) -> list[str]:
+    """Return what `"*"` means in a baseline: the policies that this workspace defines, changes or exports."""
+    build = project.build("default")
+    if project.defaults:  # That file defines all of them.
+        return list(build.enforced_names)
+    sandboxed = (
+        name for name in build.names if (box := build.sandbox(name)) and box.origin.source.layer == "workspace"
+    )
+    exported = (hook.policy for hook in exports_of(project))
+    return list(dict.fromkeys((*build.affected_names, *sandboxed, *exported)))
+
+
 class Suite:
     """The policy tests of a workspace, or of a baseline, ready to be run against the workspace's policies."""
 
@@ -134,7 +145,7 @@ class Suite:
         build = self.project.build("default")
         if self.baseline is None or self.scope.only:
             return list(build.enforced_names)
-        return policies_to_hold(self.project)
+        return _policies_to_hold(self.project)
 
     def _names(self, entry: Entry, faults: list[Diagnostic]) -> list[str]:
         build, names = self.project.build("default"), []

@@ -1,5 +1,6 @@
 """Run the tests and invariants of `policy-tests.toml`, and those of a baseline, and report the results."""
 
+import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +8,9 @@ from typing import NamedTuple
 from attrs import evolve
 
 from contenox_render.engine.calls import call_document
-from contenox_render.model.diagnostic import Diagnostic, error, unsilenced, warning
+from contenox_render.files.disk import FILE
+from contenox_render.files.paths import shown_from
+from contenox_render.model.diagnostic import Diagnostic, Invalid, error, unsilenced, warning
 from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
 from contenox_render.model.text import listing, quote
 from contenox_render.project import Project
@@ -15,10 +18,10 @@ from contenox_render.reach.audit import vouch_document
 from contenox_render.reach.glob_mends import glob_fault
 from contenox_render.reach.routes import runtime_title
 from contenox_render.reach.vouches import Vouch, Vouches, hidden_by
-from contenox_render.read.policy_tests import read_tests_if_any, require_some_test
+from contenox_render.read.places import STATE_FOLDER
+from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any, require_some_test
 from contenox_render.report import Document, diagnostic_document, origin_document
 from contenox_render.runtimes.by_name import CONTENOX
-from contenox_render.testing.baseline import load_baseline
 from contenox_render.testing.suite import Entry, Failure, Scope, Suite
 
 
@@ -156,6 +159,23 @@ def _false_vouches(vouches: Vouches) -> Iterator[Diagnostic]:
             yield warning("false-vouch", vouch.origin, message, help, at_key=True)
 
 
+def _load_baseline(project: Project, written: str) -> Project:
+    """Return the workspace in a folder. Raises `Invalid` if it has no file of tests, or has any error.
+
+    Neither the repository under test nor the user's home may loosen it, so it is read from its own folder and the
+    shipped values alone.
+    """
+    folder = project.fs.real(project.path(written))
+    if project.fs.kind(os.path.join(folder, STATE_FOLDER, TESTS_NAME)) != FILE:
+        message = f"the baseline {quote(shown_from(project.working_folder, folder))} has no {STATE_FOLDER}/{TESTS_NAME}"
+        raise Invalid(error("no-tests", None, message, f"give --baseline the folder that holds {STATE_FOLDER}/"))
+    baseline = evolve(
+        project, start=folder, workspace=folder, use_home=False, defaults=None, tolerant=False, revision="baseline"
+    )
+    baseline.builds()
+    return baseline
+
+
 def _suites(project: Project, scope: Scope, baseline: str | None) -> list[Suite]:
     project.build()  # A fault in the configuration comes first.
     own = Suite(tests := read_tests_if_any(project.places), project, scope)
@@ -163,7 +183,7 @@ def _suites(project: Project, scope: Scope, baseline: str | None) -> list[Suite]
         if not scope.only:
             require_some_test(tests, project.places)
         return [own]
-    other = load_baseline(project, baseline)
+    other = _load_baseline(project, baseline)
     require_some_test(theirs := read_tests_if_any(other.places), other.places)
     return [own, Suite(theirs, project, scope, other)]
 

@@ -49,7 +49,7 @@ def print_init(console: Console, report: InitReport) -> None:
     if report.still_open:
         console.lines(("", "These routes cannot be closed here, so `test` fails on them and `exec` refuses:"))
         console.lines(f"  {route}" for route in report.still_open)
-    name = "dev" if report.has_starter else "NAME"
+    name = "NAME" if not report.has_starter else "review" if report.needs else "dev"
     console.lines(("", "Next:"))
     steps = [
         ("contenox-render audit", "see what an agent can do under each envelope"),
