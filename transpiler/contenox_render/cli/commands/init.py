@@ -49,6 +49,7 @@ def print_init(console: Console, report: InitReport) -> None:
     if report.still_open:
         console.lines(("", "These routes cannot be closed here, so `test` fails on them and `exec` refuses:"))
         console.lines(f"  {route}" for route in report.still_open)
+        console.line("`contenox-render harden` says why. To test only the runtime that you use, give `test` an --in.")
     name = "NAME" if not report.has_starter else "review" if report.needs else "dev"
     console.lines(("", "Next:"))
     steps = [
