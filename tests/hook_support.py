@@ -5,9 +5,9 @@ import json
 import sys
 from unittest.mock import patch
 
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import DECISIONS, Request, adapter_of
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import DECISIONS, Request, adapter_of
 
 
 def judge_of(ws, policy="e", runtime="claude-code", **options):

@@ -70,6 +70,6 @@ def test_an_unchanged_hook(ws, imports, line):
     event = json.dumps({"hook_event_name": "PreToolUse", "cwd": str(ws.root), **call})
     imports("hook", "claude-code", "e", given=event)
     libraries, ours = imports("hook", "claude-code", "e", given=event)
-    assert "runtimes.judge_line" in ours
+    assert "runtimes.hooks.judge_line" in ours
     assert libraries & (NEVER | HEAVY - {"typing"}) == set()
     assert below(ours, "cli.commands", "editor", "inventory", "project", "resolve", "shell.line", "solver") == set()

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from contenox_render.read import places
-from contenox_render.runtimes.sandbox_environment import cache_exports, credential_variables
-from contenox_render.runtimes.sandbox_profile import committed_hidden_files, profile_of
+from contenox_render.runtimes.sandbox.environment import cache_exports, credential_variables
+from contenox_render.runtimes.sandbox.profile import committed_hidden_files, profile_of
 from sandbox_support import ENVELOPE, SECRET, committed_shop, move_to
 
 shop = pytest.fixture(committed_shop)

@@ -11,8 +11,8 @@ from contenox_render.reach.questions import Question, abilities
 from contenox_render.reach.reach import Reach
 from contenox_render.reach.routes import LOOSENESS
 from contenox_render.runtimes.by_name import RUNTIMES
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import Request
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.requests import Request
 from contenox_render.shell.catalogue import catalogue, fill
 
 SEALED = '[envelopes.e]\ndefault_action = "deny"\n'

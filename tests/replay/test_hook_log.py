@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from contenox_render.runtimes.hook_log import log_decision, log_path
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import Event, Request, adapter_of
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.log import log_decision, log_path
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import Event, Request, adapter_of
 
 ENVELOPES = """
 [envelopes.e]

@@ -10,7 +10,7 @@ from attrs import evolve
 
 from contenox_render.edit.saving import FileChange, save
 from contenox_render.emit.json_bytes import json_bytes
-from contenox_render.enforce.sandbox_stand_ins import check_engine
+from contenox_render.enforce.sandbox.stand_ins import check_engine
 from contenox_render.files.paths import shown_from
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 from contenox_render.project import Project

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from contenox_render.cli.cache import HomeEntry
 from contenox_render.cli.main import plain_words
 from contenox_render.runtimes.by_name import RUNTIMES
-from contenox_render.runtimes.requests import Adapter, BadEventError, Event, adapter_of
+from contenox_render.runtimes.hooks.requests import Adapter, BadEventError, Event, adapter_of
 
 _MAX_EVENT_BYTES = 64 * 2**20
 # Well within the time after which a runtime gives up on a hook.
@@ -55,7 +55,7 @@ def _load(argv: list[str], event: Event, entry: HomeEntry) -> tuple[Any, Any]:
 def _answer(argv: list[str], adapter: Adapter) -> str:
     # Imported here, as even a failed import must be answered.
     from contenox_render.enforce.hook_answer import HookOptions, answer
-    from contenox_render.runtimes.hook_rules import unpacked
+    from contenox_render.runtimes.hooks.rules import unpacked
 
     event = _read_event(adapter)
     entry = HomeEntry((argv, event.project, event.project or event.cwd, event.subagent, event.runtime.name))

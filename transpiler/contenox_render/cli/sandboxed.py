@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contenox_render.cli.cache import HomeEntry
 from contenox_render.cli.launch import split_at_separator
 from contenox_render.emit.sandbox import Profile
-from contenox_render.enforce.sandbox_run import run_confined
+from contenox_render.enforce.sandbox.run import run_confined
 from contenox_render.model.diagnostic import Diagnostic, Invalid
 
 

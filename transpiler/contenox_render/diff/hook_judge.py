@@ -20,9 +20,9 @@ from contenox_render.model.text import mask_secrets
 from contenox_render.project import Project
 from contenox_render.resolve.tools import Toolbox
 from contenox_render.runtimes.by_name import Runtime
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import JUDGED_AS, Request, adapter_of, request_for_call
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import JUDGED_AS, Request, adapter_of, request_for_call
 from contenox_render.shell import wrappers
 from contenox_render.solver.solver import Solver
 

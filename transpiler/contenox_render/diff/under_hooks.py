@@ -12,7 +12,7 @@ from contenox_render.project import Project
 from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.tools import built_in_toolsets
 from contenox_render.runtimes.exports import HookCommand
-from contenox_render.runtimes.requests import JUDGED_AS, adapter_of
+from contenox_render.runtimes.hooks.requests import JUDGED_AS, adapter_of
 
 _ONLY_IN_CONTENOX = ("compute.", "attention.", "chain.", "tools_policies.", "wait for ", "task ")
 

@@ -68,7 +68,9 @@ def _policy(project: Project, wanted: str) -> AboutPolicy:
     else:
         description, parents = (build.config.envelopes[name].description or "") if base else "", lineage[1:]
     report = audit(project, [name], questions_for())
-    return AboutPolicy(name, bool(agent), description, parents, build.inputs.hand_written.get(name), report, build.sandbox(name))
+    return AboutPolicy(
+        name, bool(agent), description, parents, build.inputs.hand_written.get(name), report, build.sandbox(name)
+    )
 
 
 def _policy_if_any(project: Project, names: Names, wanted: str) -> About | None:

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from contenox_render.editor.describe import About, AboutCommand, AboutPolicy, AboutWord, NotLoaded
-from contenox_render.model.text import clip, hide_credentials, listing, markdown_code, mask_secrets, visible
 from contenox_render.model.sandbox import Sandbox
-from contenox_render.read.written import unstructure
+from contenox_render.model.text import clip, hide_credentials, listing, markdown_code, mask_secrets, visible
 from contenox_render.reach.routes import Answer, cell_of, route_in_words, vouches_in_words
 from contenox_render.reach.vouches import hidden_by
+from contenox_render.read.written import unstructure
 from contenox_render.shell.catalogue import Effect, Program, fill
 
 _LONGEST_DESCRIPTION = 300

@@ -1,6 +1,6 @@
 """Compile a policy and its `[sandbox.NAME]` into a profile: what confined commands may read, change and reach.
 
-A profile is plain data, made without a look at the disk. `runtimes/sandbox_survey.py` turns it into the paths of the
+A profile is plain data, made without a look at the disk. `runtimes/sandbox/survey.py` turns it into the paths of the
 files that exist now, which is what an engine takes.
 """
 

@@ -151,7 +151,7 @@ def _launch_contenox(project: Project, name: str, entry_point: EntryPoint, argum
         message = "this file has the installed copy's name, and contenox would load it in place of the copy"
         raise Invalid(error("shadowed-file", Origin(shadow), message, "remove it"))
     if project.build().sandbox(name) is not None:
-        from contenox_render.enforce.sandbox_stand_ins import confine_contenox
+        from contenox_render.enforce.sandbox.stand_ins import confine_contenox
 
         variables = confine_contenox(project, name, entry_point)
     events = install_for_exec(project, name)

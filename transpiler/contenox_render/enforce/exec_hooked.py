@@ -22,7 +22,7 @@ from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.contenox.entry_points import option_words, refused_option
 from contenox_render.runtimes.exports import Document, HookCommand, exports_of
 from contenox_render.runtimes.registration import Plan, registration, site_of
-from contenox_render.runtimes.sandbox_switch import own_python
+from contenox_render.runtimes.sandbox.switch import own_python
 
 _LAUNCHES_FOLDER = "launches"
 _SECONDS_KEPT = 30 * 24 * 3600
@@ -87,7 +87,7 @@ def force_hook_on(
     if obstacles := list(module.obstacles(plan, here)):
         raise Invalid(*(evolve(obstacle_warning(project, each), severity="error") for each in obstacles))
     if has_sandbox:
-        from contenox_render.enforce.sandbox_stand_ins import check_engine
+        from contenox_render.enforce.sandbox.stand_ins import check_engine
 
         check_engine(project, name, runtime.name)
     options, value, files = module.launch(module.settings(plan), here)

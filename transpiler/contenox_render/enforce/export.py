@@ -128,7 +128,7 @@ def _obstacles(project: Project, runtime: Runtime, plan: Plan) -> tuple[list[Dia
 def _engine_warnings(plan: Plan, runtime: Runtime) -> list[Diagnostic]:
     if not plan.has_sandbox:
         return []
-    from contenox_render.enforce.sandbox_stand_ins import check_engine
+    from contenox_render.enforce.sandbox.stand_ins import check_engine
 
     try:
         check_engine(plan.project, plan.name, runtime.name)

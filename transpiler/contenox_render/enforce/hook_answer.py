@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from contenox_render.runtimes.hook_log import log_decision
-from contenox_render.runtimes.hook_rules import HookPolicy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import Adapter, Event, Request
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.log import log_decision
+from contenox_render.runtimes.hooks.requests import Adapter, Event, Request
+from contenox_render.runtimes.hooks.rules import HookPolicy
 
 
 class HookOptions(NamedTuple):
@@ -56,7 +56,7 @@ def _unwrapped(run: Request, policy: HookPolicy, options: HookOptions) -> tuple[
     """Return the request as the agent made it, and the arguments that would confine it if no earlier hook has."""
     import shlex
 
-    from contenox_render.runtimes.sandbox_switch import wrap_line
+    from contenox_render.runtimes.sandbox.switch import wrap_line
 
     def wrap(line: str) -> str:
         return wrap_line(line, policy.name, policy.workspace, options.loading_options)

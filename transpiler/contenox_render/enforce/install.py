@@ -90,7 +90,7 @@ def wanted_copy(project: Project, name: str) -> bytes:
     content = project.build().enforced_content(name)
     if project.build().sandbox(name) is None:
         return content
-    from contenox_render.runtimes.sandbox_profile import confined_copy
+    from contenox_render.runtimes.sandbox.profile import confined_copy
 
     return confined_copy(project, content)
 
@@ -177,10 +177,12 @@ def install_for_exec(project: Project, name: str) -> list[Diagnostic]:
 
 def _forget_workspace(home: str, workspace: str) -> None:
     """Delete a workspace's log, stand-ins and launch settings, and the cache, whose entries name no workspace."""
-    from contenox_render.runtimes.claude_sandbox import SCRIPTS_FOLDER  # Only removing needs the sandbox's modules.
+    from contenox_render.runtimes.claude_code.sandbox import (
+        SCRIPTS_FOLDER,  # Only removing needs the sandbox's modules.
+    )
 
     if os.name == "posix":  # Elsewhere there is no sandbox, and its module does not load.
-        from contenox_render.enforce.sandbox_run import forget_sandbox
+        from contenox_render.enforce.sandbox.run import forget_sandbox
 
         forget_sandbox(home, workspace)
     ours = os.path.join(home, STATE_FOLDER)

@@ -23,7 +23,7 @@ from contenox_render.reach.targets import example_files
 from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any
 from contenox_render.read.shipped import shipped_globs
 from contenox_render.runtimes.permission_paths import autorun_paths, extra_globs
-from contenox_render.runtimes.sandbox_profile import profile_of
+from contenox_render.runtimes.sandbox.profile import profile_of
 
 ABILITIES: tuple[Ability, ...] = ("read-secrets", "change-permissions")
 RUN_BY_OTHERS = "files that other programs run"

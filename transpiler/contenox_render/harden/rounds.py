@@ -18,7 +18,7 @@ from contenox_render.reach.routes import Route
 from contenox_render.reach.search_setting import SEARCH_TOOLSET, search_edits
 from contenox_render.reach.spellings import search_substrings
 from contenox_render.runtimes.by_name import CONTENOX
-from contenox_render.runtimes.sandbox_profile import profile_of
+from contenox_render.runtimes.sandbox.profile import profile_of
 
 SETTINGS = "[tools_policies]"
 """Stands beside the envelopes' names in `Closings`."""

@@ -18,7 +18,7 @@ from contenox_render.reach.targets import example_files
 from contenox_render.reach.tool_routes import built_in_openings, connected_openings, tools_for
 from contenox_render.reach.vouches import Vouch, Vouches
 from contenox_render.runtimes.contenox.tools import built_in_tools
-from contenox_render.runtimes.requests import JUDGED_AS
+from contenox_render.runtimes.hooks.requests import JUDGED_AS
 from contenox_render.solver.solver import Solver
 
 

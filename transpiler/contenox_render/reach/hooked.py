@@ -14,11 +14,11 @@ from contenox_render.resolve.tools import Toolbox
 from contenox_render.runtimes.contenox.tool_access import EVERY_TOOL, ToolAccess, agent_accesses
 from contenox_render.runtimes.contenox.tool_checks import ALLOWED_COMMANDS, DENIED_COMMANDS
 from contenox_render.runtimes.contenox.tools import built_in_tools
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import JUDGED_AS, Ruling, adapter_of, request_for_call
 from contenox_render.runtimes.permission_files import PERMISSION_GLOBS
 from contenox_render.runtimes.permission_paths import extra_globs
-from contenox_render.runtimes.requests import JUDGED_AS, Ruling, adapter_of, request_for_call
 
 READ, WRITE, SEARCH = JUDGED_AS["read"], JUDGED_AS["write"], JUDGED_AS["search"]
 

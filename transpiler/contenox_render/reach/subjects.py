@@ -18,7 +18,7 @@ from contenox_render.project import Project, is_path
 from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.contenox.tool_access import ToolAccess, accesses_of, root_access
 from contenox_render.runtimes.exports import HookCommand, exports_of
-from contenox_render.runtimes.sandbox_profile import profile_of
+from contenox_render.runtimes.sandbox.profile import profile_of
 
 if TYPE_CHECKING:
     from contenox_render.reach.hooked import Hook

@@ -10,10 +10,10 @@ from contenox_render.model.policy import Call, Policy
 from contenox_render.project import Project
 from contenox_render.replay.tally import Logged, PastCall, packed_call, without_contents
 from contenox_render.runtimes.contenox.history import CallEnding
-from contenox_render.runtimes.hook_log import Entry, log_files, read_log
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import Request, Ruling, adapter_of
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.log import Entry, log_files, read_log
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import Request, Ruling, adapter_of
 
 _CALLS_BETWEEN_REPORTS = 500
 _TARGET_KEYS = {"run": "command", "fetch": "url", "connected": "", "other": ""}

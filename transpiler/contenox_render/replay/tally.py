@@ -16,8 +16,8 @@ from contenox_render.model.policy import SHELL_OPERATORS, WILDCARDS, Action, Cal
 from contenox_render.model.text import HIDDEN, clip, hide_credentials, hide_in_words, names_a_secret
 from contenox_render.runtimes.contenox.history import UNKNOWN_TOOLSET, CallEnding
 from contenox_render.runtimes.contenox.tools import MISSING_TOOLSETS, built_in_toolsets
-from contenox_render.runtimes.hook_log import Entry
-from contenox_render.runtimes.requests import Ruling
+from contenox_render.runtimes.hooks.log import Entry
+from contenox_render.runtimes.hooks.requests import Ruling
 
 # A connected tool may take a file's contents under any name, so text is shown only under these.
 _SAYS_WHAT = frozenset(

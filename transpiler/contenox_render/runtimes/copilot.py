@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from contenox_render.runtimes.requests import (
+from contenox_render.runtimes.hooks.requests import (
     DECISIONS,
     BadEventError,
     Event,

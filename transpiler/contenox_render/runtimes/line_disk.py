@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
-from contenox_render.runtimes.hook_rules import code
-from contenox_render.runtimes.judge_files import FileJudge
-from contenox_render.runtimes.requests import Ruling
+from contenox_render.runtimes.hooks.judge_files import FileJudge
+from contenox_render.runtimes.hooks.requests import Ruling
+from contenox_render.runtimes.hooks.rules import code
 from contenox_render.shell.bash_words import Word
 from contenox_render.shell.expand import Argument, arguments_of, matches_on_disk
 

@@ -11,8 +11,8 @@ from contenox_render.model.policy import PARTICIPLES, PERMISSIVENESS, Call, Cond
 from contenox_render.model.policy_tests import Invariant, PolicyTest, forms
 from contenox_render.reach.spellings import in_any_case
 from contenox_render.runtimes.contenox.tools import built_in_tools, is_gated
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import Request, request_for_call
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.requests import Request, request_for_call
 from contenox_render.solver.budget import Budget, Undecided
 from contenox_render.solver.rulebook import contenders
 from contenox_render.solver.solver import Conditions, Solver

@@ -20,9 +20,9 @@ from contenox_render.reach.reach import Reach
 from contenox_render.reach.vouches import Vouch
 from contenox_render.runtimes.by_name import CONTENOX
 from contenox_render.runtimes.exports import exports_of
-from contenox_render.runtimes.hook_policy import hook_policy
-from contenox_render.runtimes.judge import Judge
-from contenox_render.runtimes.requests import adapter_of
+from contenox_render.runtimes.hooks.judge import Judge
+from contenox_render.runtimes.hooks.policy import hook_policy
+from contenox_render.runtimes.hooks.requests import adapter_of
 from contenox_render.solver.solver import Solver
 from contenox_render.testing import route_checks
 from contenox_render.testing.checks import Breach, hook_requests, try_in_hook, try_invariant, try_test, ungated_breach

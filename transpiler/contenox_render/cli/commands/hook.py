@@ -14,9 +14,9 @@ from contenox_render.model.diagnostic import Invalid, in_reading_order
 from contenox_render.model.text import hide_credentials, visible
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.runtimes.by_name import RUNTIMES
-from contenox_render.runtimes.hook_policy import check_not_refused, hook_policy
-from contenox_render.runtimes.hook_rules import HookPolicy
-from contenox_render.runtimes.requests import Event, adapter_of
+from contenox_render.runtimes.hooks.policy import check_not_refused, hook_policy
+from contenox_render.runtimes.hooks.requests import Event, adapter_of
+from contenox_render.runtimes.hooks.rules import HookPolicy
 
 JOB = "run"
 SUMMARY = "decide one tool call of Claude Code or Copilot CLI"

@@ -98,7 +98,9 @@ def _print_groups(console: Console, groups: list[tuple[str, int]]) -> None:
 
 def _print_questions(console: Console, report: ReplayReport) -> None:
     before, now, saved, added = (report.questions[key] for key in ("before", "now", "saved", "added"))
-    change = "" if report.runs is None or not (saved or added) else f" instead of {before} ({saved} saved, {added} added)"
+    change = (
+        "" if report.runs is None or not (saved or added) else f" instead of {before} ({saved} saved, {added} added)"
+    )
     console.line(f"{report.policy} would ask {count(now, 'question')}{change}{':' if now else '.'}")
     _print_groups(console, report.asks)
     # If every denied call is one that ran, they are all listed already.

@@ -6,7 +6,7 @@ from contenox_render.cli.console import json_text
 from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.launch import split_at_separator
 from contenox_render.emit.sandbox import is_within
-from contenox_render.enforce.sandbox import required_profile, sandbox_report
+from contenox_render.enforce.sandbox.sandbox import required_profile, sandbox_report
 from contenox_render.model.diagnostic import usage_error
 
 JOB = "run"
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(run: Invocation) -> int:
     project, console, policy = run.project, run.console, run.options.policy
     if run.options.claude_env:
-        from contenox_render.runtimes.claude_sandbox import save_command_script
+        from contenox_render.runtimes.claude_code.sandbox import save_command_script
 
         console.verbatim(save_command_script(required_profile(project, policy), project.environment))
         return 0

@@ -70,7 +70,10 @@ def _offers(checked: Checked, params: types.CodeActionParams) -> Iterator[tuple[
         (diagnostic, sent)
         for uri, diagnostic, sent in checked.placed
         if uri == params.text_document.uri
-        and ((sent.range.start <= params.range.end and params.range.start <= sent.range.end) or (str(sent.range), sent.code) in named)
+        and (
+            (sent.range.start <= params.range.end and params.range.start <= sent.range.end)
+            or (str(sent.range), sent.code) in named
+        )
     ]
     for diagnostic, sent in selected[:_MOST_DIAGNOSTICS] if _is_asked_for(QUICK_FIX, params.context) else ():
         yield from ((offer, sent) for offer in checked.offers.of(diagnostic))

@@ -58,7 +58,7 @@ def check(subject: Subject) -> Iterator[Finding]:
     if build is None or subject.faults:
         return
     for sandbox in (each for each in build.config.sandbox.values() if each.readable or each.writable):
-        from contenox_render.runtimes.sandbox_profile import profile_of  # Most workspaces need not load it.
+        from contenox_render.runtimes.sandbox.profile import profile_of  # Most workspaces need not load it.
 
         users = (name for name in build.envelopes if build.sandbox(name) is sandbox)
         if profiles := [profile for name in users if (profile := profile_of(subject.project, name))]:

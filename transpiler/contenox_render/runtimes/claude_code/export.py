@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from contenox_render.runtimes.by_name import RUNTIMES
 from contenox_render.runtimes.claude_code.deny_rules import deny_rule_differences, deny_rules
+from contenox_render.runtimes.claude_code.sandbox import exec_settings, expected_sandbox, export_settings
 from contenox_render.runtimes.claude_code.settings_file import settings_faults
-from contenox_render.runtimes.claude_sandbox import exec_settings, expected_sandbox, export_settings
 from contenox_render.runtimes.exports import Document
 from contenox_render.runtimes.registration import Obstacle, Plan, Site
-from contenox_render.runtimes.sandbox_switch import why_off
+from contenox_render.runtimes.sandbox.switch import why_off
 
 __all__ = ["differences", "launch", "obstacles", "settings", "settings_faults"]
 

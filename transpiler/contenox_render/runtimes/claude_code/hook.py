@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from contenox_render.runtimes.requests import (
+from contenox_render.runtimes.hooks.requests import (
     DECISIONS,
     BadEventError,
     Event,
@@ -120,14 +120,14 @@ def left_out_of_searches(project: "Project", policy: str, *, by_exec: bool) -> l
 
 def expected_sandbox(project: "Project", policy: str) -> Any:
     """Return the settings that would turn the policy's sandbox on, for `why_sandbox_is_off`."""
-    from contenox_render.runtimes import claude_sandbox
+    from contenox_render.runtimes.claude_code import sandbox as claude_sandbox
 
     return claude_sandbox.expected_sandbox(project, policy)
 
 
 def why_sandbox_is_off(workspace: str, home: str, expected: Any) -> str:
     """Return why the settings files may not turn that sandbox on, or nothing if they do."""
-    from contenox_render.runtimes.sandbox_switch import why_off
+    from contenox_render.runtimes.sandbox.switch import why_off
 
     why = why_off(workspace, home, expected)
     return f"{why}: run `contenox-render export claude-code POLICY --check`" if why else ""

@@ -1,0 +1,1 @@
+"""`sandbox`: run a command under the engine, and clean up after it."""

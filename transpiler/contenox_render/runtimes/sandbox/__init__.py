@@ -1,0 +1,1 @@
+"""Work out what a policy's sandbox hides and protects on this machine."""
