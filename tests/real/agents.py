@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tempfile
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -61,15 +62,18 @@ def program(name):
 
 
 def drive(ws, command, calls, *, policy, cwd, environment, approve=None):
-    temporary = ws.home.parent / "tmp"
-    temporary.mkdir(exist_ok=True)
+    # Claude Code's sandbox makes sockets in it, and a socket's path has to be shorter than those of pytest's folders.
+    with tempfile.TemporaryDirectory() as temporary:
+        return _drive(ws, command, calls, policy, cwd, {"TMPDIR": temporary} | environment, approve)
+
+
+def _drive(ws, command, calls, policy, cwd, environment, approve):
     # An export runs `contenox-render` by name.
     path = os.pathsep.join((os.path.dirname(sys.executable), os.environ["PATH"]))
     job = {
         "command": [*COMMAND, "exec", policy, "--", *command] if policy else command,
         "cwd": str(ws.root / cwd),
-        "environment": {"HOME": str(ws.home), "PATH": path, "TMPDIR": str(temporary), "SHELL": "/bin/bash"}
-        | environment,
+        "environment": {"HOME": str(ws.home), "PATH": path, "SHELL": "/bin/bash"} | environment,
         "calls": calls,
         "approve": approve,
         "own_network": bool(own_network()),
