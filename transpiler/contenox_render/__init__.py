@@ -3,7 +3,7 @@
 The names in `__all__` are the whole public API. They load on first use, as the command starts here too.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "AuditReport",
     "Decision",

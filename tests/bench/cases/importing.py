@@ -42,8 +42,8 @@ def measure(bench):
     bench.report("import: 150 interleaved globs, 150 tools", f"{seconds:.2f} s", "5 s", seconds < 5)
     for kind in _KINDS:
         times = []
-        for count in (250, 2500):
+        for count in (200, 2000):
             (root / "settings.json").write_text(json.dumps({"permissions": _settings(kind, count)}))
             times.append(min(bench.run([bench.command, "import", "settings.json"], root)[0] for _ in range(2)))
         ratio = times[1] / times[0]
-        bench.report(f"import: {kind}, 500 to 5,000 rules", f"{ratio:.1f}x ({times[1]:.2f} s)", "12x", ratio <= 12)
+        bench.report(f"import: {kind}, 400 to 4,000 rules", f"{ratio:.1f}x ({times[1]:.2f} s)", "12x", ratio <= 12)

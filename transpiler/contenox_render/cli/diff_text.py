@@ -99,7 +99,8 @@ def conclusion(report: DiffReport, name: Code) -> str:
     total = count(len(policies), "policy", "policies")
     if report.verdict == "equivalent":
         return f"proved that nothing got wider or narrower in {total}, for {coverage(report, name)}"
-    found = [each for each in report.policies if each.verdict == report.verdict]
+    verdict = report.verdict
+    found = [each for each in report.policies if each.verdict == verdict]
     number = sum(each.kind == "policy" for each in found)
     files = count(len(found) - number, "other file" if number else "file")
     if report.verdict == "narrower":

@@ -198,6 +198,7 @@ def _matches(text: str, path: bytes) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)  # The solver tries the same paths for each tool of a grant.
 def matching_pattern(glob: str, path: str) -> str | None:
     """Return the brace expansion of a glob that matches a path, if any. Only those that might match are expanded."""
     if not any(all(piece in path for piece in pieces) for pieces in glob_pieces(glob)):
