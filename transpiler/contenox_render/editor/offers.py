@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from contenox_render.diff.files import Scope
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
 from contenox_render.edit.saving import FileChange, file_changes
@@ -135,7 +136,7 @@ class Offers:
         if diagnostic.severity == "error":
             return "choice"
         try:
-            comparison = compare_projects(self.project, self.project.with_files(files))
+            comparison = compare_projects(self.project, self.project.with_files(files), Scope(only_wider=True))
         except Invalid:
             return "unknown"
         if not comparison.is_no_wider:  # `lint` may have proved it only together with other fixes.

@@ -6,6 +6,7 @@ A fix is safe if its finding goes, no new one appears, and no policy gets wider,
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from contenox_render.diff.files import Scope
 from contenox_render.diff.projects import compare_projects
 from contenox_render.edit.edits import edited
 from contenox_render.edit.grants import with_and_without_home
@@ -54,7 +55,7 @@ def _carried_out(start: FixedWorkspace, fixes: Sequence[Finding]) -> FixedWorksp
 def _is_no_wider(before: Project, outcome: FixedWorkspace) -> bool:
     with_home, *without_home = with_and_without_home(before)
     pairs = [(with_home, outcome.subject.project), *((each, each.with_files(outcome.files)) for each in without_home)]
-    return all(compare_projects(*pair).is_no_wider for pair in pairs)
+    return all(compare_projects(*pair, Scope(only_wider=True)).is_no_wider for pair in pairs)
 
 
 class _Prover:

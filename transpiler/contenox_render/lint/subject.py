@@ -205,12 +205,13 @@ class Subject:
         """Yield each condition with one of these operators once, however many policies inherit it."""
         return (use for use in self._written if use.condition.op in ops)
 
-    def differing_calls(self, old: Policy, new: Policy) -> list[Call]:
-        """Return examples of the calls that two policies decide differently. Equal pairs are compared only once."""
+    def loosened_calls(self, old: Policy, new: Policy) -> list[Call]:
+        """Return examples of the calls that the new policy treats more loosely. Equal pairs are compared only once."""
         from contenox_render.diff.rules import compare_rules
 
         if (key := (old.rules, old.default_action, new.rules, new.default_action)) not in self._differences:
-            self._differences[key] = [each.call for each in compare_rules(old, new, self.solver) if each.call]
+            changes = compare_rules(old, new, self.solver, only_wider=True)
+            self._differences[key] = [each.call for each in changes if each.call]
         return self._differences[key]
 
     def example(self, tool: Tool, holding: Conditions, unmatched: Iterable[Conditions]) -> Call | None:

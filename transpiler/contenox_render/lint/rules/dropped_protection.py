@@ -81,7 +81,7 @@ def _lost_paths(subject: Subject, before: Evaluator, after: Evaluator, globs: li
             yield found
         else:
             unshown.add(origin)
-    for call in subject.differing_calls(before.policy, after.policy) if unshown else ():
+    for call in subject.loosened_calls(before.policy, after.policy) if unshown else ():
         if (found := loss(call)) and found[-1] in unshown:
             yield found
 
