@@ -106,6 +106,8 @@ class Build:
         if file_name == chain_file_name(name):
             return json_bytes(self.chain(name))
         policy = self.policy(name)
+        if name in self.envelopes:
+            return json_bytes(policy_document(policy))
         if policy not in self._policy_bytes:  # Many agents share one policy.
             self._policy_bytes[policy] = json_bytes(policy_document(policy))
         return self._policy_bytes[policy]

@@ -65,6 +65,16 @@ def _not_restated(replaced: Grant, grant: Grant) -> list[Stated[str]]:
     return [each for each in _protections(replaced) if (each.origin.path[-2], each.value) not in kept]
 
 
+def _ever_decides(subject: Subject, policy: Policy, entry: Origin) -> bool:
+    """Return whether some call gets past the earlier rules to this entry's. If none does, dropping it loses nothing."""
+    for number, rule in enumerate(policy.rules):
+        if rule.origin == entry:
+            earlier = (each.when for each in policy.rules[:number] if each.covers(rule.tools, rule.tool))
+            if subject.example((rule.tools, rule.tool), rule.when, earlier):
+                return True
+    return False
+
+
 def _lost_paths(subject: Subject, before: Evaluator, after: Evaluator, globs: list[Stated[str]]) -> Iterator[Loss]:
     """A plain example nearly always shows the loss. Only a glob without one needs the rules compared."""
 
@@ -81,7 +91,9 @@ def _lost_paths(subject: Subject, before: Evaluator, after: Evaluator, globs: li
             yield found
         else:
             unshown.add(origin)
-    for call in subject.loosened_calls(before.policy, after.policy) if unshown else ():
+    if not any(_ever_decides(subject, before.policy, each) for each in unshown):
+        return
+    for call in subject.loosened_calls(before.policy, after.policy):
         if (found := loss(call)) and found[-1] in unshown:
             yield found
 
