@@ -1,7 +1,10 @@
 """Serialise a policy or a chain to the exact bytes of its file."""
 
+from functools import lru_cache
+
 import orjson
 
+from contenox_render.model.call import Condition
 from contenox_render.model.policy import Policy, Rule
 
 POLICY_SCHEMA = "https://contenox.com/schema/hitl-policy-v1.schema.json"
@@ -11,10 +14,15 @@ def json_bytes(document: object) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
 
+@lru_cache(maxsize=256)  # A glob yields a rule for each of up to eight tools, and children inherit them all.
+def _condition_documents(when: tuple[Condition, ...]) -> list[dict[str, str]]:
+    return [{"key": key, "op": op, "value": value} for key, op, value in when]
+
+
 def rule_document(rule: Rule) -> dict[str, object]:
     document: dict[str, object] = {"tools": rule.tools, "tool": rule.tool}
     if rule.when:
-        document["when"] = [{"key": key, "op": op, "value": value} for key, op, value in rule.when]
+        document["when"] = _condition_documents(rule.when)
     document["action"] = rule.action
     if rule.timeout_s:
         document["timeout_s"] = rule.timeout_s
