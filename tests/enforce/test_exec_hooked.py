@@ -61,6 +61,14 @@ def test_what_would_turn_the_hook_off_is_refused(ws, command):
     assert (result.code, result.out, "remove it" in result.err) == (2, "", True)
 
 
+@pytest.mark.parametrize(("program", "variable"), [("claude", "CLAUDE_CONFIG_DIR"), ("copilot", "COPILOT_HOME")])
+@pytest.mark.parametrize(("folder", "code"), [("config", 2), (".", 2), (".claude/mine", 0), ("../elsewhere", 0)])
+def test_user_settings_that_an_agent_could_write_are_refused(ws, monkeypatch, program, variable, folder, code):
+    monkeypatch.setenv(variable, str(ws.root / folder))
+    result = ws.spawn("exec", "dev", "--", program)
+    assert (result.code, variable in result.err) == (code, code == 2)
+
+
 def test_after_the_end_of_options_a_word_is_a_prompt(ws):
     assert ws.spawn("exec", "dev", "--", "claude", "--", "--bare").json["arguments"][2:] == ["--", "--bare"]
 

@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import tempfile
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple

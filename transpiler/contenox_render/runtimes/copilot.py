@@ -172,6 +172,7 @@ def obstacles(plan: "Plan", site: "Site") -> "Iterator[Obstacle]":
             yield path, "disableAllHooks is on, so the hook never runs", "remove that key"
         if site.document(path).get("disabledHooks"):
             yield path, "disabledHooks turns hooks off by their digests, and ours may be one", "remove that key"
+    yield from site.unguarded_settings("COPILOT_HOME")
     if plan.exec_folder:
         return
     if site.workspace != site.repository:

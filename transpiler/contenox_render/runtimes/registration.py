@@ -6,14 +6,14 @@ runtime, and are in `enforce/`.
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module
 from typing import NamedTuple, Protocol
 
 from attrs import evolve
 
 from contenox_render.files.disk import MISSING
-from contenox_render.files.paths import ancestors
+from contenox_render.files.paths import ancestors, is_inside
 from contenox_render.files.text_file import BOM
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import KeyPath, Origin
@@ -22,6 +22,7 @@ from contenox_render.project import Project
 from contenox_render.read.config import source_in
 from contenox_render.runtimes.by_name import RUNTIMES, Runtime
 from contenox_render.runtimes.exports import PROGRAM, Document, HookCommand, read_json_object
+from contenox_render.runtimes.permission_files import sets_permissions
 from contenox_render.syntax.json_file import MAX_JSON_BYTES, read_json
 from contenox_render.syntax.nodes import plain
 
@@ -63,6 +64,15 @@ class Site(NamedTuple):
         """Return the paths of a runtime's settings files, in the workspace and at the top of the repository."""
         folders = dict.fromkeys((self.workspace, self.repository))
         return [os.path.join(folder, name) for folder in folders for name in RUNTIMES[runtime].settings_files]
+
+    def unguarded_settings(self, variable: str) -> Iterator[Obstacle]:
+        """Yield an obstacle if this variable moves the user's settings to where an agent may write unasked."""
+        if value := self.environment.get(variable):
+            folder = self.project.fs.real(os.path.join(self.workspace, value))
+            file = os.path.join(folder, "settings.json")
+            if is_inside(file, self.workspace) and not sets_permissions(os.path.relpath(file, self.workspace)):
+                problem = f"{variable} names a folder in the workspace, so an agent could change its own settings"
+                yield "", problem, "name a folder outside the workspace"
 
 
 def site_of(project: Project, workspace: str | None = None) -> Site:

@@ -113,6 +113,7 @@ def obstacles(plan: Plan, site: Site) -> Iterator[Obstacle]:
     for path in (os.path.join(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS):
         for key in filter(site.document(path).get, ("disableAllHooks", "allowManagedHooksOnly")):
             yield path, f"{key} is on, so the hook never runs", "ask your administrator to allow the hook"
+    yield from site.unguarded_settings("CLAUDE_CONFIG_DIR")
     if not plan.exec_folder:
         yield from _file_obstacles(site)
         yield from _sandbox_obstacles(plan, site)
