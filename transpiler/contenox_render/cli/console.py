@@ -106,7 +106,7 @@ def _excerpt(line: str, position: Position) -> tuple[str, str]:
 
 
 class Console:
-    """Results go to stdout and all else to stderr. On a terminal, a long run shows its `status`."""
+    """Prints results to stdout and all else to stderr. On a terminal, a long run shows its `status`."""
 
     def __init__(self) -> None:
         self.status = "working"

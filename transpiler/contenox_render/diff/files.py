@@ -36,7 +36,7 @@ class Content(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """What is under review. With no repository, everything is."""
+    """Which files and runtimes a comparison covers, and in how much detail. With no repository, it covers all files."""
 
     top: str = os.sep
     lists: Callable[[str], bool] = lambda path: True

@@ -35,12 +35,12 @@ Scan = Callable[[str], list[Word]]
 
 
 def word_at(words: Iterable[Word], offset: int) -> Word | None:
-    """Its quotes and the place just after it count."""
+    """Return the word at an offset. Its quotes, and the place just after it, count as part of it."""
     return next((w for w in words if w.span[0] - len(w.quote) <= offset <= w.span[1]), None)
 
 
 def word_being_typed(scan: Scan, text: str, offset: int) -> tuple[Word | None, list[Word]]:
-    """The word that a letter typed here would join, with the span that a completion replaces; and the other words."""
+    """Return the word that a letter typed here would join, with the span to replace, and the other words."""
     words = scan(text[:offset] + CURSOR + text[offset:])
     typed = next((word for word in words if word.span[0] <= offset < word.span[1]), None)
     if typed is None:

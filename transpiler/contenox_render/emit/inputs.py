@@ -90,7 +90,7 @@ def without_broken_parts(
 
 
 class Inputs(NamedTuple):
-    """All that was read. It is the same under both readings."""
+    """Everything that a workspace's policies are made from. It is the same under both readings."""
 
     places: Places
     files: list[Node]

@@ -1,4 +1,4 @@
-"""Whether one condition holds for a call's arguments."""
+"""Decide whether one condition of a rule holds for a call's arguments."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache

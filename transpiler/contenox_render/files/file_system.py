@@ -13,19 +13,19 @@ class FileSystem(Protocol):
     """Read-only access to files. Paths are absolute, and a failure is an `OSError`."""
 
     def read(self, path: str, limit: int) -> bytes:
-        """A regular file's bytes. Of a file past the limit, more bytes than the limit."""
+        """Read a regular file. For one past the limit, return more bytes than the limit."""
 
     def read_named(self, path: str, limit: int) -> bytes:
-        """As `read`, for a file that the user named, which may be a pipe."""
+        """Read a file that the user named, which may be a pipe."""
 
     def kind(self, path: str) -> str:
-        """FILE, FOLDER, MISSING or OTHER, links followed."""
+        """Say what is at a path, links followed: FILE, FOLDER, MISSING or OTHER."""
 
     def entries(self, path: str, prefix: str = "") -> list[tuple[str, bool]]:
-        """A folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
+        """List a folder's names that start with the prefix, sorted, each with whether it leads to a folder."""
 
     def real(self, path: str) -> str:
-        """The path without links."""
+        """Return the path with its links resolved."""
 
 
 class Overlay:

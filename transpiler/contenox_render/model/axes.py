@@ -1,4 +1,4 @@
-"""The tools that each axis of an envelope makes rules for."""
+"""Which tools `files.read`, `files.write`, `shell` and `missions.fire` make rules for. Each of these is an axis."""
 
 from collections.abc import Sequence
 

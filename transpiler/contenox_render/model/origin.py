@@ -16,7 +16,7 @@ Layer = Literal["shipped", "home", "workspace"]
 
 
 class Layout(NamedTuple):
-    """Offsets into a file's text."""
+    """Where each key, value and comment lies in a file, as offsets into its text."""
 
     keys: dict[KeyPath, Span]
     values: dict[KeyPath, Span]
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
 
 
 class Position(NamedTuple):
-    """Counted from 1, in code points. `width` stops at the end of the line."""
+    """A place in a file, counted from 1 in code points. `width` stops at the end of the line."""
 
     line: int
     column: int
@@ -32,7 +32,7 @@ class Position(NamedTuple):
 
 
 class Range(NamedTuple):
-    """Counted from 1, in code points. The end is just past the last character, and may be on a later line."""
+    """A stretch of a file, counted from 1 in code points. The end is just past its last character."""
 
     line: int
     column: int

@@ -1,4 +1,4 @@
-"""Routes through the tools whose effect no path rule bounds: git's, Go's, the web's, ssh and connected ones."""
+"""Find the routes through tools that no path rule limits: git, Go, the web, ssh and connected tools."""
 
 from functools import cache
 from itertools import chain
@@ -117,7 +117,10 @@ def vouched_effect(question: Question, vouch: Vouch) -> Effect | None:
 
 
 def is_shown_by_any_call(question: Question, effect: Effect) -> bool:
-    """A vouch gives no example, so it shows an effect only where the agent need not choose the file."""
+    """Return whether any call of a tool that the user vouched for is an example of this effect.
+
+    A vouch gives no example call, so that is so only where the agent need not choose the file.
+    """
     return effect in ("runs", "network") or bool(question.but_not)
 
 

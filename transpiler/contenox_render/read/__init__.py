@@ -1,1 +1,1 @@
-"""From files to the model. Sugar ends here."""
+"""Find the user's files and read them into the model. Short forms are expanded here, and nowhere later."""

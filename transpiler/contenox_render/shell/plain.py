@@ -1,4 +1,4 @@
-"""What can be known of a line without parsing it. Most calls need no more, and so never load the parser."""
+"""Read the simplest shell lines without a parser. Most calls need no more, and so never load it."""
 
 import re
 from collections.abc import Collection

@@ -44,7 +44,7 @@ def program_of(entry: Words) -> str:
 
 
 class ShellQuestion:
-    """Conditions that must hold, and shell conditions that must fail although the call has their keys."""
+    """A question about a shell call: the conditions that must hold, and those that must fail."""
 
     def __init__(self, holding: Sequence[Condition], failing: Sequence[Condition]) -> None:
         self.must_substitute, self.must_not_substitute = (

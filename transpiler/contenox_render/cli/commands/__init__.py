@@ -17,5 +17,5 @@ def command_names() -> list[str]:
 
 
 def command_module(name: str) -> ModuleType:
-    """`import` is a keyword, so that command's module is `import_`."""
+    """Import a command's module. `import` is a keyword, so that command's module is `import_`."""
     return import_module(f"{__name__}.{'import_' if name == 'import' else name.replace('-', '_')}")

@@ -89,7 +89,7 @@ def _details(answer: Answer, name: str) -> Iterator[tuple[str, str]]:
 
 
 def print_explanation(console: Console, report: ExplainReport) -> None:
-    """The tools of an axis share a paragraph where the same line decides them."""
+    """Print each answer. File tools that the same line decides share a paragraph."""
     groups: dict[object, list[Answer]] = {}
     for answer in report.answers:
         action = answer.decision.action

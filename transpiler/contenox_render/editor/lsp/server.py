@@ -72,7 +72,7 @@ class Documents:
         self.checker.refresh(self.checker.view.roots)
 
     def folders_changed(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
-        """A workspace is forgotten with its folder, unless one of its files is still open."""
+        """Follow the client's folders. A removed one is forgotten, unless one of its files is still open."""
         event, view = params.event, self.checker.view
         added, removed = (
             list(filter(None, (to_fs_path(f.uri) for f in each))) for each in (event.added, event.removed)

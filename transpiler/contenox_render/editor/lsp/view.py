@@ -85,7 +85,7 @@ class Buffer(NamedTuple):
     came_with_bom: bool
 
     def as_saved(self) -> bytes:
-        """Most editors keep a file's byte order mark out of the text, and put it back when they save."""
+        """Return the bytes that saving would write. Most editors hide a byte order mark, and put it back then."""
         data, mark = self.text.encode(errors="surrogatepass"), BOM.encode()
         with suppress(OSError):
             if not (self.came_with_bom or data.startswith(mark)) and read_file(self.path, len(mark)).startswith(mark):

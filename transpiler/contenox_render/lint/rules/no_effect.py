@@ -36,15 +36,15 @@ def _overridden(build: Build, policy: PolicySettings, agents: list[Agent]) -> It
     envelopes = [posture_envelope(agent, build.envelopes).envelope for agent in agents]
     if not envelopes:
         return
-    help = "set it in the envelope that the agent's posture names"
+    help = "set it in the envelope that the agent starts from (its posture)"
     action = policy.default_action
     grants = [envelope.default_action for envelope in envelopes]
     if action and all(grant and is_wider(action.value, grant.grant.value) for grant in grants):
-        yield action.origin, "this has no effect: it can only tighten the posture envelope's default_action", help
+        yield action.origin, "this has no effect: it can only tighten the default_action of the agent's envelope", help
     if policy.compute and all(sets_any_key(envelope.compute) for envelope in envelopes):
-        yield policy.compute.origin, "this has no effect: the posture's envelope sets compute", help
+        yield policy.compute.origin, "this has no effect: the agent's envelope sets compute", help
     if policy.attention and all(map(sets_attention, envelopes)):
-        yield policy.attention.origin, "this has no effect: the posture's envelope sets attention", help
+        yield policy.attention.origin, "this has no effect: the agent's envelope sets attention", help
 
 
 def _findings(build: Build) -> Iterator[Unread]:

@@ -46,7 +46,7 @@ class ToolAccess(NamedTuple):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Equal where every call fares alike."""
+        """A key that is equal for two accesses that treat every call the same."""
         values = ((name, key, stated.value) for name, each in self.settings.items() for key, stated in each.items())
         return self.toolbox.toolsets, self.toolbox.hidden, *sorted(values)
 
