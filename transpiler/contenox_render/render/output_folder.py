@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ STAGING_PREFIX = ".contenox-render-tmp."
 
 _DERIVED = re.compile(r"(?:hitl-policy|chain-agent)-[^/\\]*\.json")
 _MAX_MANIFEST_BYTES = 16 * MIB
+_BATCH_FILES = 32
 _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -37,11 +38,19 @@ def _orphans(present: Iterable[str], ours: set[str], produced: Iterable[str]) ->
     return sorted(ours.intersection(present).difference(produced))
 
 
+def _rendered(names: Sequence[str], content: Callable[[str], bytes]) -> Iterator[tuple[str, bytes]]:
+    """Yield each file's bytes. They are made a batch ahead, as rendering is slower straight after a system call."""
+    for start in range(0, len(names), _BATCH_FILES):
+        yield from [(name, content(name)) for name in names[start : start + _BATCH_FILES]]
+
+
 class OutputFolder:
     """A folder of rendered files. In `.generated/` every policy and chain is ours; elsewhere, those in the manifest."""
 
     def __init__(self, path: str, is_generated: bool, disk: Disk) -> None:
         self.path, self.is_generated, self.disk = path, is_generated, disk
+        self._staged: dict[str, str] = {}
+        """Where each file was staged. The paths are numbered, as a file system renames short names more quickly."""
 
     def file(self, name: str) -> str:
         return f"{self.path}{os.sep}{name}"
@@ -103,19 +112,21 @@ class OutputFolder:
             raise Invalid(*faults)
 
     def _stage(self, name: str, data: bytes) -> None:
-        descriptor = os.open(self.file(STAGING_PREFIX + name), _CREATE_FLAGS, 0o666)
+        path = self._staged[name] = self.file(f"{STAGING_PREFIX}{len(self._staged)}")
+        descriptor = os.open(path, _CREATE_FLAGS, 0o666)
         try:
             while data:
                 data = data[os.write(descriptor, data) :]
         finally:
             os.close(descriptor)
 
-    def _unstage(self, name: str) -> None:
-        with suppress(OSError):
-            os.unlink(self.file(STAGING_PREFIX + name))
+    def _unstage(self) -> None:
+        for path in self._staged.values():
+            with suppress(OSError):
+                os.unlink(path)
 
     def _publish(self, name: str) -> None:
-        os.replace(self.file(STAGING_PREFIX + name), self.file(name))
+        os.replace(self._staged[name], self.file(name))
 
     def _list_as_ours(self, names: Iterable[str]) -> None:
         if self.is_generated:
@@ -133,8 +144,7 @@ class OutputFolder:
                 try:
                     return self._write(names, content, complete)
                 except BaseException:
-                    for name in (*names, MANIFEST):
-                        self._unstage(name)
+                    self._unstage()
                     raise
         except OSError as fault:
             reason = (
@@ -153,8 +163,7 @@ class OutputFolder:
             if name.startswith(STAGING_PREFIX):
                 os.unlink(self.file(name))
 
-        for name in names:
-            data = content(name)
+        for name, data in _rendered(names, content):
             self.disk.wrote(self.file(name), self.disk.fingerprint(data))
             if name in present and self._holds(name, data):
                 changes.unchanged.append(name)
