@@ -62,7 +62,8 @@ def _fitted(project: Project, files: dict[str, bytes]) -> tuple[dict[str, bytes]
         return files, []
     from contenox_render.harden.plan import proved_plan
     from contenox_render.harden.rounds import Request
-    from contenox_render.reach.routes import route_in_words, runtime_title
+    from contenox_render.reach.routes import route_in_words
+    from contenox_render.runtimes.by_name import runtime_title
 
     plan = proved_plan(started, Request(ENVELOPES, runtimes=RUNTIME_NAMES))
     first = {(each.policy, each.route.runtime): each for each in reversed(plan.still_open)}

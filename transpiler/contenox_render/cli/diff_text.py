@@ -7,12 +7,13 @@ from contenox_render.cli.console import Colour, Console
 from contenox_render.diff.change import Compared
 from contenox_render.diff.diff import DiffReport
 from contenox_render.diff.grouping import Group, Item, Section, count_changes, grouped
-from contenox_render.diff.wording import ONLY_AT_RUN_TIME, Code, backquoted, runtime_title, sentence
+from contenox_render.diff.wording import ONLY_AT_RUN_TIME, Code, backquoted, sentence
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy_tests import Ability
 from contenox_render.model.text import clip, count, listing
 from contenox_render.reach.questions import IN_WORDS
 from contenox_render.reach.routes import LOOSENESS, Level, Route, route_in_words
+from contenox_render.runtimes.by_name import runtime_title
 
 HEADINGS: dict[Section, str] = {
     "wider": "Wider",

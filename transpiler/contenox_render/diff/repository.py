@@ -13,7 +13,7 @@ from contenox_render.diff.files import INPUT_FOLDERS, Scope, files_below
 from contenox_render.files.disk import FILE, FOLDER, MISSING
 from contenox_render.files.file_system import FileSystem, Overlay
 from contenox_render.files.git import LINK, SUBMODULE, TREE, Git
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.files.paths import ancestors, is_inside, is_within
 from contenox_render.project import Project
 from contenox_render.read.places import MARKER_NAME, STATE_FOLDER
 from contenox_render.syntax.json_file import MAX_JSON_BYTES
@@ -28,10 +28,6 @@ class Start(NamedTuple):
 
     then: str
     now: str
-
-
-def _at_or_below(path: str, folder: str) -> bool:
-    return path == folder or is_inside(path, folder)
 
 
 def _marker(folder: str) -> str:
@@ -76,7 +72,7 @@ class Repository:
         """The folders of the whole repository that hold configuration, outermost first."""
         marks = tuple(os.sep + name for name in _TOOL_FOLDERS)
         owners = {owner for path in self._files if any(mark in path for mark in marks) for owner in _owners(path)}
-        return sorted(owner for owner in owners if _at_or_below(owner, self.git.top))
+        return sorted(owner for owner in owners if is_within(owner, [self.git.top]))
 
     @cached_property
     def fs(self) -> FileSystem:

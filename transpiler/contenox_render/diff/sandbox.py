@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from contenox_render.diff.change import Change, ListEdit, edited, looser_if
 from contenox_render.diff.rules import compare_rules
-from contenox_render.emit.sandbox import Profile, compile_profile, is_within
+from contenox_render.emit.sandbox import Profile, compile_profile
 from contenox_render.engine.evaluator import Evaluator
+from contenox_render.files.paths import is_within
 from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Call, Condition, Policy, Rule, is_wider

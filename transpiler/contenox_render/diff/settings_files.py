@@ -14,7 +14,6 @@ from contenox_render.diff.differ import Differ, digest_of, facts_of
 from contenox_render.diff.files import Scope, content_digest
 from contenox_render.diff.settings_values import Finding, Value, Values, compare_values, entry_change, values_of
 from contenox_render.diff.version import Version, version_in
-from contenox_render.diff.wording import runtime_title
 from contenox_render.files.disk import MISSING
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.origin import Origin
@@ -23,7 +22,7 @@ from contenox_render.project import Project
 from contenox_render.read.config import source_in
 from contenox_render.read.places import CONFIG_NAME
 from contenox_render.report import Document
-from contenox_render.runtimes.by_name import RUNTIMES, Runtime
+from contenox_render.runtimes.by_name import RUNTIMES, Runtime, runtime_title
 from contenox_render.runtimes.exports import HookCommand, commands_in, settings_files
 from contenox_render.runtimes.permission_files import PERMISSION_FILES
 from contenox_render.runtimes.registration import fresh_export, load_settings

@@ -6,7 +6,7 @@ from contenox_render.diff.change import ABSENT, CHANGED, PRESENT, Change, Compar
 from contenox_render.engine.calls import call_in_words
 from contenox_render.model.policy import PARTICIPLES
 from contenox_render.model.text import clip, listing
-from contenox_render.runtimes.by_name import RUNTIMES
+from contenox_render.runtimes.by_name import runtime_title
 
 Code = Callable[[str], str]
 """Marks users' text as such, as with backquotes."""
@@ -20,10 +20,6 @@ _WHOLES = ("policy", "agent", "file", "workspace", "chain", "sandbox", "hook")
 
 def backquoted(text: str) -> str:
     return f"`{clip(text, 200)}`"
-
-
-def runtime_title(name: str) -> str:
-    return RUNTIMES[name].title if name in RUNTIMES else name
 
 
 def _value(value: object, code: Code) -> str:

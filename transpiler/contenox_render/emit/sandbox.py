@@ -7,7 +7,7 @@ files that exist now, which is what an engine takes.
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -16,7 +16,7 @@ from attrs import asdict, frozen
 
 from contenox_render.engine.glob import glob_matcher
 from contenox_render.engine.glob_syntax import as_matched, pattern_texts
-from contenox_render.files.paths import is_inside
+from contenox_render.files.paths import is_inside, is_within
 from contenox_render.model.axes import READ_TOOLS, WRITE_TOOLS
 from contenox_render.model.policy import Action, Axis, Policy, Tool
 from contenox_render.model.sandbox import Sandbox
@@ -42,11 +42,6 @@ class Provisions(NamedTuple):
 def provisions() -> Provisions:
     with open(shipped_file("sandbox.toml"), "rb") as stream:
         return Provisions(**tomli.load(stream))
-
-
-def is_within(path: str, folders: Iterable[str]) -> bool:
-    """Whether a path is one of these files or folders, or lies in one."""
-    return any(path == folder or is_inside(path, folder) for folder in folders)
 
 
 def has_wildcard(pattern: str) -> bool:

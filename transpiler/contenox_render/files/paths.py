@@ -2,6 +2,10 @@
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 
 def ancestors(folder: str) -> list[str]:
     """Return the folder itself, then each one above it."""
@@ -13,6 +17,11 @@ def ancestors(folder: str) -> list[str]:
 
 def is_inside(path: str, folder: str) -> bool:
     return path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_within(path: str, folders: "Iterable[str]") -> bool:
+    """Return whether a path is one of these files or folders, or lies in one."""
+    return any(path == folder or is_inside(path, folder) for folder in folders)
 
 
 def shown_from(folder: str, path: str) -> str:

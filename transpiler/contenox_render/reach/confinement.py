@@ -8,12 +8,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.emit.sandbox import Profile, provisions
 from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import parse_glob, pattern_texts
 from contenox_render.files.disk import FILE, FOLDER, MISSING
 from contenox_render.files.file_system import FileSystem
-from contenox_render.files.paths import is_inside
+from contenox_render.files.paths import is_inside, is_within
 from contenox_render.model.text import listing
 from contenox_render.reach.questions import Question
 from contenox_render.reach.spellings import below_root, is_floating, literal_glob

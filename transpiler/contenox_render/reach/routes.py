@@ -11,7 +11,7 @@ from contenox_render.model.origin import Origin
 from contenox_render.model.policy import Action, Call, Rule, Tool
 from contenox_render.model.text import listing, mask_secrets
 from contenox_render.reach.vouches import Vouch, can_vouch, shown_effects, vouch_toml
-from contenox_render.runtimes.by_name import CONTENOX, RUNTIMES
+from contenox_render.runtimes.by_name import CONTENOX, runtime_title
 
 Level = Literal["deny", "approve", "unknown", "allow"]
 """`unknown` is a route that may be open unasked."""
@@ -146,11 +146,6 @@ def loosest(levels: Iterable[Level]) -> Level:
 def cell_of(answer: Answer) -> str:
     """Return the one word that stands for an answer in a table."""
     return "confined" if answer.confined else CELLS[answer.action]
-
-
-def runtime_title(name: str) -> str:
-    """Return a runtime's name as people write it."""
-    return RUNTIMES[name].title if name in RUNTIMES else name
 
 
 def _call_in_words(call: Call, code: Code) -> str:

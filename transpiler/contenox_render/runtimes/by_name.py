@@ -58,3 +58,8 @@ _COPILOT = Runtime(
 RUNTIMES = {runtime.name: runtime for runtime in (_CLAUDE_CODE, _COPILOT)}
 RUNTIME_NAMES = (CONTENOX, *RUNTIMES)
 """What `--in` accepts."""
+
+
+def runtime_title(name: str) -> str:
+    """Return a runtime's name as people write it."""
+    return RUNTIMES[name].title if name in RUNTIMES else name

@@ -16,12 +16,11 @@ from contenox_render.model.text import listing, quote
 from contenox_render.project import Project
 from contenox_render.reach.audit import vouch_document
 from contenox_render.reach.glob_mends import glob_fault
-from contenox_render.reach.routes import runtime_title
 from contenox_render.reach.vouches import Vouch, Vouches, hidden_by
 from contenox_render.read.places import STATE_FOLDER
 from contenox_render.read.policy_tests import TESTS_NAME, read_tests_if_any, require_some_test
 from contenox_render.report import Document, diagnostic_document, origin_document
-from contenox_render.runtimes.by_name import CONTENOX
+from contenox_render.runtimes.by_name import CONTENOX, runtime_title
 from contenox_render.testing.suite import Entry, Failure, Scope, Suite
 
 

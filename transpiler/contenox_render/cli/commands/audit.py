@@ -20,10 +20,9 @@ from contenox_render.reach.routes import (
     cell_of,
     route_in_words,
     route_steps,
-    runtime_title,
     vouches_in_words,
 )
-from contenox_render.runtimes.by_name import CONTENOX, RUNTIME_NAMES
+from contenox_render.runtimes.by_name import CONTENOX, RUNTIME_NAMES, runtime_title
 
 JOB = "check"
 SUMMARY = "say what an agent can really reach, by any route"

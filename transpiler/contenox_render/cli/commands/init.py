@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contenox_render.cli.console import Console
 from contenox_render.cli.invocation import Invocation
 from contenox_render.model.text import listing
-from contenox_render.reach.routes import runtime_title
+from contenox_render.runtimes.by_name import runtime_title
 from contenox_render.starter import InitReport, init
 
 JOB = "write"

@@ -5,8 +5,8 @@ from argparse import ArgumentParser
 from contenox_render.cli.console import json_text
 from contenox_render.cli.invocation import Invocation
 from contenox_render.cli.launch import split_at_separator
-from contenox_render.emit.sandbox import is_within
 from contenox_render.enforce.sandbox.sandbox import required_profile, sandbox_report
+from contenox_render.files.paths import is_within
 from contenox_render.model.diagnostic import usage_error
 
 JOB = "run"

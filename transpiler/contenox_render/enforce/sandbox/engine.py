@@ -8,8 +8,8 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
-from contenox_render.emit.sandbox import Profile, has_wildcard, is_within
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.emit.sandbox import Profile, has_wildcard
+from contenox_render.files.paths import ancestors, is_inside, is_within
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.text import clip, listing
 from contenox_render.report import Document

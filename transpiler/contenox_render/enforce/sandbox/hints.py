@@ -10,8 +10,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 
-from contenox_render.emit.sandbox import is_within
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.files.paths import ancestors, is_inside, is_within
 from contenox_render.model.diagnostic import Diagnostic, note
 from contenox_render.model.text import quote, toml_string
 from contenox_render.runtimes.sandbox.layout import Layout

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from contenox_render.emit.sandbox import Profile, is_within
+from contenox_render.emit.sandbox import Profile
 from contenox_render.files.disk import read_file
 from contenox_render.files.locking import locked
-from contenox_render.files.paths import ancestors
+from contenox_render.files.paths import ancestors, is_within
 from contenox_render.runtimes.sandbox.layout import ASIDE_SUFFIX, Layout
 
 # Git takes its config and hooks from the folder that `commondir` names, and fails if that file is empty.

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from attrs import evolve
 
 from contenox_render.emit.json_bytes import json_bytes
-from contenox_render.emit.sandbox import Profile, is_within
+from contenox_render.emit.sandbox import Profile
 from contenox_render.enforce.sandbox.engine import Engine, srt_settings
 from contenox_render.enforce.sandbox.placeholders import Journal, git_redirects
 from contenox_render.enforce.sandbox.process import Supervisor
-from contenox_render.files.paths import ancestors
+from contenox_render.files.paths import ancestors, is_within
 from contenox_render.model.diagnostic import Diagnostic, Invalid, error, warning
 from contenox_render.model.text import quote
 from contenox_render.read.home_state import state_folder

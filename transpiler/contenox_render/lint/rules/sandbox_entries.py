@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.emit.sandbox import Profile, provisions
+from contenox_render.files.paths import is_within
 from contenox_render.lint.finding import Finding, finding, removing
 from contenox_render.lint.subject import Subject
 from contenox_render.model.sandbox import Sandbox

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from attrs import evolve
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.emit.sandbox import Profile, provisions
 from contenox_render.engine.glob import glob_matches
 from contenox_render.engine.glob_syntax import pattern_texts
 from contenox_render.files.disk import light_digest
 from contenox_render.files.locking import locked
-from contenox_render.files.paths import is_inside
+from contenox_render.files.paths import is_inside, is_within
 from contenox_render.model.sandbox import Sandbox
 from contenox_render.project import Project
 from contenox_render.read.home_state import state_folder

@@ -4,8 +4,9 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 
 from contenox_render.engine.conditions import Arguments, first_match
+from contenox_render.files.paths import is_within
 from contenox_render.model.call import Condition
-from contenox_render.runtimes.hooks.project_folders import ProjectFolders, is_within
+from contenox_render.runtimes.hooks.project_folders import ProjectFolders
 from contenox_render.runtimes.hooks.requests import JUDGED_AS, Kind, Ruling, strictest
 from contenox_render.runtimes.hooks.rules import HookPolicy, HookRule, code
 from contenox_render.runtimes.permission_files import sets_permissions
@@ -110,4 +111,4 @@ class FileJudge:
 
 
 def _is_within_any(path: str, folders: Collection[str]) -> bool:
-    return any(is_within(folded(path), folded(folder)) for folder in folders)
+    return is_within(folded(path), map(folded, folders))

@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from contenox_render.engine.glob import glob_pieces
+from contenox_render.files.paths import is_within
 from contenox_render.model.call import Condition
 from contenox_render.runtimes.hooks.judge_files import FileJudge, folded
-from contenox_render.runtimes.hooks.project_folders import is_within
 from contenox_render.runtimes.hooks.requests import Kind, Request, Ruling, Traits, strictest
 from contenox_render.runtimes.hooks.searched_files import MAX_ENTRIES, Search, TooManyFilesError
 
@@ -77,4 +77,4 @@ def _suspects(folders: Sequence[tuple[str, list[str]]], clues: list[list[str]], 
 
 def _imagined_folders(files: FileJudge, root: str) -> list[tuple[str, list[str]]]:
     paths = (os.path.join(files.folders.top, name) for name in files.imagined or ())
-    return [(os.path.dirname(path), [os.path.basename(path)]) for path in paths if is_within(path, root)]
+    return [(os.path.dirname(path), [os.path.basename(path)]) for path in paths if is_within(path, [root])]

@@ -4,15 +4,10 @@ import os
 from collections.abc import Callable
 from functools import cached_property
 
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.files.paths import ancestors, is_inside, is_within
 
 _CLAUDE_WORKTREES = ".claude/worktrees/"
 _MAX_POINTER_BYTES = 4096
-
-
-def is_within(path: str, folder: str) -> bool:
-    """Return whether a path is a folder or lies below it."""
-    return path == folder or is_inside(path, folder)
 
 
 def _pointed_to(file: str, prefix: str = "") -> str | None:
@@ -81,7 +76,7 @@ class ProjectFolders:
         `fold` is applied to both sides first.
         """
         path = fold(path)
-        top = next((top for top in map(fold, self._tops) if is_within(path, top)), None)
+        top = next((top for top in map(fold, self._tops) if is_within(path, [top])), None)
         if top is None:
             return None
         relative = path[len(top) :].lstrip(os.sep).replace(os.sep, "/")

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
-from contenox_render.files.paths import is_inside
+from contenox_render.emit.sandbox import Profile, provisions
+from contenox_render.files.paths import is_inside, is_within
 from contenox_render.model.credentials import holds_credential, is_credential, names_a_secret
 from contenox_render.runtimes.sandbox.git import Setting
 

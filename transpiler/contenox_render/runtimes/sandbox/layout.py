@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import frozen
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.emit.sandbox import Profile, provisions
 from contenox_render.files.disk import read_file
-from contenox_render.files.paths import ancestors, is_inside
+from contenox_render.files.paths import ancestors, is_inside, is_within
 from contenox_render.model.credentials import holds_credential
 from contenox_render.model.diagnostic import Invalid, error
 from contenox_render.model.text import quote

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from contenox_render.emit.sandbox import Profile, is_within, provisions
+from contenox_render.emit.sandbox import Profile, provisions
 from contenox_render.engine.glob import literal_pieces
 from contenox_render.engine.glob_syntax import pattern_texts
 from contenox_render.files.disk import read_file
-from contenox_render.files.paths import is_inside
+from contenox_render.files.paths import is_inside, is_within
 from contenox_render.runtimes.sandbox.git import Git, control_paths
 
 _MAX_BUNDLE_BYTES = 2**22
